@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from preprocessing_assets.mappers.columns import rows_of
 from preprocessing_assets.mappers.fields import Record, find_fields
 
 _WRAPPER_NAMES = """data articles statuses tweets posts items records results result list rows docs documents entries
@@ -23,7 +24,7 @@ def unwrap(value: Any, is_mapped: Callable[[Record], bool], depth: int = 0) -> l
         if not any(isinstance(item, dict) for item in value):
             return [value]
         return [record for item in value for record in unwrap(item, is_mapped, depth + 1)]
-    if isinstance(value, dict) and not depth and (rows := _rows_of_columns(value)):
+    if isinstance(value, dict) and (rows := rows_of(value, lambda row: is_mapped(row) or _has_text(row))):
         return rows
     if not isinstance(value, dict) or (REST not in value and (is_mapped(value) or _has_body(value))):
         return [value]
@@ -62,16 +63,6 @@ def is_status(record: Record) -> bool:
     return found.keys().isdisjoint({*_NAMES, "author"}) and found.get("body") in (None, [record.get("message")])
 
 
-def _rows_of_columns(table: Record) -> list[Record]:
-    """A data frame saved by columns, as pandas does by default: {"id": {"0": 7, "1": 8}, "text": {"0": ...}}."""
-    first = next(iter(table.values()), None)
-    if not isinstance(first, dict) or not all(map(str.isdecimal, first)) or not _has_words(table):
-        return []
-    if not all(isinstance(column, dict) and column.keys() == first.keys() for column in table.values()):
-        return []
-    return [{name: column[row] for name, column in table.items()} for row in first]
-
-
 def _records_under(envelope: Record, key: str, is_mapped: Callable[[Record], bool], depth: int) -> list[Any]:
     inner = envelope[key]
     if not isinstance(inner, dict | list):
@@ -104,3 +95,10 @@ def _names_records(body: Any) -> bool:
 
 def _has_words(record: Record) -> bool:
     return bool(find_fields(record).keys() & {"body", "other_body", "title"}) or "labels" in record
+
+
+def _has_text(row: Record) -> bool:
+    """Objects alone do not count: {"post": [...], "comment": [...]} is an envelope, though its lists be as long."""
+    found = find_fields(row)
+    texts = (text for kind in ("body", "other_body", "title") for text in found.get(kind, ()))
+    return any("id" in found or isinstance(text, str) for text in texts)

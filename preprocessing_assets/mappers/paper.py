@@ -8,6 +8,7 @@ from typing import Any
 
 from preprocessing_assets.cleaning import storable
 from preprocessing_assets.mappers.authors import read_authors
+from preprocessing_assets.mappers.columns import rows_of
 from preprocessing_assets.records import make_source_id
 from resources.errors import UserError
 from resources.stamps import stamp
@@ -60,6 +61,9 @@ def field_of(name: str) -> tuple[int, str] | None:
 
 def papers_in(value: Any) -> Iterator[Any]:
     """The records in a JSON value. Those of {"venue": ..., "papers": [...]} inherit what stands beside them."""
+    if isinstance(value, dict) and (rows := rows_of(value, _is_paper)):
+        yield from rows
+        return
     lists = {}
     if isinstance(value, dict) and not {"title", "authors"} <= value.keys():  # a paper may list its references
         lists = {name: inner for name, inner in value.items() if isinstance(inner, list) and any(map(_is_paper, inner))}

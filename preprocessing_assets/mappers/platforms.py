@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from preprocessing_assets.mappers.columns import doubt_about
 from preprocessing_assets.mappers.envelopes import is_status, unwrap
 from preprocessing_assets.mappers.facebook import map_post
 from preprocessing_assets.mappers.fields import Draft, Record
@@ -47,6 +48,8 @@ def _map_record(record: Record, origin: Origin) -> Draft:
         apply_fields(draft, origin.fields)
     if draft.id is None and is_status(record):
         draft.problem = "an API's status or error message, not a record"
+    elif not isinstance(draft.id, str | int):
+        draft.problem = doubt_about(record) or draft.problem
     return draft
 
 

@@ -67,7 +67,7 @@ class _Scanner:
 
     def _value(self) -> Value | None:
         """The value here, the reason why there is none, or None on stepping into an envelope."""
-        too_long = f"the record is longer than {MAX_RECORD >> 20} MiB"
+        too_long = f"the record is longer than {MAX_RECORD >> 20} MiB; if it is a whole table, save it by rows"
         while True:
             try:
                 value, end = _decode(self.text, self.at)

@@ -1,7 +1,5 @@
 """Records whose fields overlap, are split, or are laid out by a tool."""
 
-import json
-
 import pytest
 
 LEAD = "The harbour’s master closed the old pier on Tuesday after the storm had torn away its railings and its lamps."
@@ -61,12 +59,6 @@ def test_a_rounded_parent_is_reported(read):
 def test_comments_are_not_lost(read, fields):
     post, comment = read({"facebook-a/a.bcp": [{"post_id": 1, "text": "Gates open"} | fields]})
     assert (comment.tweet_topic, comment.parent_source_id) == ("Well done", post.source_id)
-
-
-def test_a_data_frame_saved_by_columns(read):
-    table = {"id": {"0": 7, "1": 8}, "text": {"0": "Gates open", "1": "Gates shut"}}
-    sources = read({"news-a/a.json": json.dumps(table)})
-    assert [(s.original_id, s.tweet_topic) for s in sources] == [("7", "Gates open"), ("8", "Gates shut")]
 
 
 def test_equal_comments_under_two_posts_are_two_sources(read):
