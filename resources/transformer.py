@@ -38,6 +38,8 @@ class Transformer:
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:
         """A unit vector for each text, of which the model reads as much as the splitter puts in a passage."""
+        if not texts:
+            return self.encode([""])[:0]  # only a vector tells the width
         rows = []
         for encoding in self._tokenizer.encode_batch_fast(list(texts), add_special_tokens=False):
             encoding.truncate(self._capacity)

@@ -52,6 +52,7 @@ def test_a_model_in_a_folder_keeps_its_own_length_and_pooling(tiny_model, tmp_pa
     model = running.Transformer(str(tiny_model))
     assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
     assert (model.encode(TEXTS) * expected).sum(axis=1).min() > 0.98
+    assert model.encode([]).shape == (0, 32)
     assert max(len(chunk.split()) for chunk in model.splitter.chunks("the quay flooded " * 50)) == 14
 
     # The code for a GPU, on the processor.
