@@ -99,9 +99,22 @@ def load_settings(home: Path | None = None) -> Settings:
         raise UserError(f"{place}: {cause}.") from None
 
 
+class _Loader(yaml.SafeLoader):
+    """Refuses a key that is given twice, of which PyYAML would keep the last."""
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        mapping = super().compose_mapping_node(anchor)
+        seen: dict[str, yaml.Node] = {}
+        for key, _ in mapping.value:
+            if isinstance(key, yaml.ScalarNode) and (first := seen.setdefault(key.value, key)) is not key:
+                problem = f"{key.value} is already set on line {first.start_mark.line + 1}"
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+        return mapping
+
+
 def read_config(config: Path) -> dict[str, Any]:
     try:
-        values = (yaml.safe_load(config.read_bytes()) if config.exists() else None) or {}
+        values = (yaml.load(config.read_bytes(), _Loader) if config.exists() else None) or {}
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise UserError(f"{config}, line {line}: {error.problem}.") from None

@@ -46,6 +46,8 @@ def test_a_lock_has_one_holder(any_home):
         ("scan_secs: 3", "config.yaml: scan_secs: there is no such setting"),
         ("timezone: Mars/Olympus", "config.yaml: timezone"),
         ("a: 1\n\tb: 2", "config.yaml, line 2"),
+        ("upload_mb: 1\n\n'upload_mb': 2", "config.yaml, line 3: upload_mb is already set on line 1"),
+        ("fields:\n  news:\n    id: a\n    id: b", "config.yaml, line 4: id is already set on line 3"),
         ("just words", "setting: value"),
         ("caption_model: 2024-13-01", "config.yaml: .* in quotes"),
     ],
@@ -55,6 +57,11 @@ def test_bad_settings_name_the_place(tmp_path, content, message):
     (tmp_path / "config.yaml").write_text(content)
     with pytest.raises(UserError, match=message):
         load_settings(tmp_path)
+
+
+def test_a_key_may_override_one_that_it_inherits(tmp_path):
+    (tmp_path / "config.yaml").write_text("fields:\n  news: &news {id: a, text: b}\n  wiki: {<<: *news, id: c}")
+    assert load_settings(tmp_path).fields["wiki"] == {"id": ["c"], "text": ["b"]}
 
 
 def test_a_machine_whose_zone_has_no_name_is_asked_for_one(tmp_path, monkeypatch):
