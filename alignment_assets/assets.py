@@ -24,9 +24,9 @@ def t_derived(context: dg.AssetExecutionContext, home: dg.ResourceParam[Home]) -
     """One row of T_Derived per source: its language, keywords, and fingerprint of time, places and entities."""
     with stage(context, home) as batch:
         derived = derive_batch(home, batch)
-        query = sa.select(*T_Derived.c["source_id", "language", "voice", "keywords", "dates", "entities"])
+        query = sa.select(*T_Derived.c["source_id", "language", "voice", "dates", "entities"])
         query = query.join(T_Source, T_Source.c.source_id == T_Derived.c.source_id).where(T_Source.c.batch == batch)
-        sample = [row._asdict() | {"entities": [e[1] for e in row.entities]} for row in home.db.all(query.limit(5))]
+        sample = [row._asdict() | {"entities": len(row.entities)} for row in home.db.all(query.limit(5))]
     return dg.MaterializeResult(metadata={"derived": derived, "preview": preview(sample, batch)})
 
 
@@ -75,7 +75,7 @@ def events_and_bindings(
         missing = {"vector": count_without_vector(home, batch)}
         batches.end_attempt(home, batch, "ingested")
         of_batch = sa.select(Bind.event_id).where(Bind.source_id.in_(batches.delivered(batch)))
-        touched = sa.select(*T_Event.c["event_id", "size", "title"]).where(T_Event.c.event_id.in_(of_batch))
+        touched = sa.select(*T_Event.c["event_id", "size", "start", "end"]).where(T_Event.c.event_id.in_(of_batch))
         count = home.db.scalar(touched.with_only_columns(sa.func.count()))
         largest = home.db.all(touched.order_by(T_Event.c.size.desc()).limit(10))
         tally = of_batch.with_only_columns(Bind.role, sa.func.count()).group_by(Bind.role)

@@ -5,8 +5,9 @@ import sqlalchemy as sa
 
 from preprocessing_assets import batches
 from preprocessing_assets.backup import archived_files, back_up, damaged_files
-from preprocessing_assets.exports import REJECTS, SOURCES, source_item
+from preprocessing_assets.exports import REJECTS
 from preprocessing_assets.mapping import map_batch, unaccounted_revisions
+from preprocessing_assets.records import unquoted
 from preprocessing_assets.stage import BATCHES, preview, round_key, stage
 from preprocessing_assets.wash import add_to_round, write_wash
 from resources.home import Home
@@ -47,15 +48,16 @@ def t_source(context: dg.AssetExecutionContext, home: dg.ResourceParam[Home]) ->
         map_batch(home, batch)
         revisions = batches.revisions(home, batch)
         unaccounted = unaccounted_revisions(home, batch)
-        sample = home.db.all(SOURCES.where(T_Source.c.batch == batch).limit(5))
+        shown = sa.select(*T_Source.c["source_id", "source_type", "published_at", "relation", "file", "line"])
+        sample = home.db.all(shown.where(T_Source.c.batch == batch).limit(5))
         rejects = home.db.all(REJECTS.where(T_Reject.c.batch == batch).limit(10))
         warned = home.db.scalar(sa.select(sa.func.count(T_Source.c.warning)).where(T_Source.c.batch == batch))
     return dg.MaterializeResult(
         metadata={name: sum(getattr(revision, name) for revision in revisions) for name in batches.COUNTS}
         | {
             "warnings": warned,
-            "preview": preview(map(source_item, sample), batch),
-            "first_rejects": preview((row._asdict() for row in rejects), batch),
+            "preview": preview((row._asdict() for row in sample), batch),
+            "first_rejects": preview((row._asdict() | {"reason": unquoted(row.reason)} for row in rejects), batch),
         },
         check_results=[dg.AssetCheckResult(passed=not unaccounted, metadata={"revisions": unaccounted})],
     )

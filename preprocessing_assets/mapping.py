@@ -18,7 +18,7 @@ from preprocessing_assets.manifest import MANIFEST
 from preprocessing_assets.paper_records import PAPER_READER, STORED, files_of, store_papers
 from preprocessing_assets.readers import READER_VERSION, read_batch
 from preprocessing_assets.readers.paper_files import count_papers, holds_papers
-from preprocessing_assets.records import Reject, Source
+from preprocessing_assets.records import Reject, Source, unquoted
 from preprocessing_assets.versions import store_sources, withdraw
 from resources.database import Row, chunks, execute_in, insert
 from resources.errors import UserError
@@ -55,7 +55,7 @@ def map_batch(home: Home, batch: str) -> None:
     archived = batches.find(home, batch).copied
     if archived and not home.db.all(batches.delivered(batch).limit(1)) and not home.db.all(files_of(batch)):
         for first in home.db.all(sa.select(T_Reject).where(T_Reject.c.batch == batch, T_Reject.c.current).limit(1)):
-            raise UserError(f"It has no usable record. The first reject is {first.file}: {first.reason}")
+            raise UserError(f"It has no usable record. The first reject is {first.file}: {unquoted(first.reason)}")
         raise UserError("It has no usable record.")
 
 

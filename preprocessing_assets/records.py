@@ -1,5 +1,6 @@
 """What reading a batch yields: sources and rejects."""
 
+import re
 from dataclasses import dataclass, field
 from datetime import datetime
 from hashlib import blake2b
@@ -57,3 +58,8 @@ class Reject:
     file: str
     line: int | None
     reason: str
+
+
+def unquoted(reason: str) -> str:
+    """A reject's reason, up to where it quotes the record. That much may go where a purge does not reach."""
+    return re.sub(r"""(?<!\w)['"].*""", "…", reason, flags=re.S)

@@ -63,7 +63,7 @@ def stage(
 
 
 def preview(rows: Iterable[dict[str, Any]], batch: str = "") -> dg.TableMetadataValue:
-    """Rows as a table, in which users' text stays text. An upload shows none, as they would outlast its deletion."""
+    """Rows as a table. It outlasts a purge, so give it no text of a source. An upload's would hold its file's name."""
     rows = () if batch.startswith(batches.UPLOAD) else rows
     cells = [{name: value if value is None else str(value)[:160] for name, value in row.items()} for row in rows]
     schema = dg.TableSchema([dg.TableColumn(name) for name in (cells[0] if cells else ())])

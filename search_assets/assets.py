@@ -23,7 +23,7 @@ def passages(context: dg.AssetExecutionContext, home: dg.ResourceParam[Home]) ->
         sample = []
         if COMMAND_TAG not in context.run.tags or is_upload(home, batch):
             index_slice(home, delivered(batch))
-            query = sa.select(*T_Passage.c["source_id", "page", "section", "text"]).limit(5)
+            query = sa.select(*T_Passage.c["source_id", "page", "start"]).limit(5)
             sample = [row._asdict() for row in home.db.all(query.where(T_Passage.c.source_id.in_(delivered(batch))))]
         waiting = count_waiting(home, batch)
     return dg.MaterializeResult(metadata={"sources_waiting": waiting, "preview": preview(sample, batch)})

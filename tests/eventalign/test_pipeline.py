@@ -7,7 +7,7 @@ import pytest
 import sqlalchemy as sa
 
 from alignment_assets.assets import events_and_bindings
-from eventalign import pipeline
+from eventalign import pipeline, removal
 from eventalign.definitions import INGEST, build_definitions
 from eventalign.tables import TABLES
 from preprocessing_assets import batches
@@ -45,6 +45,22 @@ def test_the_sample_goes_through_and_a_backfill_changes_nothing(any_home):
         assert second.backfill("sample") == pipeline.Outcome("sample", None, [])
         assert second.ingest(SAMPLE) == pipeline.Outcome("sample", None, [])
     assert everything(any_home) == before
+
+
+def test_no_text_of_a_purged_batch_stays_in_dagsters_history(home, tmp_path):
+    secret = {"id": "zanzibar-1", "title": "Zanzibar dam bursts", "text": "Zanzibar flooded.", "author": "Zanzibar"}
+    broken = '{"text": "Zanzibar'
+    good, bad = write_batch(tmp_path / "good", news=[secret, broken]), write_batch(tmp_path / "bad", news=[broken])
+    with pipeline.open_round(home) as this_round:
+        assert this_round.ingest(good).failure is None
+        assert "broken or cut-off JSON" in this_round.ingest(bad).failure
+        assert this_round.job.execute_in_process(instance=this_round.instance, partition_key="good").success
+        [source] = export(home, "sources")
+        for batch in ("good", "bad"):
+            assert removal.remove(home, batch, purge=True)
+    history = b"".join(path.read_bytes() for path in (home.settings.home / "dagster").rglob("*.db*")).lower()
+    assert source["source_id"].encode() in history
+    assert history.count(b"zanzibar") == 0
 
 
 def test_assets_can_be_materialised_in_any_order(home, tmp_path):
