@@ -13,8 +13,9 @@ def audit_home(context: dg.OpExecutionContext, home: dg.ResourceParam[Home]) -> 
     from maintenance_assets.reports import save_report
 
     found = audit(home)
-    report = found.report()
-    metadata: dict[str, Any] = {"report": dg.MetadataValue.path(save_report(home, "audit", report)), **found.counts}
+    metadata: dict[str, Any] = dict(found.counts)
+    if path := save_report(home, "audit", found.report()):
+        metadata["report"] = dg.MetadataValue.path(path)
     if found.status != "passed":
         raise dg.Failure(found.error or f"These checks failed: {', '.join(found.damage)}.", metadata)
     context.add_output_metadata(metadata)

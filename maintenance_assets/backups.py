@@ -1,6 +1,7 @@
 """Backups. Each is a whole folder: a SQLite file of every table, the settings, the archive, and their checksums."""
 
 import hashlib
+import logging
 import os
 import shutil
 from contextlib import closing, suppress
@@ -25,6 +26,7 @@ from resources.settings import Settings
 CONTENTS, DATABASE, CONFIG, SCORER, ARCHIVE = "backup.json", "database.sqlite", "config.yaml", "scorer.json", "archive/"
 # A place may hide a password, and a restored home must not write to the places of the home that it came from.
 PLACES = ("_url", "_uri", "_dir", "_path")
+log = logging.getLogger(__name__)
 
 
 def make_backup(home: Home, folder: Path | None = None, keep: int | None = None) -> tuple[Path, dict[str, Any]]:
@@ -49,7 +51,7 @@ def make_backup(home: Home, folder: Path | None = None, keep: int | None = None)
                 f"The archive has lost or damaged {missing[0]} ({len(missing):,} in all). The rest is backed up in "
                 f"{path}, and no older backup was deleted. Run `eventalign repair`."
             )
-        own = [backup for backup in list_backups(folder) if read_contents(backup)["home"] == contents["home"]]
+        own = [backup for backup in list_backups(folder) if _home_of(backup) == contents["home"]]
         for old in own[keep or home.settings.backups_kept :]:
             _clear(old.rename(draft))
     return path, contents
@@ -77,6 +79,15 @@ def sha256(path: Path) -> str | None:
 
 def open_file(path: Path) -> Database:
     return Database(sa.URL.create("sqlite", database=str(path)))
+
+
+def _home_of(backup: Path) -> str | None:
+    """A backup that cannot say may be another home's, so it is left alone."""
+    try:
+        return read_contents(backup)["home"]
+    except (UserError, OSError) as error:
+        log.warning("An older backup is neither counted nor deleted: %s", error)
+        return None
 
 
 def _fill(home: Home, draft: Path) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from eventalign.commands.output import json_option, one_line, print_json, print_table
+from resources.errors import UserError
 
 if TYPE_CHECKING:
     from maintenance_assets.audit import Audit
@@ -19,13 +20,18 @@ def audit(as_json: bool) -> None:
     from maintenance_assets.reports import save_report
     from resources.home import open_home
 
-    with open_home() as home:
-        found = auditing.audit(home)
+    try:
+        with open_home() as home:
+            found = auditing.audit(home)
+            path = save_report(home, "audit", found.report())
+    except (UserError, OSError) as error:  # such as a bad setting; left alone, it would exit as damage does
+        found, path = auditing.Audit(error=str(error)), None
     if as_json:
         print_json(found.report())
     else:
         _print_audit(found)
-    click.echo(f"Report: {save_report(home, 'audit', found.report())}", err=True)
+    if path:
+        click.echo(f"Report: {path}", err=True)
     raise SystemExit({"passed": 0, "failed": 1, "error": 2}[found.status])
 
 
@@ -88,7 +94,8 @@ def migrate(url: str) -> None:
     if report["free_bytes"] is None:
         click.echo("The server's free space could not be seen from here.", err=True)
     click.echo(f"{_rows(report)} were copied to {report['to']} and verified. Set EVENTALIGN_DATABASE_URL to it.")
-    click.echo(f"Report: {save_report(home, 'migrate', report)}", err=True)
+    if path := save_report(home, "migrate", report):
+        click.echo(f"Report: {path}", err=True)
 
 
 @click.command()

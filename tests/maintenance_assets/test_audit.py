@@ -16,7 +16,7 @@ from maintenance_assets.backups import make_backup
 from maintenance_assets.repair import plan
 from resources.database import Database
 from resources.schema import T_Store, T_Vector_Space
-from tests.driving import export, take_in, write_batch
+from tests.driving import command, export, take_in, write_batch
 from tests.maintenance_assets.records import FLOOD, OTHERS, everything, run_sql
 
 FLOOD0 = "source_id = (SELECT source_id FROM T_Source WHERE original_id = 'flood0')"
@@ -167,3 +167,18 @@ def test_the_operations_are_dagster_jobs(home):
     shutil.rmtree(home.settings.home / "milvus")
     assert [succeeds(job) for job in ("audit", "reindex", "audit", "backup")] == [False, True, True, True]
     assert len(list(home.settings.backup_dir.glob("*/backup.json"))) == 1
+
+
+def test_a_report_that_cannot_be_saved_changes_no_verdict(home):
+    (home.settings.home / "reports").write_text("in the way")
+    assert "The report was not saved" in command("audit").stderr
+    job = build_definitions(home).resolve_job_def("audit")
+    assert job.execute_in_process().success
+    next((home.settings.home / "resource_target").rglob("*.bcp")).write_text("rotten")
+    [failure] = job.execute_in_process(raise_on_error=False).get_step_failure_events()
+    assert "These checks failed" in failure.step_failure_data.error.message
+
+
+def test_an_audit_that_cannot_start_is_not_taken_for_damage(home):
+    (home.settings.home / "config.yaml").write_text("just words")
+    assert "config.yaml" in command("audit", expect=2).stderr

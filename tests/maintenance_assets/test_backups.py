@@ -61,6 +61,15 @@ def test_backups_share_files_and_only_the_newest_are_kept(home, make_home):
     assert all(backups.sha256(newest / file) == digest for file, digest in contents["files"].items())
 
 
+@pytest.mark.parametrize("damage", ['{"home": "/sr', "[]"])
+def test_a_damaged_backup_is_named_and_left_while_the_others_are_pruned(home, caplog, damage):
+    _, damaged = (make_backup(home)[0] for _ in range(2))
+    (damaged / "backup.json").write_text(damage)
+    newest, _ = make_backup(home, keep=1)
+    assert list_backups(newest.parent) == [newest, damaged]
+    assert f"{damaged / 'backup.json'} is damaged" in caplog.text
+
+
 def test_a_backup_that_lacks_a_file_says_so_and_deletes_no_other(home, tmp_path):
     old, _ = make_backup(home)
     take_in(home, write_batch(tmp_path / "new", website=OTHERS))
