@@ -1,6 +1,7 @@
 """Batches with known events: reading them, and scoring the aligner on them."""
 
 import io
+import os
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
@@ -50,8 +51,15 @@ def read_labelled(folders: Sequence[Path], tables: Sequence[Path], settings: Set
                 cause = "several sources have" if originals[name] else f"no source in {folder} has"
                 raise UserError(f"{table}: {cause} the id {name}. A source_id can stand for an original id.")
         labels = {id_: label for id_, s in sources.items() if (label := given.get(id_) or given.get(s.original_id))}
-        batches.append(Labelled(folder.name, list(sources.values()), labels))
+        batches.append(Labelled(_name(folder, folders), list(sources.values()), labels))
     return batches
+
+
+def _name(folder: Path, folders: Sequence[Path]) -> str:
+    """The folder's name, with as much of its path as tells it from its namesakes."""
+    if folders.count(folder) > 1:
+        raise UserError(f"{folder} is given twice.")
+    return str(folder.relative_to(os.path.commonpath([other.parent for other in folders if other.name == folder.name])))
 
 
 def read_labels(table: Path) -> dict[str, str]:

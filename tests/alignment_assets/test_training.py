@@ -1,5 +1,7 @@
 """Labels, evaluation and refitting."""
 
+import json
+
 import pytest
 
 from alignment_assets.labelled import b_cubed, evaluate_items, items_of, read_labelled, read_labels
@@ -8,7 +10,7 @@ from alignment_assets.training import NAIVE, fit_scorer
 from resources.errors import UserError
 from resources.settings import load_settings
 from tests.alignment_assets.stories import BRIDGE, CHESS, MINE
-from tests.driving import SAMPLE, SAMPLE_LABELS, write_batch
+from tests.driving import SAMPLE, SAMPLE_LABELS, command, write_batch
 
 
 def test_b_cubed_on_a_worked_example():
@@ -58,6 +60,19 @@ def test_bad_labels_name_the_cause(tmp_path, content, message):
     (tmp_path / "b.labels.tsv").write_text(content)
     with pytest.raises(UserError, match=message):
         read_labelled([write_batch(tmp_path / "b", news=MINE)], [], load_settings())
+
+
+def test_folders_of_one_name_are_kept_apart(tmp_path):
+    folders = []
+    for place, news in (("may/wire", BRIDGE), ("june/wire", MINE), ("june/club", CHESS)):
+        folders.append(write_batch(tmp_path / place, news=news))
+        (tmp_path / f"{place}.labels.tsv").write_text("id,event\n" + "".join(f"{r['id']},1\n" for r in news))
+    assert list(json.loads(command("evaluate", "--json", *folders).stdout)) == ["may/wire", "june/wire", "club"]
+    settings = load_settings()
+    items = [item for batch in read_labelled(folders, [], settings) for item in items_of(batch, settings)]
+    assert len({item.label for item in items}) == 3
+    with pytest.raises(UserError, match="wire is given twice"):
+        read_labelled([folders[0], folders[0]], [], settings)
 
 
 def test_a_file_that_is_no_scorer_is_refused(tmp_path):
