@@ -16,7 +16,7 @@ from resources.database import Row, chunks
 from resources.errors import describe
 from resources.home import Home
 from resources.progress import progress
-from resources.schema import T_Batch, T_Delivery, T_Derived, T_Event, T_Event_Bind, T_Revision, T_Source
+from resources.schema import T_Batch, T_Delivery, T_Derived, T_Event, T_Event_Bind, T_Media, T_Revision, T_Source
 
 EVENTS_LOCK = "events"
 BLOCK = 30_000  # sources that are aligned, and committed, together
@@ -56,6 +56,8 @@ def prepare(home: Home, batch: str) -> None:
         if all(revision.aligned and revision.mapped for revision in batches.revisions(home, batch)):
             return
         map_batch(home, batch)
+        if not _is_behind(home, batch):
+            return
         add_to_round(home, batch, batches.find(home, batch).round)
         derive_batch(home, batch)
         represent_texts(home, batch)
@@ -69,6 +71,17 @@ def repair_events(home: Home) -> None:
         with home.db.write() as connection:
             refresh_events(connection, chunk, home.settings.text_model)
     home.vectors.sweep()
+
+
+def _is_behind(home: Home, batch: str) -> bool:
+    """Whether a stage has yet to see one of the batch's sources. A picture that waits for its model has been seen."""
+    delivery, derived = T_Delivery.c, T_Derived.c
+    embedded = sa.exists().where(
+        derived.source_id == delivery.source_id, derived.in_milvus, derived.stamp.startswith(T_Source.c.content)
+    )
+    unopened = sa.exists().where(T_Media.c.source_id == delivery.source_id, ~T_Media.c.opened)
+    sources = batches.delivered(batch).join(T_Source, T_Source.c.source_id == delivery.source_id)
+    return bool(home.db.all(sources.where(~delivery.washed | ~embedded | unopened).limit(1)))
 
 
 def _prepared(home: Home, batch: str) -> bool:

@@ -5,6 +5,7 @@ import json
 import dagster as dg
 import pytest
 import sqlalchemy as sa
+from PIL import Image
 
 from alignment_assets.assets import events_and_bindings
 from eventalign import pipeline, removal
@@ -15,8 +16,8 @@ from preprocessing_assets.scanning import scan
 from preprocessing_assets.sensor import sync_partitions
 from preprocessing_assets.stage import batch_name, partition_key
 from resources.errors import UnavailableError
-from resources.schema import T_Attempt, T_Bind_Change, T_Event_Change, T_Round
-from tests.driving import SAMPLE, export, write_batch
+from resources.schema import T_Attempt, T_Bind_Change, T_Derived, T_Event_Change, T_Round
+from tests.driving import SAMPLE, export, take_in, write_batch
 
 NEWS = [{"id": "1", "title": "Dam gates opened at Orra"}, {"id": "2", "title": "Choir wins a national prize"}]
 
@@ -73,6 +74,29 @@ def test_assets_can_be_materialised_in_any_order(home, tmp_path):
             assert dg.materialize([asset], resources=resources, instance=instance, partition_key="b").success
     assert all(row["event_id"] for row in export(home, "bindings"))
     assert batches.find(home, "b").state == "ingested"
+
+
+@pytest.mark.parametrize("stages", [2, 4, 5])
+def test_alignment_does_what_the_stages_left_of_a_revision(home, tmp_path, stages):
+    folder = write_batch(tmp_path / "b", news=NEWS)
+    take_in(home, folder)
+    write_batch(folder, news=[NEWS[0] | {"title": "Ferry runs aground off Tarn"}])
+    batches.accept(home, folder, scan(folder).signature, "round")
+    resources = build_definitions(home).resources
+    with dg.DagsterInstance.ephemeral() as instance:
+        sync_partitions(instance, home)
+        for assets in (INGEST[:stages], [events_and_bindings]):
+            assert dg.materialize(assets, resources=resources, instance=instance, partition_key="b").success
+    assert "ferry" in " ".join(words for (words,) in home.db.all(sa.select(T_Derived.c.words)))
+    assert home.db.all(sa.select(T_Derived).where(~T_Derived.c.in_milvus)) == []
+    assert b"Ferry" in home.settings.wash_path.read_bytes()
+
+
+def test_a_run_asks_for_a_missing_image_model_once(make_home, tmp_path, caplog):
+    folder = write_batch(tmp_path / "b", news=[NEWS[0] | {"image": "a.png"}])
+    Image.effect_mandelbrot((300, 200), (-2, -1, 1, 1), 50).save(folder / "news-a/a.png")
+    assert pipeline.ingest(make_home(image_model=str(tmp_path / "absent")), [folder])[0].failure is None
+    assert caplog.text.count("Pictures wait for a backfill") == 1
 
 
 def test_a_failed_batch_blocks_no_other_and_can_be_mended(home, tmp_path):
