@@ -15,19 +15,12 @@ from resources.home import Home
 from resources.paper_schema import T_Paper_Change, T_Paper_File, T_Paper_Record
 from resources.progress import progress
 from resources.stamps import stamp
-from search_assets.keywords import ANALYZER, MAX_TERMS, VERSION, spaced, terms
+from search_assets.keywords import MAX_TERMS, VERSION, as_integer, open_index, schema, spaced, terms
 
 FOLDER = f"papers-{VERSION}"
 BLOCK = 20_000  # record numbers that are compared at a time
 COMMIT = 200_000  # records; a kill loses no more
-SCHEMA = (
-    tantivy.SchemaBuilder()
-    .add_text_field("words", tokenizer_name="words", index_option="freq")
-    .add_text_field("tags", tokenizer_name="raw", index_option="basic")
-    .add_integer_field("number", indexed=True, fast=True)
-    .add_integer_field("content", fast=True)
-    .build()
-)
+SCHEMA = schema()
 Record = T_Paper_Record.c
 _SEPARATORS = {code: " " for code in range(128) if not chr(code).isalnum()}
 # Records come and go only with these, which tell cheaply whether there is anything to do.
@@ -67,10 +60,7 @@ def refresh_index(home: Home) -> tantivy.Searcher:
     """Make the index agree with SQL, unless another process is doing so, and return a view of it."""
     folder = home.settings.home / "keywords" / FOLDER
     with file_lock(home.settings.home / ".paper-keywords.lock", wait=False) as free:
-        folder.mkdir(parents=True, exist_ok=True)
-        index = tantivy.Index(SCHEMA, str(folder))
-        index.register_tokenizer("words", ANALYZER)
-        index.config_reader("manual")
+        index = open_index(folder, SCHEMA)
         with home.db.read() as connection:
             state = stamp([list(map(str, connection.execute(query))) for query in _STATE])
         noted = folder / "state"
@@ -126,7 +116,7 @@ def _held(searcher: tantivy.Searcher, hits: list[Any]) -> set[tuple[int, int]]:
 
 def _stored(connection: sa.Connection, low: int, high: int) -> set[tuple[int, int]]:
     query = sa.select(Record.record, Record.content).where(Record.record.between(low, high))
-    return {(number, _as_integer(content)) for number, content in connection.execute(query)}
+    return {(number, as_integer(content)) for number, content in connection.execute(query)}
 
 
 def _document(record: Row) -> tantivy.Document:
@@ -134,14 +124,10 @@ def _document(record: Row) -> tantivy.Document:
     text = " ".join([title, title, *authors, abstract or ""])  # a word of the title counts twice
     fields = {name.lower() for category in categories for name in (category, category.partition(".")[0])}
     tags = [f"year {year}", *(f"category {name}" for name in fields)]
-    values = {"words": _spaced(text), "tags": tags, "number": number, "content": _as_integer(content)}
+    values = {"words": _spaced(text), "tags": tags, "number": number, "content": as_integer(content)}
     return tantivy.Document.from_dict(values, SCHEMA)
 
 
 def _spaced(text: str) -> str:
     """Most abstracts are ASCII, for which a table is quicker than a pattern. The writer's thread stems the words."""
     return text.lower().translate(_SEPARATORS) if text.isascii() else spaced(text)
-
-
-def _as_integer(content: str) -> int:
-    return int(content[:15], 16)

@@ -37,16 +37,22 @@ ANALYZER = (
     .filter(Filter.stemmer("english"))
     .build()
 )
-SCHEMA = (
-    tantivy.SchemaBuilder()
-    .add_text_field("words", tokenizer_name="words", index_option="freq")
-    .add_text_field("tags", tokenizer_name="raw", index_option="basic")
-    .add_integer_field("number", indexed=True, fast=True)
-    .add_integer_field("content", fast=True)
-    .add_integer_field("start", fast=True)
-    .add_integer_field("end", fast=True)
-    .build()
-)
+
+
+def schema(*integers: str) -> tantivy.Schema:
+    """The fields of every keyword index, and any more whole numbers that its hits give."""
+    builder = (
+        tantivy.SchemaBuilder()
+        .add_text_field("words", tokenizer_name="words", index_option="freq")
+        .add_text_field("tags", tokenizer_name="raw", index_option="basic")
+        .add_integer_field("number", indexed=True, fast=True)
+    )
+    for name in ("content", *integers):
+        builder.add_integer_field(name, fast=True)
+    return builder.build()
+
+
+SCHEMA = schema("start", "end")
 
 
 class Match(NamedTuple):
@@ -96,7 +102,7 @@ class Keywords:
 def refresh_keywords(home: Home) -> tantivy.Searcher:
     """Make the index agree with SQL, whatever has happened to either, and return a view of it."""
     with file_lock(home.settings.home / ".keywords.lock"), home.db.read() as connection:
-        index = _open(home)
+        index = open_index(_folder(home), SCHEMA)
         if not _has(index.searcher(), f"all {revisions_stamp(connection)}"):
             _update(index, connection)
         return index.searcher()
@@ -118,7 +124,8 @@ def _view(home: Home) -> tantivy.Searcher:
     with home.db.read() as connection:
         last = last_aligned(connection)
         needed = f"{'first' if _later(connection, last) else 'all'} {revisions_stamp(connection, last)}"
-    if (_folder(home) / "meta.json").exists() and _has(searcher := _open(home).searcher(), needed):
+    folder = _folder(home)
+    if (folder / "meta.json").exists() and _has(searcher := open_index(folder, SCHEMA).searcher(), needed):
         return searcher
     return refresh_keywords(home)
 
@@ -131,13 +138,14 @@ def _folder(home: Home) -> Path:
     return home.settings.home / "keywords" / f"v{VERSION}"
 
 
-def _open(home: Home) -> tantivy.Index:
-    (folder := _folder(home)).mkdir(parents=True, exist_ok=True)
+def open_index(folder: Path, fields: tantivy.Schema) -> tantivy.Index:
+    folder.mkdir(parents=True, exist_ok=True)
     try:
-        index = tantivy.Index(SCHEMA, str(folder))
+        index = tantivy.Index(fields, str(folder))
         index.config_reader("manual")
     except ValueError as error:
         raise UserError(f"The keyword index cannot be opened: {error}. Delete {folder}; it is built anew.") from None
+    index.register_tokenizer("words", ANALYZER)
     return index
 
 
@@ -146,8 +154,7 @@ def _update(index: tantivy.Index, connection: sa.Connection) -> None:
     addresses = _all(searcher, "whole")
     held = set(zip(_values(searcher, "number", addresses), _values(searcher, "content", addresses), strict=True))
     listed = connection.execute(sa.select(*T_Source.c["number", "content"]))
-    current = {(number, _as_integer(content)) for number, content in listed}
-    index.register_tokenizer("words", ANALYZER)
+    current = {(number, as_integer(content)) for number, content in listed}
     with index.writer(num_threads=1) as writer:
         # Number 0 holds the state. A new source may have parts already, from an update that was interrupted.
         gone = [0, *(number for number, _ in held ^ current)]
@@ -166,7 +173,7 @@ def _update(index: tantivy.Index, connection: sa.Connection) -> None:
 def _documents(source: Row) -> Iterator[tantivy.Document]:
     text = source.tweet_topic
     size = PART_BYTES * len(text) // len(text.encode()) if text else 1
-    whole = {"content": _as_integer(source.content), "start": 0, "end": len(text)}
+    whole = {"content": as_integer(source.content), "start": 0, "end": len(text)}
     if len(text) <= size and not source.outline:
         yield _document(source.number, spaced(text), ["whole", "part"], **whole)
         return
@@ -224,5 +231,5 @@ def _values(searcher: tantivy.Searcher, field: str, addresses: Sequence[tantivy.
     return searcher.fast_field_values(field, addresses)  # type: ignore[arg-type, return-value]
 
 
-def _as_integer(content: str) -> int:
+def as_integer(content: str) -> int:
     return int(content[:15], 16)

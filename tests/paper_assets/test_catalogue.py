@@ -178,6 +178,9 @@ def test_the_index_follows_sql(home):
     assert sorted(ids(home, "tides")) == ["2301.00300", "2301.00301"]
     shutil.rmtree(home.settings.home / "keywords")
     assert len(ids(home, "moons")) == 2
+    next((home.settings.home / "keywords").glob("papers-*/meta.json")).write_text("{")
+    with pytest.raises(UserError, match=r"Delete .*papers-"):
+        ids(home, "moons")
 
 
 @pytest.mark.parametrize(
