@@ -10,7 +10,6 @@ from urllib.parse import quote, urlencode
 
 import jinja2
 import rjieba
-import yaml
 from fastapi import Request
 from fastapi.responses import HTMLResponse
 from markupsafe import Markup, escape
@@ -18,6 +17,7 @@ from markupsafe import Markup, escape
 from alignment_assets.fingerprint.model import PLACE_KINDS
 from eventalign.web.events import SPARK_BARS
 from eventalign.web.guard import needs_token
+from eventalign.web.translation import catalogue, translate
 from preprocessing_assets.batches import COUNTS
 from resources.settings import SourceType
 
@@ -60,11 +60,6 @@ def render(request: Request, template: str, status: int = 200, **values: Any) ->
 
 
 @cache
-def catalogue(language: str) -> dict[str, str]:
-    return {} if language == "en" else yaml.safe_load((FOLDER / f"{language}.yaml").read_bytes())
-
-
-@cache
 def environment(language: str) -> jinja2.Environment:
     texts = catalogue(language)
     templates = jinja2.Environment(
@@ -91,6 +86,7 @@ def environment(language: str) -> jinja2.Environment:
     templates.filters |= {
         "when": when,
         "term": lambda text: texts.get(text, text),  # `_` would take stored text for markup
+        "message": lambda text: translate(text, language),
         "number": "{:,}".format,
         "segment": lambda text: quote(text, safe=""),
         "round_up": round_up,

@@ -6,9 +6,10 @@ from html import unescape
 import pytest
 from markupsafe import Markup
 
-from eventalign.web.rendering import FOLDER, catalogue, environment, marked
+from eventalign.web.rendering import FOLDER, environment, marked
+from eventalign.web.translation import catalogue, translate
 from resources.home import open_home
-from tests.driving import export
+from tests.driving import export, take_in, write_batch
 from tests.eventalign.web.conftest import fill, settings_in
 from tests.servers import new_database
 
@@ -64,6 +65,47 @@ def test_every_text_has_its_chinese_with_the_same_gaps():
             if text := [strings] if isinstance(strings, str) else list(filter(None, strings)):
                 chinese = catalogue("zh")[text[-1]]
                 assert set(re.findall(r"%\(\w+\)s", chinese)) == set(re.findall(r"%\(\w+\)s", text[-1]))
+
+
+def test_no_message_of_the_catalogue_hides_another_or_lacks_a_gap():
+    for english, chinese in catalogue("zh").items():
+        assert set(re.findall(r"{\w+}", chinese)) <= set(re.findall(r"{\w+}", english))
+        if "{" in english:
+            assert translate(re.sub(r"{\w+}", "7", english), "zh") == re.sub(r"{\w+}", "7", chinese)
+
+
+@pytest.mark.parametrize(
+    ("url", "fields", "message"),
+    [
+        ("/events/x1", None, "没有事件 x1。可用 `eventalign events` 列出全部。"),
+        ("/sources/x1", None, "没有来源 x1。"),
+        ("/entities/<b>{id}", None, "没有实体 &lt;b&gt;{id}。"),
+        ("/batches/news", None, "没有名为 news 的批次。"),
+        ("/collections/St. Ives", None, "没有名为 St. Ives 的文档库。"),
+        ("/?min_size=0&limit=x", None, "limit：须为整数。min_size：不能小于 1。"),
+        ("/collections", {"name": "a/b"}, "文档库的名称须为 1 至 100 个字符，不能含换行或斜杠。"),
+        ("/corrections/999/undo", {}, "没有可撤销的第 999 号修正。"),
+    ],
+)
+def test_errors_are_in_the_readers_language(client, url, fields, message):
+    page = client.request("GET" if fields is None else "POST", url, data=fields, headers={"Accept-Language": "zh"})
+    assert message in page.text
+
+
+def test_stored_messages_are_in_the_readers_language(home, connect, tmp_path):
+    record = {"id": 1, "title": "Dam gates opened at Orra", "date": "03/04/2024", "image": "gone.png"}
+    take_in(home, write_batch(tmp_path / "wire", news=[record, "{cut", {"id": 2}]))
+    (home.settings.receive_dir / "loose.txt").touch()
+    english, chinese = (unescape("".join(crawl(connect(home), language).values())) for language in ("en", "zh"))
+    for message, translation in {
+        "founded while aligning wire": "对齐 wire 时：成为事件的首条来源",
+        "could have its day or its month first": "时间 '03/04/2024' 无法确定日和月的先后；",
+        "is not an image or video": "'gone.png' 不是批次中的图片或视频",
+        "broken or cut-off JSON": "JSON 损坏或不完整",
+        "no text, media, link or parent": "（现有字段：'id'）",
+        "receive folder; a batch is a folder": "文件；批次必须是文件夹",
+    }.items():
+        assert message in english and message not in chinese and translation in chinese
 
 
 def test_the_chosen_language_wins_over_the_browsers(newsroom, connect):
