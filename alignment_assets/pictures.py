@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 SPACE = "pictures"
 BLOCK = 128  # files or stills that are committed together
+MAX_ASPECT = 16  # of what CLIP is given
 
 Decoded = TypeVar("Decoded")
 log = logging.getLogger(__name__)
@@ -96,7 +97,13 @@ def _stills(home: Home, pictures: Sequence[Row]) -> "Iterator[tuple[Row, Image]]
         if isinstance(stills, UserError):
             log.warning("%s was opened before, but now %s. It waits for a backfill.", row.path, stills)
         else:
-            yield row, stills[row.frame]
+            yield row, _middle(stills[row.frame])
+
+
+def _middle(still: "Image") -> "Image":
+    """CLIP enlarges a whole picture before it keeps the middle square, which for a thin strip takes gigabytes."""
+    left, top = (max(0, side - MAX_ASPECT * min(still.size)) // 2 for side in still.size)
+    return still.crop((left, top, still.width - left, still.height - top))
 
 
 def _decode(

@@ -122,6 +122,19 @@ def test_a_changed_picture_replaces_its_vector(make_home, tmp_path, clip):
     assert home.vectors.ids("pictures") == {row.id}
 
 
+@pytest.mark.parametrize("turn", [0, 90])
+def test_a_thin_strip_is_cut_to_its_middle_before_clip_enlarges_it(make_home, tmp_path, clip, monkeypatch, turn):
+    strip = draw_shape("red", "circle").resize((8, 4000)).rotate(turn, expand=True)
+    model, sizes = load_image_model(str(clip)), []
+    encode_images = model.encode_images
+    monkeypatch.setattr(model, "encode_images", lambda images: sizes.append(images[0].size) or encode_images(images))
+    home = make_home(image_model=str(clip))
+    take_in(home, batch_with(tmp_path / "b", {"a.png": encode(strip)}, twitter=[post("1", "a.png")]))
+    [row] = pictures(home)
+    assert [sorted(size) for size in sizes] == [[8, 128]]
+    assert np.frombuffer(row.vector, np.float16) @ encode_images([strip])[0] > 0.999
+
+
 def test_a_batch_without_pictures_never_asks_for_the_model(home, tmp_path, monkeypatch):
     monkeypatch.setattr("alignment_assets.pictures.load_image_model", pytest.fail)
     batch = take_in(home, write_batch(tmp_path / "b", news=[{"id": "1", "text": FLOOD[0]}]))
