@@ -98,6 +98,7 @@ def _on_gpu(folder: Path, device: str = "cuda") -> Forward:
 
     from resources.transformer_export import Pooled
 
+    torch.backends.cuda.enable_cudnn_sdp(False)  # it plans for 45 ms on each new shape, and again in each thread
     model = Pooled(folder).to(device).half()
 
     def forward(ids: np.ndarray, mask: np.ndarray) -> np.ndarray:
