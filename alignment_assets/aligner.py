@@ -9,6 +9,7 @@ from alignment_assets.clustering import SAME_EVENT, Clusters, Score, agglomerate
 from alignment_assets.items import Item
 from alignment_assets.photos import photo_groups
 from alignment_assets.terms import Description, describe
+from alignment_assets.threads import in_context, parents, tops
 from alignment_assets.validation import Verdicts, check
 from resources.text_model import WordModel
 
@@ -32,11 +33,8 @@ def align(items: Sequence[Item], model: WordModel, score: Score, held: Mapping[s
     """Cluster items that are in order. Sources that are `held` under the same name stay together."""
     held = held or {}
     photos = photo_groups(items)
-    follows = _parents(items, photos, held)
-    spoken = [
-        _own_part(item, items[parent]) if parent >= 0 else item for item, parent in zip(items, follows, strict=True)
-    ]
-    description = describe(spoken, photos, model)
+    follows = parents(items, photos, held)
+    description = describe(in_context(items, follows), photos, model)
     sources = description.profiles
 
     # Replies say too little to shape an event, so events form without them.
@@ -52,7 +50,7 @@ def align(items: Sequence[Item], model: WordModel, score: Score, held: Mapping[s
     pinned[start[[bool(item.pinned) for item in items]]] = True
     clusters = agglomerate(sources.summed(start), start, pinned, score)
 
-    placed = _inherit(clusters.of_source, follows)
+    placed = clusters.of_source[tops(follows)]
     verdicts = check(sources, clusters, placed, score)
     retweets = np.array([item.relation == "retweet" for item in items]) & (follows >= 0)
     free = np.array([item.source_id not in held for item in items]) & ~retweets
@@ -69,49 +67,4 @@ def align(items: Sequence[Item], model: WordModel, score: Score, held: Mapping[s
         rival=np.where(moved, placed, verdicts.rival),
         rival_score=np.where(moved, own, rival),
     )
-    return Alignment(_inherit(cluster, follows), follows, moved, verdicts, clusters, description)
-
-
-def _parents(items: Sequence[Item], photos: Sequence[list[int]], held: Mapping[str, str]) -> np.ndarray:
-    """Whom each item follows: its parent or, if it reports nothing itself, the first report with the same photo."""
-    position = {item.source_id: index for index, item in enumerate(items)}
-    first_with: dict[int, int] = {}
-    for index in sorted(range(len(items)), key=lambda index: items[index].voice != "report"):
-        for photo in photos[index]:
-            first_with.setdefault(photo, index)
-    follows = np.full(len(items), -1)
-    for index, item in enumerate(items):
-        if item.source_id in held:
-            continue
-        if item.parent_source_id in position:
-            follows[index] = position[item.parent_source_id]
-        elif photos[index] and item.voice != "report":
-            follows[index] = first_with[photos[index][0]]
-    # Whoever is its own ancestor follows nobody.
-    tops = _tops(follows)
-    follows[tops[follows[tops] >= 0]] = -1
-    return follows
-
-
-def _tops(follows: np.ndarray) -> np.ndarray:
-    top = np.where(follows < 0, np.arange(len(follows)), follows)
-    for _ in range(len(follows).bit_length()):
-        top = top[top]
-    return top
-
-
-def _inherit(cluster: np.ndarray, follows: np.ndarray) -> np.ndarray:
-    return cluster[_tops(follows)]
-
-
-def _own_part(item: Item, parent: Item) -> Item:
-    """A quote is judged by what it adds."""
-    if item.relation != "quote":
-        return item
-    quoted = {entity[0] for entity in parent.entities}
-    return replace(
-        item,
-        words=item.words.partition("\n")[0],
-        entities=[entity for entity in item.entities if entity[0] not in quoted],
-        hashtags=[tag for tag in item.hashtags if tag not in parent.hashtags],
-    )
+    return Alignment(cluster[tops(follows)], follows, moved, verdicts, clusters, description)

@@ -10,6 +10,7 @@ KEY_TERMS = 40
 SHORTLIST = 12
 NEIGHBOURS = 5
 ACROSS_SCRIPTS = 2
+BEYOND = range(15, 23)  # the ranks of the neighbours that stand for a source's background
 COMMON = 1500  # a term of more profiles than this finds nothing, and would make the search quadratic
 EMPHASIS = {"words": 1.0, "lead": 0.7, "names": 0.7}
 
@@ -21,21 +22,33 @@ def key_terms(profiles: Profiles) -> sparse.csr_array:
 
 def candidates(profiles: Profiles, keys: sparse.csr_array, asking: np.ndarray, among: np.ndarray) -> np.ndarray:
     """Pairs of a profile that is asking and one of its nearest among the others, as two rows of numbers."""
-    return np.hstack([_by_terms(profiles, keys, asking, among), _across_scripts(profiles, asking, among)])
+    pairs, _, rank = _nearest(profiles, keys, asking, among, SHORTLIST)
+    return np.hstack([pairs[:, rank < NEIGHBOURS], _across_scripts(profiles, asking, among)])
 
 
-def _by_terms(profiles: Profiles, keys: sparse.csr_array, asking: np.ndarray, among: np.ndarray) -> np.ndarray:
+def background(profiles: Profiles) -> np.ndarray:
+    """How alike each source is to those just beyond its nearest."""
+    everyone = np.arange(len(profiles))
+    (owners, _), nearness, rank = _nearest(profiles, key_terms(profiles), everyone, everyone, BEYOND.stop + 1)
+    beyond = np.isin(rank, BEYOND)
+    return np.bincount(owners[beyond], nearness[beyond], len(profiles)) / len(BEYOND)
+
+
+def _nearest(
+    profiles: Profiles, keys: sparse.csr_array, asking: np.ndarray, among: np.ndarray, count: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The pairs that share the most key terms, their nearness in terms and time, and its rank for the asker."""
     postings = keys[among]
     postings.data[np.bincount(postings.indices)[postings.indices] > COMMON] = 0
     postings.eliminate_zeros()
-    near = top_products(keys[asking], postings.T.tocsr(), SHORTLIST).tocoo()
+    near = top_products(keys[asking], postings.T.tocsr(), count).tocoo()
     left, right = asking[near.row], among[near.col]
     middle, _ = profiles.days()
     nearness = np.where(left == right, -1, near.data * _damping(middle[left] - middle[right]))
     order = np.lexsort((-nearness, near.row))
     rank = np.arange(len(order)) - np.searchsorted(near.row, near.row)
-    kept = order[(rank < NEIGHBOURS) & (nearness[order] > 0)]
-    return np.array([left[kept], right[kept]])
+    kept = nearness[order] > 0
+    return np.array([left, right])[:, order[kept]], nearness[order[kept]], rank[kept]
 
 
 def _across_scripts(profiles: Profiles, asking: np.ndarray, among: np.ndarray) -> np.ndarray:

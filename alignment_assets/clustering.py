@@ -54,7 +54,7 @@ def agglomerate(profiles: Profiles, of_source: np.ndarray, pinned: np.ndarray, s
         of_source = np.where(of_source < 0, -1, successor[of_source])
         ends = np.array(pairs.both(successor))
         kept = ends.max(axis=0) < unchanged
-        pairs, found = Pairs(profiles, ends[0, kept], ends[1, kept], pairs.measured[kept]), ends[:, ~kept]
+        pairs, found = Pairs(profiles, ends[0, kept], ends[1, kept], pairs.cosines[kept]), ends[:, ~kept]
     return Clusters(of_source, pairs, keys, scores)
 
 

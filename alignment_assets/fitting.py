@@ -9,10 +9,11 @@ import numpy as np
 from alignment_assets.features import direction
 from alignment_assets.scorer import Scorer
 
-NETWORKS = 3  # their mean varies less than any one of them
+NETWORKS = 4  # their mean varies less than any one of them
 HIDDEN = (32, 16)
-NOISE = 0.1  # keeps a network from leaning on fine detail, which other data will not share
-DECAY = 3e-5
+NOISE = 0.07  # keeps a network from leaning on fine detail, which other data will not share
+LENGTH_NOISE = 0.25  # or it would know each collection by the length of its texts
+DECAY = 1e-5
 BATCH = 384
 
 
@@ -48,13 +49,14 @@ def fit(examples: Examples, start: Scorer | None, *, final: bool) -> Scorer:
 
     columns = (values - centre) / scale.T, examples.targets, examples.weights, signs
     inputs, targets, importance, sign = (torch.tensor(column, dtype=torch.float32) for column in columns)
-    steps, rate = (300, 2e-3) if start else (7000 if final else 1500, 2e-2)
+    noise = torch.tensor([LENGTH_NOISE if name.startswith("length") else NOISE for name in names])
+    steps, rate = (300, 2e-3) if start else (2500 if final else 1200, 2e-2)
     parameters = [part for layer in layers for part in layer]
     optimiser = torch.optim.Adam(parameters, weight_decay=0 if start else DECAY, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, total_steps=steps)
     for _ in range(steps):
         rows = torch.randint(len(inputs), (len(layers[0][0]), BATCH))
-        signal = inputs[rows] + NOISE * torch.randn(BATCH, len(names))
+        signal = inputs[rows] + noise * torch.randn(BATCH, len(names))
         for depth, (matrix, bias) in enumerate(layers):
             signal = (signal.tanh() if depth else signal) @ matrix + bias
         loss = torch.nn.functional.binary_cross_entropy_with_logits(signal[..., 0], targets[rows], importance[rows])

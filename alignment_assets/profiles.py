@@ -20,7 +20,7 @@ TALLIES = (
     "length",
     "social",
     "chinese",
-    "chatter",
+    "background",
 )
 MAX_TERMS = 500  # so that comparing with a huge event costs no more than with an article
 
@@ -96,22 +96,14 @@ class Profiles:
         return middle, np.sqrt(np.maximum(self.tally(f"{clock}_day_squared") / dated - middle**2, 0))
 
     def compare(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        """For each pair of rows, the cosines by SIMILARITIES, then by MEASURES the number of terms that carry them."""
+        """For each pair of rows, the cosines by SIMILARITIES."""
         dots = np.empty((len(left), len(SIMILARITIES)), np.float32)
-        squares = np.empty((len(left), len(MEASURES)), np.float32)
         for start in range(0, len(left), 2000):
             block = slice(start, start + 2000)
             a, b = left[block], right[block]
-            shared = self.terms[a].multiply(self.terms[b])
-            dots[block, :-1] = shared @ self.measures
-            squares[block] = shared.power(2) @ self.measures
+            dots[block, :-1] = self.terms[a].multiply(self.terms[b]) @ self.measures
             dots[block, -1] = np.einsum("ij,ij->i", self.dense[a], self.dense[b])
-        return np.hstack(
-            [
-                dots / np.maximum(self.norms[left] * self.norms[right], 1e-6),
-                dots[:, :-1] ** 2 / np.maximum(squares, 1e-12),
-            ]
-        )
+        return dots / np.maximum(self.norms[left] * self.norms[right], 1e-6)
 
 
 def top_products(left: sparse.csr_array, right: sparse.csr_array, count: int) -> sparse.csr_array:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from alignment_assets.candidates import background
 from alignment_assets.counting import count_terms, weighted
 from alignment_assets.fingerprint.model import PLACE_KINDS
 from alignment_assets.items import SOCIAL, Item
@@ -71,6 +72,7 @@ def describe(items: Sequence[Item], photos: Sequence[list[int]], model: WordMode
     profiles = Profiles.of(
         terms, _centred(model.embed(word_block, pieces), chinese), _tallies(items, texts), measures, labels
     )
+    profiles.tally("background")[:] = background(profiles)
     telling = measures[:, [MEASURES.index("words"), MEASURES.index("names")]].sum(axis=1) > 0
     return Description(profiles, vocabulary + lead_terms + named + place_terms + day_terms, telling)
 
@@ -143,7 +145,7 @@ def _tallies(items: Sequence[Item], texts: Sequence[list[str]]) -> np.ndarray:
         "length": np.log1p([len(text) for text in texts]),
         "social": [item.source_type in SOCIAL for item in items],
         "chinese": [item.language == "zh" for item in items],
-        "chatter": [item.voice == "chatter" for item in items],
+        "background": np.zeros(len(items)),  # it takes the finished profiles to measure this
     }
     for clock, days in (("published", published), ("told", told)):
         known = np.nan_to_num(days)

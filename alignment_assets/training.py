@@ -28,24 +28,24 @@ NAIVE = Scorer(["mean words", "dense", "days between"], [(np.array([[[14.0], [4.
 
 def fit_scorer(batches: Sequence[Labelled], settings: Settings, start: Scorer | None = None) -> Scorer:
     """A scorer for these batches. From a `start`, it stays near that one."""
-    return train(described_lessons(batches, settings), start)
+    return fit(gather_examples(batches, settings, start), start, final=True)
 
 
-def described_lessons(batches: Sequence[Labelled], settings: Settings) -> list[tuple[float, Profiles]]:
+def gather_examples(batches: Sequence[Labelled], settings: Settings, start: Scorer | None = None) -> Examples:
     model = word_model(settings.text_model)
-    lessons = ((weight, items) for weight, items in lessons_of(batches, settings) if weight and len(items) > 1)
-    return [(weight, describe(items, [[] for _ in items], model).profiles) for weight, items in lessons]
-
-
-def train(lessons: Sequence[tuple[float, Profiles]], start: Scorer | None = None) -> Scorer:
-    scorer, examples = start or NAIVE, list[Examples]()
-    for done, eagerness in enumerate(tqdm(EAGERNESS, "Training", leave=False, disable=None), 1):
+    lessons = [
+        (weight, describe(items, [[] for _ in items], model).profiles)
+        for weight, items in lessons_of(batches, settings)
+        if weight and len(items) > 1
+    ]
+    examples: list[Examples] = []
+    for eagerness in tqdm(EAGERNESS, "Training", leave=False, disable=None):
+        scorer = fit(Examples.joined(examples), start, final=False) if examples else start or NAIVE
         for weight, sources in lessons:
             examples += _note(sources, scorer, eagerness, round(weight * NOTED))
         if not any(part.targets.any() for part in examples):
             raise UserError("No two sources with the same label are alike, so there is nothing to learn from.")
-        scorer = fit(Examples.joined(examples), start, final=done == len(EAGERNESS))
-    return scorer
+    return Examples.joined(examples)
 
 
 def _note(sources: Profiles, scorer: Scorer, eagerness: float, count: int) -> list[Examples]:

@@ -47,8 +47,7 @@ def check(sources: Profiles, clusters: Clusters, placed: np.ndarray, score: Scor
     near, rivals = candidates(profiles, keys, np.arange(len(events), len(profiles)), np.arange(len(events)))
     elsewhere = rivals != placed[doubtful[near - len(events)]]
     near, rivals = near[elsewhere], rivals[elsewhere]
-    # The pairs among the events come along, because margins compare with each side's other candidates.
-    scores = score(Pairs.of(profiles, near, rivals).then(apart))[: len(near)]
+    scores = score(Pairs.of(profiles, near, rivals))
     best = best_of(near - len(events), scores, len(doubtful))
     verdicts.rival[doubtful], verdicts.rival_score[doubtful] = (
         np.append(rivals, -1)[best],

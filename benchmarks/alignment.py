@@ -1,6 +1,6 @@
 """How well the aligner does on data that it was not fitted on, and what each of its parts earns.
 
-    python benchmarks/alignment.py BATCHES held-out parts features
+    python benchmarks/alignment.py BATCHES held-out parts transformer
 
 BATCHES holds labelled batches, each with a NAME.labels.tsv beside it. The demo's sample is always part of the fit.
 """
@@ -8,6 +8,7 @@ BATCHES holds labelled batches, each with a NAME.labels.tsv beside it. The demo'
 import argparse
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from statistics import mean
 from unittest.mock import patch
@@ -15,10 +16,11 @@ from unittest.mock import patch
 import numpy as np
 
 from alignment_assets import aligner, features, terms
+from alignment_assets.fitting import fit
 from alignment_assets.items import Item
 from alignment_assets.labelled import Labelled, b_cubed, evaluate_items, items_of, read_labelled
 from alignment_assets.scorer import Scorer, load_scorer
-from alignment_assets.training import described_lessons, fit_scorer, train
+from alignment_assets.training import fit_scorer, gather_examples
 from resources.process import collect_garbage_rarely
 from resources.settings import load_settings
 from resources.text_model import word_model
@@ -28,7 +30,7 @@ SETTINGS = load_settings()
 
 
 def show(label: str, scores: Sequence[float]) -> None:
-    print(f"{label:28}{''.join(f'{score:8.3f}' for score in scores)}  mean {mean(scores):.3f}", flush=True)
+    print(f"{label:36}{''.join(f'{score:8.3f}' for score in scores)}  mean {mean(scores):.3f}", flush=True)
 
 
 def scores(
@@ -38,11 +40,23 @@ def scores(
 
 
 def held_out(batches: list[Labelled], sample: Labelled) -> None:
-    rest = ([*(other for other in batches if other is not batch), sample] for batch in batches)
-    show(
-        "each left out of the fit",
-        [scores([b], fit_scorer(r, SETTINGS))[0] for b, r in zip(batches, rest, strict=True)],
-    )
+    """With all features, and with each group of them kept from the last fit."""
+    groups = {"all features": {}} | {f"without {name}": dropped for name, dropped in feature_groups(sample).items()}
+    rows: dict[str, list[float]] = {label: [] for label in groups}
+    for batch in batches:
+        examples = gather_examples([*(other for other in batches if other is not batch), sample], SETTINGS)
+        items = items_of(batch, SETTINGS)
+        for label, dropped in groups.items():
+            kept = [name not in dropped for name in examples.features]
+            fewer = replace(examples, features=list(compress(examples.features, kept)), values=examples.values[:, kept])
+            rows[label].append(evaluate_items(items, fit(fewer, None, final=True), SETTINGS).f1)
+    for label, row in rows.items():
+        show(f"held out, {label}", row)
+
+
+def feature_groups(sample: Labelled) -> dict[str, features.Features]:
+    pairs = aligner.align(items_of(sample, SETTINGS), word_model(SETTINGS.text_model), load_scorer()).clusters.pairs
+    return {group.__name__: group(pairs) for group in features.FEATURES}
 
 
 def parts(batches: list[Labelled], sample: Labelled) -> None:
@@ -89,15 +103,8 @@ def transformer(batches: list[Labelled], sample: Labelled) -> None:
         show("with transformer, refitted", scores(batches, fit_scorer([*batches, sample], SETTINGS)))
 
 
-def feature_groups(batches: list[Labelled], sample: Labelled) -> None:
-    lessons = described_lessons([*batches, sample], SETTINGS)
-    for group in (features.breadth, features.tightness, features.margins, features.contradiction):
-        with patch.object(features, "FEATURES", [other for other in features.FEATURES if other is not group]):
-            show(f"without {group.__name__}", scores(batches, train(lessons)))
-
-
 if __name__ == "__main__":
-    measures = {"held-out": held_out, "parts": parts, "transformer": transformer, "features": feature_groups}
+    measures = {"held-out": held_out, "parts": parts, "transformer": transformer}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("batches", type=Path)
     parser.add_argument("measures", nargs="+", choices=measures)
@@ -108,6 +115,6 @@ if __name__ == "__main__":
     ]
     labelled = read_labelled(folders, [], SETTINGS)
     (demo,) = read_labelled([ROOT / "eventalign/sample"], [ROOT / "tests/sample.labels.tsv"], SETTINGS)
-    print(" " * 28 + "".join(f"{batch.name[:7]:>8}" for batch in labelled))
+    print(" " * 36 + "".join(f"{batch.name[:7]:>8}" for batch in labelled))
     for name in args.measures:
         measures[name](labelled, demo)

@@ -143,6 +143,58 @@ def test_a_quote_about_another_event_goes_there_and_an_empty_one_stays(home, tmp
     assert (found["other"], found["empty"]) == (found["mine-1"], found["bridge-1"])
 
 
+def test_a_post_is_placed_by_what_its_replies_name(make_home, tmp_path):
+    vague = post("vague", 6, "Families are waiting at the shaft while rescuers work")
+    texts = ["is this in Kitwe?", "yes, it is in Kitwe", "praying for Zambia", "not again, Zambia"]
+    replies = [post(f"r{n}", 6, text, in_reply_to_status_id_str="vague") for n, text in enumerate(texts)]
+    for name, posts, joins in (("alone", [vague], False), ("thread", [vague, *replies], True)):
+        home = make_home(name)
+        take_in(home, write_batch(tmp_path / f"{name}-batch", news=BRIDGE + MINE + CHESS, twitter=posts))
+        assert (events_by_id(home)["vague"] == events_by_id(home)["mine-1"]) == joins
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_replies_about_another_event_do_not_take_their_parent_there(home, tmp_path, count):
+    texts = [
+        "Eleven miners trapped after a shaft collapsed at the Chembe copper mine near Kitwe, Zambia, rescuers say",
+        "Rescuers drill a borehole toward eleven trapped miners at the Chembe copper mine in Kitwe, Zambia",
+    ]
+    replies = [post(f"r{n}", 6, text, in_reply_to_status_id_str="post") for n, text in enumerate(texts[:count])]
+    take_in(home, write_batch(tmp_path / "b", news=BRIDGE + MINE + CHESS, twitter=[BRIDGE_POST, *replies]))
+    assert groups(home) == [
+        ["bridge-1", "bridge-2", "bridge-3", "post"],
+        ["chess-1", "chess-2"],
+        ["mine-1", "mine-2", *(reply["id_str"] for reply in replies)],
+    ]
+
+
+def test_a_post_joins_reports_for_its_story_and_not_for_a_shared_place_or_word(home, tmp_path):
+    texts = {
+        "keys": "I lost my keys on the bridge",
+        "weather": "Lovely weather in Porto today",
+        "football": "Zambia beat Kenya 2-0 in the football qualifier",
+        "praying": "Praying for the trapped miners in Zambia",
+    }
+    posts = [post(id_, 6, text) for id_, text in texts.items()]
+    take_in(home, write_batch(tmp_path / "b", news=BRIDGE + MINE + CHESS, twitter=posts))
+    assert [group for group in groups(home) if len(group) > 1] == [
+        ["bridge-1", "bridge-2", "bridge-3"],
+        ["chess-1", "chess-2"],
+        ["mine-1", "mine-2", "praying"],
+    ]
+
+
+def test_many_copies_of_one_report_do_not_split_its_event(home, tmp_path):
+    copies = [report(f"copy-{n}", 6, BRIDGE[0]["title"], f"{BRIDGE[0]['text']} Desk {n}.") for n in range(40)]
+    take_in(home, write_batch(tmp_path / "b", news=BRIDGE + MINE + copies))
+    assert sorted(map(len, groups(home))) == [2, 43]
+
+
+def test_an_undated_report_joins_dated_ones(home, tmp_path):
+    take_in(home, write_batch(tmp_path / "b", news=[*BRIDGE[:2], BRIDGE[2] | {"published_at": None}, *MINE]))
+    assert groups(home) == [["bridge-1", "bridge-2", "bridge-3"], ["mine-1", "mine-2"]]
+
+
 def test_a_wire_copy_is_recognised(home, tmp_path):
     copy = report("copy", 7, BRIDGE[0]["title"], BRIDGE[0]["text"] + " (Wire)")
     take_in(home, write_batch(tmp_path / "b", news=[*BRIDGE, copy]))
