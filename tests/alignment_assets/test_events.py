@@ -144,7 +144,7 @@ def test_a_quote_about_another_event_goes_there_and_an_empty_one_stays(home, tmp
 
 
 def test_a_post_is_placed_by_what_its_replies_name(make_home, tmp_path):
-    vague = post("vague", 6, "Families are waiting at the shaft while rescuers work")
+    vague = post("vague", 6, "Families are waiting at the gate while rescuers work")
     texts = ["is this in Kitwe?", "yes, it is in Kitwe", "praying for Zambia", "not again, Zambia"]
     replies = [post(f"r{n}", 6, text, in_reply_to_status_id_str="vague") for n, text in enumerate(texts)]
     for name, posts, joins in (("alone", [vague], False), ("thread", [vague, *replies], True)):
@@ -173,14 +173,14 @@ def test_a_post_joins_reports_for_its_story_and_not_for_a_shared_place_or_word(h
         "keys": "I lost my keys on the bridge",
         "weather": "Lovely weather in Porto today",
         "football": "Zambia beat Kenya 2-0 in the football qualifier",
-        "praying": "Praying for the trapped miners in Zambia",
+        "cheer": "A 15 year old just won the Reykjavik open!",
     }
     posts = [post(id_, 6, text) for id_, text in texts.items()]
     take_in(home, write_batch(tmp_path / "b", news=BRIDGE + MINE + CHESS, twitter=posts))
     assert [group for group in groups(home) if len(group) > 1] == [
         ["bridge-1", "bridge-2", "bridge-3"],
-        ["chess-1", "chess-2"],
-        ["mine-1", "mine-2", "praying"],
+        ["cheer", "chess-1", "chess-2"],
+        ["mine-1", "mine-2"],
     ]
 
 
