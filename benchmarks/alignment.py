@@ -40,7 +40,7 @@ def scores(
 
 
 def held_out(batches: list[Labelled], sample: Labelled) -> None:
-    """With all features, and with each group of them kept from the last fit."""
+    """With all features, and with the last fit lacking each group of them."""
     groups = {"all features": {}} | {f"without {name}": dropped for name, dropped in feature_groups(sample).items()}
     rows: dict[str, list[float]] = {label: [] for label in groups}
     for batch in batches:
