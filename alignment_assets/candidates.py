@@ -43,7 +43,7 @@ def _nearest(
     postings.eliminate_zeros()
     near = top_products(keys[asking], postings.T.tocsr(), count).tocoo()
     left, right = asking[near.row], among[near.col]
-    middle, _ = profiles.days()
+    middle = profiles.mean("published")
     nearness = np.where(left == right, -1, near.data * _damping(middle[left] - middle[right]))
     order = np.lexsort((-nearness, near.row))
     rank = np.arange(len(order)) - np.searchsorted(near.row, near.row)

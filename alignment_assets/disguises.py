@@ -33,6 +33,7 @@ def bystander(post: Item, article: Item, chance: Random) -> Item:
         hashtags=[],
         published_at=article.published_at,
         dates=article.dates[: chance.randint(0, 1)],
+        label=f"beside {article.source_id}",
     )
 
 
@@ -53,10 +54,17 @@ def _twinned(item: Item, abroad: bool) -> Item:
     """The same story with other names."""
     renamed = [entity for entity in item.entities if abroad or entity[2] != "country"]
     names = {*item.hashtags, *(word for entity in renamed for word in words(entity[1]))}
+
+    def disguised(text: list[str]) -> str:
+        return " ".join(f"{word[::-1]}x" if word in names else word for word in text)
+
     return replace(
         item,
-        words=" ".join(f"{word[::-1]}x" if word in names else word for word in item.words.split()),
-        entities=[(f"x{e[0]}x", *e[1:5], [] if abroad else e[5][-1:]) if e in renamed else e for e in item.entities],
+        words=disguised(item.words.split()),
+        entities=[
+            (f"x{e[0]}x", disguised(words(e[1])), *e[2:5], [] if abroad else e[5][-1:]) if e in renamed else e
+            for e in item.entities
+        ],
         hashtags=[f"x{tag}" for tag in item.hashtags],
         links=[],
         label=f"{item.label} twin" if item.label and names else None,

@@ -40,10 +40,6 @@ class Pairs:
 
 
 def similarity(pairs: Pairs) -> Features:
-    return {name: _root(pairs.cosine(name)) for name in ("topic", "names", "tags", "places", "towns", "days", "dense")}
-
-
-def mean_similarity(pairs: Pairs) -> Features:
     """The mean over all pairs of members, which a loose set cannot inflate."""
     return {f"mean {name}": _root(pairs.mean(name)) for name in ("words", "topic", "lead", "names", "dense")}
 
@@ -57,27 +53,22 @@ def prominence(pairs: Pairs) -> Features:
 
 
 def time(pairs: Pairs) -> Features:
-    """By publication, and by the day that the texts tell of."""
-
-    def distances(clock: str) -> tuple[np.ndarray, np.ndarray]:
-        middle, spread = pairs.profiles.days(clock)
-        apart = np.abs(np.subtract(*pairs.both(middle)))
-        return apart, apart - 2 * np.add(*pairs.both(spread))
-
-    apart, gap = distances("published")
+    """How far apart they were published, and the gap between the spans of days that they tell of."""
+    apart = np.abs(np.subtract(*pairs.both(pairs.profiles.mean("published"))))
+    told = pairs.profiles.mean("told")
+    spread = np.sqrt(np.maximum(pairs.profiles.mean("told", "day_squared") - told**2, 0))
     return {
         "undated": np.isnan(apart),
         "undated on both sides": np.add(*pairs.both(pairs.profiles.tally("published"))) < 0.5,
         "days apart": _log_days(apart),
-        "days between": _log_days(gap),
-        "days between told": _log_days(distances("told")[1]),
+        "days between": _log_days(np.abs(np.subtract(*pairs.both(told))) - 2 * np.add(*pairs.both(spread))),
     }
 
 
 def contradiction(pairs: Pairs) -> Features:
     """Each side agrees on its places or days, and they are not the other's."""
     size = pairs.profiles.tally("size")
-    agreed = {name: _root(np.minimum(pairs.profiles.norm(name) / size, 1)) for name in ("places", "towns", "days")}
+    agreed = {name: _root(np.minimum(pairs.profiles.norm(name) / size, 1)) for name in ("places", "days")}
     return {f"other {name}": np.minimum(*pairs.both(agreed[name])) * (1 - pairs.cosine(name)) for name in agreed}
 
 
@@ -91,7 +82,7 @@ def nature(pairs: Pairs) -> Features:
     )
 
 
-FEATURES: list[Callable[[Pairs], Features]] = [similarity, mean_similarity, prominence, time, contradiction, nature]
+FEATURES: list[Callable[[Pairs], Features]] = [similarity, prominence, time, contradiction, nature]
 
 
 def features_of(pairs: Pairs) -> Features:
@@ -102,7 +93,7 @@ def direction(name: str) -> int:
     """Whether a feature may only raise the score, only lower it, or, if 0, say how the others are to be read."""
     if name.startswith(("size", "length", "social", "across", "undated")):
         return 0
-    return -1 if name.startswith(("days apart", "days between", "other")) else 1
+    return -1 if name.startswith(("days", "other")) else 1
 
 
 def _ordered(name: str, a: np.ndarray, b: np.ndarray) -> Features:

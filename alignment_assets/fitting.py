@@ -50,7 +50,7 @@ def fit(examples: Examples, start: Scorer | None, *, final: bool) -> Scorer:
     columns = (values - centre) / scale.T, examples.targets, examples.weights, signs
     inputs, targets, importance, sign = (torch.tensor(column, dtype=torch.float32) for column in columns)
     noise = torch.tensor([LENGTH_NOISE if name.startswith("length") else NOISE for name in names])
-    steps, rate = (300, 2e-3) if start else (2500 if final else 1200, 2e-2)
+    steps, rate = (300, 2e-3) if start else (12000 if final else 1200, 2e-2)
     parameters = [part for layer in layers for part in layer]
     optimiser = torch.optim.Adam(parameters, weight_decay=0 if start else DECAY, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, total_steps=steps)

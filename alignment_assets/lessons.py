@@ -49,10 +49,11 @@ def _mixtures(mixed: list[Item], batches: int, chance: Random) -> Iterator[Lesso
         ],
     )
     articles = [item for item in mixed if item.label and item.source_type not in SOCIAL]
+    posts = [item for item in mixed if item.label and item.source_type in SOCIAL and item.entities]
     remarks = [item for item in mixed if item.source_type in SOCIAL and not item.entities]
     for size in (10, 10, 25, 25, 60, 60, 200, 600) if remarks else ():
-        told = _some(articles, size, chance)
-        yield batches / 15, told + [bystander(chance.choice(remarks), item, chance) for item in told]
+        for told in (_some(articles, size, chance), _some(posts, size, chance)):
+            yield batches / 15, told + [bystander(chance.choice(remarks), item, chance) for item in told]
 
 
 def _variations(items: list[Item], chance: Random) -> Iterator[Lesson]:

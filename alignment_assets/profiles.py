@@ -7,13 +7,12 @@ from scipy import sparse
 from sparse_dot_topn import sp_matmul_topn
 
 # Each measure is a cosine over the same terms, under its own weights.
-MEASURES = ("words", "topic", "lead", "names", "tags", "places", "towns", "days")
+MEASURES = ("words", "topic", "lead", "names", "places", "days")
 SIMILARITIES = (*MEASURES, "dense")
 TALLIES = (
     "size",
     "published",
     "published_day",
-    "published_day_squared",
     "told",
     "told_day",
     "told_day_squared",
@@ -89,11 +88,9 @@ class Profiles:
     def share(self, name: str) -> np.ndarray:
         return self.tally(name) / self.tally("size")
 
-    def days(self, clock: str = "published") -> tuple[np.ndarray, np.ndarray]:
-        """The middle of each profile's time and its spread, in days. NaN where no source has a time."""
-        dated = np.where(self.tally(clock) > 0.5, self.tally(clock), np.nan)
-        middle = self.tally(f"{clock}_day") / dated
-        return middle, np.sqrt(np.maximum(self.tally(f"{clock}_day_squared") / dated - middle**2, 0))
+    def mean(self, clock: str, name: str = "day") -> np.ndarray:
+        """Over the sources that have a time by this clock. NaN where none has."""
+        return self.tally(f"{clock}_{name}") / np.where(self.tally(clock) > 0.5, self.tally(clock), np.nan)
 
     def compare(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         """For each pair of rows, the cosines by SIMILARITIES."""

@@ -1,5 +1,6 @@
 """Describing sources: the terms that each uses, and the ways in which shared terms are measured."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,6 +11,8 @@ from scipy import sparse
 from alignment_assets.candidates import background
 from alignment_assets.counting import count_terms, weighted
 from alignment_assets.fingerprint.model import PLACE_KINDS
+from alignment_assets.fingerprint.names import built_in
+from alignment_assets.fingerprint.spelling import fold
 from alignment_assets.items import SOCIAL, Item
 from alignment_assets.profiles import MEASURES, TALLIES, Profiles
 from alignment_assets.words import HAN
@@ -47,17 +50,16 @@ def describe(items: Sequence[Item], photos: Sequence[list[int]], model: WordMode
     names, named = count_terms(_names(*parts) for parts in zip(items, texts, shown, strict=True))
     places, place_terms = count_terms(map(_places, items))
     days, day_terms = count_terms(map(_days, items))
-    name_weights = _weights(names, genres, np.full(len(named), 0.8))
-    place_weights = _weights(places, genres, np.full(len(place_terms), 0.8))
-    towns = {_bare(entity[0]) for item in items for entity in item.entities if entity[2] in ("city", "place")}
-    blocks = [
-        (word_block, {"words": 1, "topic": (rarity / word_weights) ** 2}),
+    # The topic is what happened, not where, or all that happens in a town on one day would seem alike.
+    topic = np.where(2 * _uses_as_place(vocabulary, items) < np.bincount(words.indices), rarity / word_weights, 0)
+    blocks: list[tuple[sparse.csr_array, dict[str, ArrayLike]]] = [
+        (word_block, {"words": 1, "topic": topic**2}),
         (
             weighted(leads, _weights(leads, genres, np.array([rarities.get(term, 0.6) for term in lead_terms]))),
             {"lead": 1},
         ),
-        (weighted(names, name_weights), {"names": 1, "tags": name_weights**-2.0}),
-        (weighted(places, place_weights), {"places": 1, "towns": np.array([term in towns for term in place_terms])}),
+        (weighted(names, _weights(names, genres, np.full(len(named), 0.8))), {"names": 1}),
+        (weighted(places, _weights(places, genres, np.full(len(place_terms), 0.8))), {"places": 1}),
         (weighted(days, np.ones(len(day_terms))), {"days": 1}),
     ]
     measures = np.zeros((sum(block.shape[1] for block, _ in blocks), len(MEASURES)), np.float32)
@@ -87,6 +89,15 @@ def name_terms(item: Item) -> list[str]:
 def _bare(key: str) -> str:
     """A town's key names its region only if the text made that clear."""
     return key.partition("@")[0]
+
+
+def _uses_as_place(vocabulary: list[str], items: Sequence[Item]) -> np.ndarray:
+    """For each word, how many sources name a place that it stands for, or is a part of the name of."""
+    places = Counter(entity[1] for item in items for entity in item.entities if entity[2] in PLACE_KINDS)
+    parts: Counter[str] = Counter()
+    for name, count in places.items():
+        parts.update(dict.fromkeys(fold(name).split(), count))
+    return np.array([parts[form] + sum(places[e.name] for e in built_in(form)) for form in map(fold, vocabulary)])
 
 
 def _weights(counts: sparse.csr_array, genres: np.ndarray, rarity: np.ndarray) -> np.ndarray:
@@ -145,9 +156,9 @@ def _tallies(items: Sequence[Item], texts: Sequence[list[str]]) -> np.ndarray:
         "length": np.log1p([len(text) for text in texts]),
         "social": [item.source_type in SOCIAL for item in items],
         "chinese": [item.language == "zh" for item in items],
+        "told_day_squared": np.nan_to_num(told) ** 2,
         "background": np.zeros(len(items)),  # it takes the finished profiles to measure this
     }
     for clock, days in (("published", published), ("told", told)):
-        known = np.nan_to_num(days)
-        tallies |= {clock: ~np.isnan(days), f"{clock}_day": known, f"{clock}_day_squared": known**2}
+        tallies |= {clock: ~np.isnan(days), f"{clock}_day": np.nan_to_num(days)}
     return np.column_stack([tallies[name] for name in TALLIES]).astype(np.float64)

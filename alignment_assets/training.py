@@ -23,7 +23,9 @@ EAGERNESS = (1.0, 4.5, 1.0, 1.0)
 ACROSS_GENRES = 20
 NOTED = 2500  # pairs for each pass and unit of a lesson's weight
 # A cautious rule that produces the first pairs to learn from.
-NAIVE = Scorer(["mean words", "dense", "days between"], [(np.array([[[14.0], [4.0], [-1.0]]]), np.array([[[-8.0]]]))])
+NAIVE = Scorer(
+    ["mean words", "mean dense", "days between"], [(np.array([[[14.0], [4.0], [-1.0]]]), np.array([[[-8.0]]]))]
+)
 
 
 def fit_scorer(batches: Sequence[Labelled], settings: Settings, start: Scorer | None = None) -> Scorer:
