@@ -184,6 +184,17 @@ def test_a_post_joins_reports_for_its_story_and_not_for_a_shared_place_or_word(h
     ]
 
 
+@pytest.mark.parametrize("text", ["Zambia's central bank raises interest rates again", "Rents in Porto are up again"])
+def test_two_posts_that_share_only_a_place_stay_apart(home, tmp_path, text):
+    posts = [BRIDGE_POST, post("prayer", 6, "Praying for the trapped miners in Zambia"), post("other", 6, text)]
+    take_in(home, write_batch(tmp_path / "b", news=BRIDGE + MINE + CHESS, twitter=posts))
+    assert [group for group in groups(home) if len(group) > 1] == [
+        ["bridge-1", "bridge-2", "bridge-3", "post"],
+        ["chess-1", "chess-2"],
+        ["mine-1", "mine-2", "prayer"],
+    ]
+
+
 def test_many_copies_of_one_report_do_not_split_its_event(home, tmp_path):
     copies = [report(f"copy-{n}", 6, BRIDGE[0]["title"], f"{BRIDGE[0]['text']} Desk {n}.") for n in range(40)]
     take_in(home, write_batch(tmp_path / "b", news=BRIDGE + MINE + copies))
