@@ -1,5 +1,6 @@
 """Making labelled items look like other kinds of data, with labels that still hold."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from random import Random
@@ -25,7 +26,7 @@ def on_one_day(items: list[Item]) -> list[Item]:
 def bystander(post: Item, article: Item, chance: Random) -> Item:
     """A post on something else, from the article's time, that happens to have one of its places or words."""
     places = [entity for entity in article.entities if entity[2] in PLACE_KINDS][: chance.randint(0, 1)]
-    shared = words(places[0][1]) if places else chance.sample(lead := article.words.split()[:12], min(len(lead), 1))
+    shared = places[0][6:] if places else chance.sample(lead := article.words.split()[:12], min(len(lead), 1))
     return replace(
         post,
         words=" ".join([*shared, *post.words.split()[: chance.randint(4, 20)]]),
@@ -53,16 +54,16 @@ def with_twins(items: list[Item], chance: Random) -> list[Item]:
 def _twinned(item: Item, abroad: bool) -> Item:
     """The same story with other names."""
     renamed = [entity for entity in item.entities if abroad or entity[2] != "country"]
-    names = {*item.hashtags, *(word for entity in renamed for word in words(entity[1]))}
+    names = {*item.hashtags, *(word for entity in renamed for word in entity[6:] or words(entity[1]))}
 
-    def disguised(text: list[str]) -> str:
-        return " ".join(f"{word[::-1]}x" if word in names else word for word in text)
+    def disguised(text: Sequence[str]) -> list[str]:
+        return [f"{word[::-1]}x" if word in names else word for word in text]
 
     return replace(
         item,
-        words=disguised(item.words.split()),
+        words=" ".join(disguised(item.words.split())),
         entities=[
-            (f"x{e[0]}x", disguised(words(e[1])), *e[2:5], [] if abroad else e[5][-1:]) if e in renamed else e
+            (f"x{e[0]}x", *e[1:5], [] if abroad else e[5][-1:], *disguised(e[6:])) if e in renamed else e
             for e in item.entities
         ],
         hashtags=[f"x{tag}" for tag in item.hashtags],
@@ -74,5 +75,6 @@ def _twinned(item: Item, abroad: bool) -> Item:
 def translated(item: Item, chance: Random) -> Item:
     """As if in the other script: no word is shared, meaning is blurred, and only some names are recognised."""
     kept = [word.title() for word in item.words.split() if chance.random() < 0.6]
-    entities = [entity for entity in item.entities if chance.random() < (0.8 if entity[2] in PLACE_KINDS else 0.3)]
+    found = [entity for entity in item.entities if chance.random() < (0.8 if entity[2] in PLACE_KINDS else 0.3)]
+    entities = [(*entity[:6], *map(str.title, entity[6:])) for entity in found]
     return replace(item, language="zh", words=" ".join(kept), entities=entities, hashtags=[])

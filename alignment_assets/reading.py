@@ -11,7 +11,7 @@ from alignment_assets.fingerprint.model import Alias
 from alignment_assets.words import simplified, words
 from resources.settings import Settings, SourceType
 
-VERSION = 1
+VERSION = 2
 # What happened is told at the start; the rest of a long text adds background that look-alikes share.
 CHARACTERS = 2500
 HASHTAG = re.compile(r"#([^\W\d_][^\W_]{1,40})")
@@ -49,7 +49,7 @@ def _read(source: Text, names: Names) -> dict[str, Any]:
         "voice": found.voice,
         "keywords": found.keywords,
         "dates": [day.isoformat() for day in found.dates],
-        "entities": [tuple(entity) for entity in found.entities],
+        "entities": [(*entity[:-1], *entity.written) for entity in found.entities],
         "hashtags": [simplified(tag.lower()) for tag in HASHTAG.findall(text)],
         "words": "\n".join(" ".join(words(HASHTAG.sub(_spelled_out, RETWEETED.sub(" ", part)))) for part in parts),
     }

@@ -17,13 +17,17 @@ BLOCK = 1000  # pairs that fit the processor's cache
 class Scorer:
     features: list[str]
     layers: list[tuple[np.ndarray, np.ndarray]]  # weights and biases of each network, with tanh between layers
+    path: Path | None = None
 
     def __call__(self, pairs: Pairs) -> np.ndarray:
         return self.judge(features_of(pairs))
 
     def judge(self, features: Features) -> np.ndarray:
         if unknown := set(self.features) - features.keys():
-            raise UserError(f"The scorer needs a feature that this version lacks: {min(unknown)}. Train it again.")
+            raise UserError(
+                f"{self.path} needs a feature that this version lacks: {min(unknown)}. "
+                "Remove the setting `scorer`, run `eventalign train` again, and then set the new file."
+            )
         values = np.array([features[name] for name in self.features], np.float32).T
         logits = np.empty(len(values), np.float32)
         for start in range(0, len(values), BLOCK):
@@ -45,7 +49,7 @@ def load_scorer(path: Path | None = None) -> Scorer:
         layers = [
             (np.array(one["weights"], np.float32), np.array(one["biases"], np.float32)) for one in content["layers"]
         ]
-        scorer = Scorer(content["features"], layers)
+        scorer = Scorer(content["features"], layers, path)
         scorer.judge(dict.fromkeys(scorer.features, np.zeros(1)))
     except (OSError, ValueError, LookupError, TypeError) as error:
         raise UserError(f"{path} is not a scorer that `eventalign train` wrote: {error}.") from None

@@ -11,8 +11,6 @@ from scipy import sparse
 from alignment_assets.candidates import background
 from alignment_assets.counting import count_terms, weighted
 from alignment_assets.fingerprint.model import PLACE_KINDS
-from alignment_assets.fingerprint.names import built_in
-from alignment_assets.fingerprint.spelling import fold
 from alignment_assets.items import SOCIAL, Item
 from alignment_assets.profiles import MEASURES, TALLIES, Profiles
 from alignment_assets.words import HAN
@@ -50,10 +48,11 @@ def describe(items: Sequence[Item], photos: Sequence[list[int]], model: WordMode
     names, named = count_terms(_names(*parts) for parts in zip(items, texts, shown, strict=True))
     places, place_terms = count_terms(map(_places, items))
     days, day_terms = count_terms(map(_days, items))
-    # The topic is what happened, not where, or all that happens in a town on one day would seem alike.
-    topic = np.where(2 * _uses_as_place(vocabulary, items) < np.bincount(words.indices), rarity / word_weights, 0)
+    # Topic and meaning are what happened, not where, or all that happens in a town on one day would seem alike.
+    what = _says_what(vocabulary, words, items)
+    dense = _centred(model.embed(word_block.multiply(what).tocsr(), model.meaningful(pieces)), chinese)
     blocks: list[tuple[sparse.csr_array, dict[str, ArrayLike]]] = [
-        (word_block, {"words": 1, "topic": topic**2}),
+        (word_block, {"words": 1, "topic": what * (rarity / word_weights) ** 2}),
         (
             weighted(leads, _weights(leads, genres, np.array([rarities.get(term, 0.6) for term in lead_terms]))),
             {"lead": 1},
@@ -71,9 +70,7 @@ def describe(items: Sequence[Item], photos: Sequence[list[int]], model: WordMode
 
     terms = sparse.hstack([block for block, _ in blocks], format="csr")
     labels, _ = count_terms([] if item.label is None else [item.label] for item in items)
-    profiles = Profiles.of(
-        terms, _centred(model.embed(word_block, pieces), chinese), _tallies(items, texts), measures, labels
-    )
+    profiles = Profiles.of(terms, dense, _tallies(items, texts), measures, labels)
     profiles.tally("background")[:] = background(profiles)
     telling = measures[:, [MEASURES.index("words"), MEASURES.index("names")]].sum(axis=1) > 0
     return Description(profiles, vocabulary + lead_terms + named + place_terms + day_terms, telling)
@@ -91,13 +88,12 @@ def _bare(key: str) -> str:
     return key.partition("@")[0]
 
 
-def _uses_as_place(vocabulary: list[str], items: Sequence[Item]) -> np.ndarray:
-    """For each word, how many sources name a place that it stands for, or is a part of the name of."""
-    places = Counter(entity[1] for item in items for entity in item.entities if entity[2] in PLACE_KINDS)
-    parts: Counter[str] = Counter()
-    for name, count in places.items():
-        parts.update(dict.fromkeys(fold(name).split(), count))
-    return np.array([parts[form] + sum(places[e.name] for e in built_in(form)) for form in map(fold, vocabulary)])
+def _says_what(vocabulary: list[str], words: sparse.csr_array, items: Sequence[Item]) -> np.ndarray:
+    """Which words most of their sources do not use for a place. A landmark is often the subject, so it counts."""
+    as_place = Counter(
+        word for item in items for word in {word for e in item.entities if e[2] != "place" for word in e[6:]}
+    )
+    return 2 * np.array([as_place[word] for word in vocabulary]) < np.bincount(words.indices)
 
 
 def _weights(counts: sparse.csr_array, genres: np.ndarray, rarity: np.ndarray) -> np.ndarray:

@@ -182,7 +182,7 @@ T_Derived = table(
     column("voice", Word),
     column("keywords", JSON),
     column("dates", JSON),
-    column("entities", JSON),  # [key, name, kind, qid, mentions, within] each
+    column("entities", JSON),  # [key, name, kind, qid, mentions, within, *written] each
     column("hashtags", JSON),
     column("words", LongText),  # of its own text, joined by spaces
     column("in_milvus", Boolean, default=False),

@@ -63,6 +63,12 @@ class WordModel:
         surprise = pieces @ np.log(np.arange(len(self._table), dtype=np.float32) + 2)
         return np.clip((surprise - 4) / 12, 0.02, 1).astype(np.float32)
 
+    def meaningful(self, pieces: sparse.csr_array) -> sparse.csr_array:
+        """Without the bare mark of a word's start. Most Chinese words have it, so it makes their texts seem alike."""
+        kept = pieces.copy()
+        kept.data[kept.indices == self.tokenizer.token_to_id("▁")] = 0
+        return kept
+
     def embed(self, weights: sparse.csr_array, pieces: sparse.csr_array) -> np.ndarray:
         """A unit vector for each row of word weights; zeros for an empty row."""
         tokens = weights @ pieces

@@ -67,7 +67,7 @@ def _contents(db: database.Database, places: str) -> dict[str, list[str]]:
     query = query.join(T_Derived, T_Derived.c.source_id == witness.correlate(T_Entity_Bind).scalar_subquery())
     with db.read() as connection:
         for (entities,) in database.rows_in(connection, query, Entity.entity_key, keys - _containing.keys()):
-            _containing.update((key, within) for key, _, kind, *_, within in entities if kind in PLACE_KINDS)
+            _containing.update((entity[0], entity[5]) for entity in entities if entity[2] in PLACE_KINDS)
     contents = defaultdict(list)
     for key in keys:
         for container in _containing.get(key, ()):

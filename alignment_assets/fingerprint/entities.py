@@ -6,6 +6,7 @@ from alignment_assets.fingerprint.lexicon import STOP_WORDS, word_lists
 from alignment_assets.fingerprint.model import PLACE_KINDS, Entity, Kind
 from alignment_assets.fingerprint.names import FAMOUS, PROMINENT, Candidates, Entry, Mention, dominant
 from alignment_assets.fingerprint.spelling import key_of
+from alignment_assets.words import words
 
 
 def resolve(mentions: list[Mention]) -> list[Entity]:
@@ -25,7 +26,7 @@ def resolve(mentions: list[Mention]) -> list[Entity]:
                         people[part] = top
     context = _context(mentions, located, settled, people)
     first: dict[str, Entry] = {}
-    counts: dict[str, int] = {}
+    surfaces: dict[str, list[str]] = {}
     for mention in mentions:
         form = mention.form
         if mention.home and form in settled and (town := _at_home(mention)):
@@ -35,10 +36,15 @@ def resolve(mentions: list[Mention]) -> list[Entity]:
         else:
             entry = settled.get(form) or _read(mention, form in located, context)
         if entry:
-            counts[entry.key] = counts.get(entry.key, 0) + 1
+            surfaces.setdefault(entry.key, []).append(mention.surface)
             if first.setdefault(entry.key, entry).kind == "name":
                 first[entry.key] = entry
-    return [Entity(key, entry.name, entry.kind, entry.qid, counts[key], entry.within) for key, entry in first.items()]
+    return [_entity(entry, surfaces[key]) for key, entry in first.items()]
+
+
+def _entity(entry: Entry, surfaces: list[str]) -> Entity:
+    written = words(" ".join(dict.fromkeys(surfaces))) if entry.kind in PLACE_KINDS else []
+    return Entity(entry.key, entry.name, entry.kind, entry.qid, len(surfaces), entry.within, (*dict.fromkeys(written),))
 
 
 def _may_be_personal(mention: Mention, person: Entry) -> bool:

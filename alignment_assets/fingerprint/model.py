@@ -18,6 +18,7 @@ class Entity(NamedTuple):
     qid: str | None
     mentions: int
     within: tuple[str, ...] = ()  # keys of the region and country that a place lies in
+    written: tuple[str, ...] = ()  # the words by which the text names a place
 
 
 class Alias(NamedTuple):

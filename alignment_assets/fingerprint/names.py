@@ -50,7 +50,7 @@ def _rows() -> dict[str, str]:
 
 
 @lru_cache(1 << 16)
-def _parsed(form: str) -> Candidates:
+def _built_in(form: str) -> Candidates:
     entries = []
     for row in _rows()[form].split("\n"):
         name, kind, qid, parents, weight, _ = row.split("\t")
@@ -60,13 +60,8 @@ def _parsed(form: str) -> Candidates:
     return tuple(sorted(entries, key=lambda entry: -entry.weight))
 
 
-def built_in(form: str) -> Candidates:
-    """What the gazetteer alone has under a spelling."""
-    return _parsed(form) if form in _rows() else ()
-
-
 def _territory(qid: str) -> Entry | None:
-    return next((entry for entry in built_in(qid) if entry.qid == qid), None)
+    return next((entry for entry in _built_in(qid) if entry.qid == qid), None) if qid in _rows() else None
 
 
 def dominant(candidates: Candidates) -> Entry | None:
@@ -90,6 +85,7 @@ class Names:
     def __init__(self, aliases: Iterable[Alias] = ()) -> None:
         for stale in _caches:
             stale.cache_clear()
+        self._rows = _rows()
         self._learned: dict[str, Candidates] = {}
         self._taught: dict[str, Entry] = {}  # a built-in key -> the learned entry that it turned out to be
         self.learned_spellings: set[str] = set()
@@ -114,7 +110,7 @@ class Names:
                 spelt[spelling(text)].add(entry)
         self._taught = {key: entries.pop() for key, entries in claims.items() if len(entries) == 1}
         self._learned = {form: tuple(sorted(entries, key=lambda e: e.key)) for form, entries in spelt.items()}
-        self.forms: Collection[str] = {*_rows(), *spelt} if spelt else _rows()
+        self.forms: Collection[str] = {*self._rows, *spelt} if spelt else self._rows
 
     def _same_as(self, alias: Alias) -> Entry | None:
         """The built-in entry that an alias means, so that all its other spellings come along."""
@@ -138,7 +134,7 @@ class Names:
 
     def get(self, form: str) -> Candidates:
         """What a spelling may stand for."""
-        found = built_in(form)
+        found = _built_in(form) if form in self._rows else ()
         if self._learned:
             learned = self._learned.get(form, ())
             found = tuple(self._taught.get(entry.key, entry) for entry in found)

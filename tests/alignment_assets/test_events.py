@@ -18,7 +18,7 @@ from maintenance_assets.audit import audit
 from preprocessing_assets import batches
 from preprocessing_assets.backup import back_up
 from preprocessing_assets.scanning import scan
-from resources.schema import T_Bind_Change
+from resources.schema import T_Bind_Change, T_Derived
 from tests.alignment_assets.stories import BRIDGE, BRIDGE_IN_CHINESE, BRIDGE_POST, CHESS, MINE, post, report
 from tests.driving import events_by_id, export, take_in, write_batch
 
@@ -144,7 +144,7 @@ def test_a_quote_about_another_event_goes_there_and_an_empty_one_stays(home, tmp
 
 
 def test_a_post_is_placed_by_what_its_replies_name(make_home, tmp_path):
-    vague = post("vague", 6, "Families are waiting at the gate while rescuers work")
+    vague = post("vague", 6, "Families are waiting at the gate, rescue is slow")
     texts = ["is this in Kitwe?", "yes, it is in Kitwe", "praying for Zambia", "not again, Zambia"]
     replies = [post(f"r{n}", 6, text, in_reply_to_status_id_str="vague") for n, text in enumerate(texts)]
     for name, posts, joins in (("alone", [vague], False), ("thread", [vague, *replies], True)):
@@ -193,6 +193,37 @@ def test_two_posts_that_share_only_a_place_stay_apart(home, tmp_path, text):
         ["chess-1", "chess-2"],
         ["mine-1", "mine-2", "prayer"],
     ]
+
+
+@pytest.mark.parametrize("place", ["the UK", "NYC", "Hexagone"])
+def test_a_place_is_no_topic_however_it_is_written(home, tmp_path, place):
+    replace_user_aliases(home, [Alias("Hexagone", "Q142", "France", "country")])
+    texts = ["Bus crash in {} kills twelve passengers", "Central bank in {} raises interest rates", "Floods in {}"]
+    posts = [post(str(n), 6, text.format(place)) for n, text in enumerate(texts)]
+    take_in(home, write_batch(tmp_path / "b", news=MINE, twitter=posts))
+    assert [group for group in groups(home) if len(group) > 1] == [["mine-1", "mine-2"]]
+
+
+def test_two_posts_that_share_a_place_and_a_subject_join(home, tmp_path):
+    told = [
+        ("Golden Gate Bridge closed by protesters", "Demonstrators block traffic on the Golden Gate Bridge"),
+        ("Tornado tears through Tulsa", "Homes flattened by tornado in Tulsa overnight"),
+        ("花莲发生6.1级地震", "花蓮地震已造成12人受傷"),
+    ]
+    posts = [post(f"{n}{side}", 6, text) for n, pair in enumerate(told) for side, text in zip("ab", pair, strict=True)]
+    take_in(home, write_batch(tmp_path / "b", news=MINE, twitter=posts))
+    assert groups(home) == [["0a", "0b"], ["1a", "1b"], ["2a", "2b"], ["mine-1", "mine-2"]]
+
+
+def test_sources_stored_without_the_words_of_their_places_are_still_joined(home, tmp_path):
+    take_in(home, write_batch(tmp_path / "one", news=[*BRIDGE[:2], *MINE]))
+    with home.db.write() as connection:
+        for source_id, entities in connection.execute(sa.select(*T_Derived.c["source_id", "entities"])).all():
+            update = T_Derived.update().where(T_Derived.c.source_id == source_id)
+            connection.execute(update.values(entities=[entity[:6] for entity in entities]))
+    take_in(home, write_batch(tmp_path / "two", news=BRIDGE[2:], twitter=[BRIDGE_POST]))
+    assert groups(home) == [["bridge-1", "bridge-2", "bridge-3", "post"], ["mine-1", "mine-2"]]
+    assert audit(home).status == "passed"
 
 
 def test_many_copies_of_one_report_do_not_split_its_event(home, tmp_path):

@@ -1,6 +1,7 @@
 """Labels, evaluation and refitting."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -79,3 +80,10 @@ def test_a_file_that_is_no_scorer_is_refused(tmp_path):
     (tmp_path / "scorer.json").write_text('{"features": ["a"], "layers": [{"weights": [[[1], [2]]], "biases": [0]}]}')
     with pytest.raises(UserError, match="not a scorer"):
         load_scorer(tmp_path / "scorer.json")
+
+
+def test_a_scorer_with_unknown_features_is_named_with_the_way_out(tmp_path):
+    replace(NAIVE, features=["mean words", "dense", "days between"]).save(tmp_path / "old.json")
+    (sample,) = read_labelled([SAMPLE], [SAMPLE_LABELS], settings := load_settings())
+    with pytest.raises(UserError, match=r"old.json needs .* dense. Remove the setting `scorer`"):
+        fit_scorer([sample], settings, load_scorer(tmp_path / "old.json"))

@@ -124,10 +124,23 @@ def test_a_learned_qid_reaches_every_built_in_spelling_and_no_namesake():
 
 def test_an_alias_of_a_country_keeps_its_entry():
     france = only("He left France early.")
-    assert only("He left Hexagonia early.", Names([Alias("Hexagonia", france.qid, "Hexagonia", "name")])) == france
+    names = Names([Alias("Hexagonia", france.qid, "Hexagonia", "name")])
+    assert only("He left Hexagonia early.", names) == france._replace(written=("hexagonia",))
 
 
 def test_clashing_aliases_give_no_qid():
     names = Names([Alias("Quillco", f"Q90000000{n}", f"Quillco {n}", "organisation") for n in (4, 5)])
     assert only("Shares of Quillco fell.", names).qid is None
     assert only("He flew to Paris.", Names([Alias("Paris", "Q900000006", "Paris Quill", "person")])).qid is None
+
+
+@pytest.mark.parametrize(
+    ("text", "written"),
+    [
+        ("Floods hit Ivory Coast.", ("ivory", "coast")),
+        ("The UK, or Britain", ("uk", "britain")),
+        ("烏克蘭", ("乌克兰",)),
+    ],
+)
+def test_a_place_keeps_the_words_that_name_it(text, written):
+    assert [entity.written for entity in entities(text)] == [written]
