@@ -1,20 +1,34 @@
 PYTHON ?= python3
 BIN := .venv/bin
+UV := .uv/bin/uv
+INSTALL := $(UV) pip install --quiet --compile-bytecode --python $(BIN)/python --constraint requirements.lock --editable
 
 .PHONY: install demo serve test check lock
 
-install: .venv/installed
+install: .venv/everything
 
-.venv/installed: requirements.lock pyproject.toml
-	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet uv
-	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --requirement requirements.lock --editable .
+# Any Python can install uv. It starts outside the checkout, where pyenv would insist on .python-version.
+$(UV):
+	cd / && $(PYTHON) -m venv "$(CURDIR)/.uv"
+	.uv/bin/python -m pip install --quiet uv
+
+# uv finds the Python of .python-version, or downloads it.
+.venv/created: .python-version | $(UV)
+	$(UV) venv --quiet --clear .venv
 	touch $@
 
-demo: install
+.venv/main: .venv/created requirements.lock pyproject.toml | $(UV)
+	$(INSTALL) '.[mysql]'
+	touch $@
+
+.venv/everything: .venv/created requirements.lock pyproject.toml | $(UV)
+	$(INSTALL) '.[mysql,mineru,celery,s3,postgres,dev]'
+	touch $@ .venv/main
+
+demo: .venv/main
 	$(BIN)/eventalign demo
 
-serve: install
+serve: .venv/main
 	$(BIN)/eventalign serve
 
 test: install
@@ -26,6 +40,6 @@ check: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-lock: install
-	$(BIN)/uv pip compile --quiet pyproject.toml --all-extras --universal --python-version 3.11 \
+lock: .venv/created | $(UV)
+	$(UV) pip compile --quiet pyproject.toml --all-extras --universal --upgrade \
 		--no-annotate --no-header --output-file requirements.lock

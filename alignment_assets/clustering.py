@@ -10,7 +10,7 @@ from alignment_assets.candidates import candidates, key_terms
 from alignment_assets.features import Pairs
 from alignment_assets.profiles import Profiles
 
-Score = Callable[[Pairs], np.ndarray]
+type Score = Callable[[Pairs], np.ndarray]
 
 THRESHOLDS = (0.9, 0.8, 0.7, 0.6)
 SAME_EVENT = 0.45

@@ -22,7 +22,7 @@ from resources.home import Home
 from resources.schema import T_Correction, T_Derived, T_Event_Bind
 
 Bind = T_Event_Bind.c
-Made = tuple[int, str | None]  # the correction's number, and the event that received the sources
+type Made = tuple[int, str | None]  # the correction's number, and the event that received the sources
 STANDING = sa.select(T_Correction).where(T_Correction.c.undone_at.is_(None)).order_by(T_Correction.c.id.desc())
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from alignment_assets.candidates import EMPHASIS
 from alignment_assets.profiles import SIMILARITIES, Profiles
 
-Features = dict[str, np.ndarray]
+type Features = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -19,10 +19,10 @@ class Pairs:
     cosines: np.ndarray  # by SIMILARITIES
 
     @classmethod
-    def of(cls, profiles: Profiles, left: np.ndarray, right: np.ndarray) -> "Pairs":
+    def of(cls, profiles: Profiles, left: np.ndarray, right: np.ndarray) -> Pairs:
         return cls(profiles, left, right, profiles.compare(left, right))
 
-    def then(self, other: "Pairs") -> "Pairs":
+    def then(self, other: Pairs) -> Pairs:
         ends = np.concatenate([self.left, other.left]), np.concatenate([self.right, other.right])
         return Pairs(self.profiles, *ends, np.concatenate([self.cosines, other.cosines]))
 
@@ -47,9 +47,9 @@ def similarity(pairs: Pairs) -> Features:
 def prominence(pairs: Pairs) -> Features:
     """Likeness against what each side has with sources in general. Where all texts sound alike, it takes more."""
     likeness = sum(emphasis**2 * pairs.mean(name) for name, emphasis in EMPHASIS.items())
-    likeness /= sum(emphasis**2 for emphasis in EMPHASIS.values())
+    total = sum(emphasis**2 for emphasis in EMPHASIS.values())
     background = np.maximum(*pairs.both(pairs.profiles.share("background")))
-    return {"over background": np.log((likeness + 0.02) / (background + 0.02)).clip(-2.5, 2.5)}
+    return {"over background": np.log((likeness / total + 0.02) / (background + 0.02)).clip(-2.5, 2.5)}
 
 
 def time(pairs: Pairs) -> Features:

@@ -25,7 +25,7 @@ class Examples:
     weights: np.ndarray
 
     @classmethod
-    def joined(cls, parts: Sequence["Examples"]) -> "Examples":
+    def joined(cls, parts: Sequence[Examples]) -> Examples:
         columns = zip(*((part.values, part.targets, part.weights) for part in parts), strict=True)
         return cls(parts[0].features, *map(np.concatenate, columns))
 

@@ -19,7 +19,7 @@ from resources.text_model import word_model
 
 KEYS = 8  # telling words kept for each event
 Bind = T_Event_Bind.c
-Values = dict[str, Any]
+type Values = dict[str, Any]
 
 
 def existing_events(connection: sa.Connection, event_ids: Iterable[str]) -> set[str]:

@@ -11,7 +11,7 @@ from alignment_assets.labelled import Labelled, items_of
 from resources.settings import Settings
 
 LARGEST = 15_000  # sources in a lesson
-Lesson = tuple[float, list[Item]]  # its weight, and the items to align
+type Lesson = tuple[float, list[Item]]  # its weight, and the items to align
 
 
 def lessons_of(batches: Sequence[Labelled], settings: Settings) -> Iterator[Lesson]:

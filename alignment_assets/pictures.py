@@ -4,7 +4,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 import sqlalchemy as sa
@@ -28,7 +28,6 @@ SPACE = "pictures"
 BLOCK = 128  # files or stills that are committed together
 MAX_ASPECT = 16  # of what CLIP is given
 
-Decoded = TypeVar("Decoded")
 log = logging.getLogger(__name__)
 
 
@@ -92,7 +91,7 @@ def _embed(home: Home, pictures: Sequence[Row]) -> None:
             execute_in(connection, T_Event_Bind.update().values(stamp=""), T_Event_Bind.c.source_id, source_ids)
 
 
-def _stills(home: Home, pictures: Sequence[Row]) -> "Iterator[tuple[Row, Image]]":
+def _stills(home: Home, pictures: Sequence[Row]) -> Iterator[tuple[Row, Image]]:
     for row, stills in _decode(home, pictures, decode_stills):
         if isinstance(stills, UserError):
             log.warning("%s was opened before, but now %s. It waits for a backfill.", row.path, stills)
@@ -100,13 +99,13 @@ def _stills(home: Home, pictures: Sequence[Row]) -> "Iterator[tuple[Row, Image]]
             yield row, _middle(stills[row.frame])
 
 
-def _middle(still: "Image") -> "Image":
+def _middle(still: Image) -> Image:
     """CLIP enlarges a whole picture before it keeps the middle square, which for a thin strip takes gigabytes."""
     left, top = (max(0, side - MAX_ASPECT * min(still.size)) // 2 for side in still.size)
     return still.crop((left, top, still.width - left, still.height - top))
 
 
-def _decode(
+def _decode[Decoded](
     home: Home, rows: Sequence[Row], decoder: Callable[[Path], Decoded]
 ) -> Iterator[tuple[Row, Decoded | UserError]]:
     """Each row with what its file gives, or why it gives nothing. A file that many rows share is decoded once."""

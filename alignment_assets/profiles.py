@@ -41,7 +41,7 @@ class Profiles:
         tallies: np.ndarray,
         measures: np.ndarray,
         labels: sparse.csr_array,
-    ) -> "Profiles":
+    ) -> Profiles:
         terms.sort_indices()
         squares = np.column_stack([terms.power(2) @ measures, np.einsum("ij,ij->i", dense, dense)])
         return cls(terms, dense, tallies, np.sqrt(squares), measures, labels)
@@ -49,12 +49,12 @@ class Profiles:
     def __len__(self) -> int:
         return len(self.tallies)
 
-    def __getitem__(self, rows: np.ndarray) -> "Profiles":
+    def __getitem__(self, rows: np.ndarray) -> Profiles:
         return Profiles(
             self.terms[rows], self.dense[rows], self.tallies[rows], self.norms[rows], self.measures, self.labels[rows]
         )
 
-    def then(self, *others: "Profiles") -> "Profiles":
+    def then(self, *others: Profiles) -> Profiles:
         parts = self, *others
         return Profiles(
             sparse.vstack([part.terms for part in parts], format="csr"),
@@ -65,7 +65,7 @@ class Profiles:
             sparse.vstack([part.labels for part in parts], format="csr"),
         )
 
-    def summed(self, groups: np.ndarray) -> "Profiles":
+    def summed(self, groups: np.ndarray) -> Profiles:
         """One profile for each group number from 0. Rows in group -1 are left out."""
         rows = np.flatnonzero(groups >= 0).astype(np.int32)
         cells = np.ones(len(rows), np.float32), (groups[rows].astype(np.int32), rows)
@@ -73,7 +73,7 @@ class Profiles:
         terms = top_products(members, self.terms, MAX_TERMS)
         return Profiles.of(terms, members @ self.dense, members @ self.tallies, self.measures, members @ self.labels)
 
-    def without(self, parts: "Profiles") -> "Profiles":
+    def without(self, parts: Profiles) -> Profiles:
         terms = (self.terms - parts.terms).maximum(0)
         return Profiles.of(
             terms, self.dense - parts.dense, self.tallies - parts.tallies, self.measures, self.labels - parts.labels

@@ -107,7 +107,7 @@ def _align_revision(home: Home, revision: Row) -> int:
     )
     ids = [row.source_id for row in home.db.all(query)]
     even = math.ceil(len(ids) / (math.ceil(len(ids) / BLOCK) or 1))
-    for block in progress(chunks(ids, even), "Aligning", len(ids)):
+    for block in progress(chunks(ids, even or 1), "Aligning", len(ids)):
         settle(home, block, revision.batch)
     with home.db.write() as connection:
         connection.execute(T_Revision.update().where(T_Revision.c.revision == revision.revision).values(aligned=True))

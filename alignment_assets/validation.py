@@ -37,7 +37,7 @@ def check(sources: Profiles, clusters: Clusters, placed: np.ndarray, score: Scor
     scores = np.tile(clusters.scores, 2)
     best = best_of(np.concatenate([apart.left, apart.right]), scores, len(events))[placed]
     rival = np.concatenate([apart.right, apart.left, [-1]])[best]
-    verdicts = Verdicts(np.full(count, np.nan), rival, np.append(scores, np.nan)[best], np.zeros(count))
+    verdicts = Verdicts(np.full(count, np.nan), rival, np.concatenate([scores, [np.nan]])[best], np.zeros(count))
     verdicts.own[asking] = score(pairs)
     verdicts.centrality[asking] = pairs.likeness()
 
@@ -51,6 +51,6 @@ def check(sources: Profiles, clusters: Clusters, placed: np.ndarray, score: Scor
     best = best_of(near - len(events), scores, len(doubtful))
     verdicts.rival[doubtful], verdicts.rival_score[doubtful] = (
         np.append(rivals, -1)[best],
-        np.append(scores, np.nan)[best],
+        np.concatenate([scores, [np.nan]])[best],
     )
     return verdicts

@@ -29,7 +29,7 @@ from resources.settings import load_settings
 
 COMMAND = Path(sys.executable).with_name("eventalign")
 BARE = "static file"
-Times = dict[str, list[float]]
+type Times = dict[str, list[float]]
 
 
 @contextmanager

@@ -19,7 +19,7 @@ from preprocessing_assets.readers import read_batch
 from preprocessing_assets.records import Source
 from resources.settings import load_settings
 
-Record = tuple[str, dict[str, Any]]  # with its source type
+type Record = tuple[str, dict[str, Any]]  # with its source type
 NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{3,}|(?<=#)[A-Za-z]+|(?<=@)[A-Za-z]+")
 HAN = re.compile(r"[\u4e00-\u9fa5]")
 

@@ -76,7 +76,7 @@ def broker_url(settings: Settings) -> str:
     return settings.broker_url.get_secret_value() if settings.broker_url else ""
 
 
-def open_redis(settings: Settings) -> "redis.Redis":
+def open_redis(settings: Settings) -> redis.Redis:
     return redis.Redis.from_url(broker_url(settings), socket_timeout=10, socket_connect_timeout=10)
 
 

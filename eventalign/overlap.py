@@ -5,7 +5,6 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from multiprocessing.pool import AsyncResult, ThreadPool
-from typing import TypeVar
 
 import dagster as dg
 import sqlalchemy as sa
@@ -17,9 +16,7 @@ from preprocessing_assets.stage import batch_name
 from resources.home import Home
 from resources.schema import T_Source
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-Passed = dict[str, threading.Event]
+type Passed = dict[str, threading.Event]
 
 NUMBERING = "raw_backup"  # which gives a revision its sequence number
 DERIVING = "t_derived"  # which keeps its order only around a batch that teaches names
@@ -38,7 +35,7 @@ class Turn(threading.local):
 _turn = Turn()
 
 
-def overlapped(function: Callable[[Item], Result], items: Iterable[Item], width: int) -> Iterator[Result]:
+def overlapped[Item, Result](function: Callable[[Item], Result], items: Iterable[Item], width: int) -> Iterator[Result]:
     """Like `map`, for a function that calls `execute`."""
     pending: deque[tuple[Passed, AsyncResult[Result]]] = deque()
     raised = threading.Event()

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 from uuid import uuid4
 
 import dagster as dg
@@ -22,7 +21,6 @@ from resources.home import Home
 
 # The run's log is in Dagster's UI. The terminal is for progress and the outcome.
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
-Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -41,7 +39,7 @@ class Round:
     job: dg.JobDefinition
     key: str
 
-    def each(self, action: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:
+    def each[Item](self, action: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:
         """Outcomes in the order given. With workers, several batches are under way at once."""
         if not self.home.settings.broker_url:
             return map(action, items)

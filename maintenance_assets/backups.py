@@ -66,7 +66,7 @@ def read_contents(backup: Path) -> dict[str, Any]:
     try:
         found = orjson.loads((backup / CONTENTS).read_bytes())
         return {part: found[part] for part in ("home", "tables", "files", "missing", "left_out")}
-    except (orjson.JSONDecodeError, KeyError, TypeError):
+    except orjson.JSONDecodeError, KeyError, TypeError:
         raise UserError(f"{backup / CONTENTS} is damaged. Move that backup away, and use another.") from None
 
 

@@ -16,7 +16,7 @@ from resources.home import Home
 from resources.schema import T_Attempt, T_Batch, T_Delivery, T_File, T_Reject, T_Revision, T_Source
 
 FIGURES = ("declared", "read", "rejects", "sources", "without_time", "without_text")
-Rows = list[dict[str, Any]]
+type Rows = list[dict[str, Any]]
 Tallies = defaultdict[str, Counter[str]]
 Source, Revision = T_Source.c, T_Revision.c
 

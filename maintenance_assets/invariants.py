@@ -29,7 +29,7 @@ from resources.schema import (
     T_Wash_Cursor,
 )
 
-Problems = Iterator[tuple[str, list[str]]]  # a check's name, and what breaks it
+type Problems = Iterator[tuple[str, list[str]]]  # a check's name, and what breaks it
 Source, Bind, Event, Revision = T_Source.c, T_Event_Bind.c, T_Event.c, T_Revision.c
 
 # The stages commit one by one, so a source may lack their rows until each revision that delivered it is aligned.

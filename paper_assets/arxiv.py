@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import Any
 from xml.etree import ElementTree
 
 import httpx
@@ -35,8 +35,7 @@ _NAMES = {
 _ENTRY_ID = re.compile(rf"/abs/({ARXIV_ID})(v\d{{1,4}})?$")
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
 
-T = TypeVar("T")
-Entry = dict[str, Any]
+type Entry = dict[str, Any]
 
 
 class _TryAgain(Exception):
@@ -79,7 +78,7 @@ class Arxiv:
                 return f".{kind}", content
         return None
 
-    def _fetch(self, path: str, read: Callable[[bytes], T]) -> T | None:
+    def _fetch[T](self, path: str, read: Callable[[bytes], T]) -> T | None:
         for attempt in range(ATTEMPTS):
             try:
                 body = self._follow(path)
@@ -192,7 +191,7 @@ def _read_feed(body: bytes) -> tuple[list[Entry], int]:
     try:
         feed = ElementTree.fromstring(body)
         total = int(feed.findtext("search:totalResults", "", _NAMES))
-    except (ElementTree.ParseError, ValueError):
+    except ElementTree.ParseError, ValueError:
         raise _TryAgain("the reply is not a whole Atom feed") from None
     return [_read_entry(entry) for entry in feed.iterfind("entry", _NAMES)], total
 

@@ -12,7 +12,7 @@ from resources.database import Row
 
 MAX_NAMESAKES = 300  # a title that more records bear, such as "Preface", tells no paper
 Name = frozenset[str]
-Pair = tuple[Row, Row]
+type Pair = tuple[Row, Row]
 
 
 @dataclass(slots=True, eq=False)

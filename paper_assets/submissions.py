@@ -20,7 +20,7 @@ _WORDING = {
 }
 _OUTCOME = {outcome: re.compile(wording, re.I) for outcome, wording in _WORDING.items()}
 
-Listings = list[Row]  # of one submission, oldest first
+type Listings = list[Row]  # of one submission, oldest first
 
 
 def outcome_of(decision: str | None) -> str:

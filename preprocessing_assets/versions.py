@@ -24,7 +24,7 @@ from resources.schema import (
 from resources.search_schema import T_Passage, T_Split
 
 NEVER_EDITED = datetime.min.replace(tzinfo=UTC)
-Delivery = dict[str, Any]
+type Delivery = dict[str, Any]
 
 
 def store_sources(

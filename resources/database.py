@@ -6,9 +6,9 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from itertools import islice
+from itertools import batched
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import orjson
 import sqlalchemy as sa
@@ -19,9 +19,8 @@ from resources.files import file_lock
 from resources.migrations import upgrade
 from resources.schema import T_Store
 
-T = TypeVar("T")
-Row = sa.Row[*tuple[Any, ...]]
-Query = sa.Select[*tuple[Any, ...]]
+type Row = sa.Row[*tuple[Any, ...]]
+type Query = sa.Select[*tuple[Any, ...]]
 
 DRIVERS = {"sqlite": "sqlite", "mysql": "mysql+pymysql", "mariadb": "mysql+pymysql", "postgresql": "postgresql+psycopg"}
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
@@ -42,7 +41,7 @@ def parse_url(text: str) -> sa.URL:
     try:
         url = sa.make_url(text)
         url = url.set(drivername=DRIVERS[url.get_backend_name()])
-    except (sa.exc.ArgumentError, KeyError, ValueError):
+    except sa.exc.ArgumentError, KeyError, ValueError:
         url = None
     if url is None or not url.database:
         raise UserError(
@@ -151,10 +150,8 @@ class Database:
             self.bare_engine.dispose()
 
 
-def chunks(items: Iterable[T], size: int = 5000) -> Iterator[list[T]]:
-    iterator = iter(items)
-    while chunk := list(islice(iterator, size)):
-        yield chunk
+def chunks[T](items: Iterable[T], size: int = 5000) -> Iterator[list[T]]:
+    return map(list, batched(items, size, strict=False))
 
 
 def rows_in(connection: sa.Connection, query: Query, column: Any, values: Iterable[Any]) -> list[Row]:

@@ -29,7 +29,7 @@ class ImageModel:
         self._tokenize = open_clip.get_tokenizer(location)
         self.dimension: int = self._unit_vectors(self._text_features, [""]).shape[1]
 
-    def encode_images(self, images: "Sequence[Image]") -> NDArray[np.float32]:
+    def encode_images(self, images: Sequence[Image]) -> NDArray[np.float32]:
         """One unit vector for each image."""
         return self._encode(self._image_features, images)
 
@@ -37,7 +37,7 @@ class ImageModel:
         """One unit vector for each text, of which CLIP reads only the first sentences."""
         return self._encode(self._text_features, texts)
 
-    def _image_features(self, images: "Sequence[Image]") -> Any:
+    def _image_features(self, images: Sequence[Image]) -> Any:
         import torch
 
         return self._model.encode_image(torch.stack([self._preprocess(image) for image in images]).to(self._device))

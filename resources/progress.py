@@ -1,14 +1,11 @@
 """Progress bars for long work, shown only on a terminal."""
 
 from collections.abc import Iterable, Iterator, Sized
-from typing import TypeVar
 
 from tqdm import tqdm
 
-Chunk = TypeVar("Chunk", bound=Sized)
 
-
-def progress(chunks: Iterable[Chunk], doing: str, total: int | None = None) -> Iterator[Chunk]:
+def progress[Chunk: Sized](chunks: Iterable[Chunk], doing: str, total: int | None = None) -> Iterator[Chunk]:
     """Pass chunks through, counting their items."""
     with tqdm(desc=doing, total=total, unit="", delay=1, leave=False, disable=None) as bar:
         for chunk in chunks:

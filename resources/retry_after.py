@@ -13,6 +13,6 @@ def retry_after(header: str, default: float) -> float:
             return min(int(header), _DAY)
         until = parsedate_to_datetime(header)
         seconds = (until.replace(tzinfo=until.tzinfo or UTC) - datetime.now(UTC)).total_seconds()
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return default
     return min(max(seconds, 0), _DAY)

@@ -64,7 +64,7 @@ class Settings(BaseModel):
     arxiv_query: str | None = None  # what the daily schedule collects
 
     @model_validator(mode="after")
-    def _anchor_paths(self) -> "Settings":
+    def _anchor_paths(self) -> Settings:
         """Relative paths count from the home, so that every process agrees on them."""
         for name in ("receive_dir", "wash_path", "backup_dir", "scorer"):
             if path := getattr(self, name):

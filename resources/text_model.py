@@ -27,7 +27,7 @@ def model_folder(name: str) -> Path:
         if all(isinstance(path, str) for path in cached):
             return Path(str(cached[0])).parent
         return Path(hub.snapshot_download(name, allow_patterns=["*.json", "vocab.txt", "*.model", *NEEDED]))
-    except (hub.errors.HFValidationError, hub.errors.RepositoryNotFoundError):
+    except hub.errors.HFValidationError, hub.errors.RepositoryNotFoundError:
         raise UserError(f"The text model {name} is neither a folder nor a model on the hub.") from None
     except Exception as error:  # the hub's client lets its HTTP library's errors through
         raise UnavailableError(f"The text model {name} could not be downloaded: {error}") from error

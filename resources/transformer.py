@@ -22,7 +22,7 @@ EXPORT_VERSION = 1
 MAX_TOKENS = 512  # a longer passage says too many things for one vector
 CPU_TOKENS, GPU_TOKENS = 512, 32_768  # in a batch; on a CPU, a small one stays in the cache
 
-Forward = Callable[[np.ndarray, np.ndarray], np.ndarray]  # token ids and their mask, to vectors
+type Forward = Callable[[np.ndarray, np.ndarray], np.ndarray]  # token ids and their mask, to vectors
 _loading = Lock()
 
 

@@ -54,7 +54,7 @@ class Vectors:
             self._stack.close()
 
     def upsert(
-        self, space: str, model: str, ids: Sequence[int], source_ids: Sequence[str], vectors: "np.ndarray"
+        self, space: str, model: str, ids: Sequence[int], source_ids: Sequence[str], vectors: np.ndarray
     ) -> None:
         with self._writing() as client:
             prefix = self._prefix(space, model) or self._found(space, model, vectors.shape[1])
@@ -82,7 +82,7 @@ class Vectors:
             self._stack.enter_context(ThreadPoolExecutor(1)).submit(flush, self._client)
 
     def search(
-        self, space: str, model: str, query: "np.ndarray", limit: int, among: Iterable[int] | None = None
+        self, space: str, model: str, query: np.ndarray, limit: int, among: Iterable[int] | None = None
     ) -> list[tuple[int, float]]:
         """The nearest ids with their cosines, best first."""
         if self._db.scalar(sa.select(T_Store.c.reindexing)):

@@ -16,22 +16,19 @@ from collections.abc import Callable, Iterable, Iterator
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from multiprocessing.pool import AsyncResult, ThreadPool
-from typing import Any, TypeVar
+from typing import Any
 
 import psutil
 
 from resources.errors import UnavailableError, UserError
 from resources.process import collect_garbage_rarely
 
-_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_CORES = os.process_cpu_count() or 1
 WORKERS = min(_CORES, 4)
 MAX_MEMORY = 4 << 30
 IDLE_SECONDS = 60
 # ONNX Runtime's threads spin while they wait, so workers that each took every core would starve one another.
 _ONNX = {"ORT_INTRA_OP_NUM_THREADS": str(_CORES // WORKERS), "ORT_DISABLE_TELEMETRY": "1"}
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 class _Worker:
@@ -67,7 +64,7 @@ class _Worker:
                 if psutil.Process(self.process.pid).memory_info().rss > MAX_MEMORY:
                     raise UserError(f"it needs more than {MAX_MEMORY / 2**30:g} GB of memory")
             return self.pipe.recv()
-        except (EOFError, OSError, psutil.NoSuchProcess):
+        except EOFError, OSError, psutil.NoSuchProcess:
             self.stop()
             raise UserError(f"it crashed the parser ({self._ending()})") from None
 
@@ -93,7 +90,7 @@ _idle: dict[_Worker, threading.Timer] = {}
 _turns = threading.Semaphore(WORKERS)
 
 
-def run(seconds: float, function: Callable[..., Result], *arguments: Any) -> Result:
+def run[Result](seconds: float, function: Callable[..., Result], *arguments: Any) -> Result:
     """`function(*arguments)`, worked out by a worker. Any failure there is a UserError that gives the cause."""
     with _turns:
         worker = _take()
@@ -110,7 +107,7 @@ def run(seconds: float, function: Callable[..., Result], *arguments: Any) -> Res
     return result
 
 
-def in_order(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def in_order[Item, Result](function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Like `map`, for a function that waits on workers: a few items are in hand at once."""
     pending: deque[AsyncResult[Result]] = deque()
     with ThreadPool(WORKERS) as threads:  # daemon threads, so Ctrl-C does not wait for a parse

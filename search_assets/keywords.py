@@ -96,7 +96,7 @@ class Keywords:
         hits = self._searcher.search(query, limit, count=False).hits
         addresses = [address for _, address in hits]
         fields = (_values(self._searcher, name, addresses) for name in ("number", "start", "end"))
-        return list(map(Match, *fields, (score / self._total for score, _ in hits)))
+        return list(map(Match, *fields, (score / self._total for score, _ in hits), strict=True))
 
 
 def refresh_keywords(home: Home) -> tantivy.Searcher:
@@ -208,7 +208,7 @@ def spaced(text: str) -> str:
 
 
 def _characters_and_pairs(run: re.Match[str]) -> str:
-    return " ".join(["", *run[0], *map(add, run[0], run[0][1:]), ""])
+    return " ".join(["", *run[0], *map(add, run[0], run[0][1:], strict=False), ""])
 
 
 def _word(term: str) -> Query:

@@ -12,7 +12,7 @@ from resources.schema import T_Source
 if TYPE_CHECKING:
     from semantic_text_splitter import TextSplitter
 
-Outline = Sequence[Sequence[Any]]  # offset, page and section, at each change of either
+type Outline = Sequence[Sequence[Any]]  # offset, page and section, at each change of either
 # The splitter's time grows faster than its input, so it gets a very long section in pieces of this many characters.
 PIECE = 20_000
 TEXTS = sa.select(
@@ -33,7 +33,7 @@ def place_of(offset: int, outline: Outline | None) -> tuple[int | None, str | No
     return page, section
 
 
-def cut(text: str, outline: Outline | None, splitter: "TextSplitter") -> Iterator[Span]:
+def cut(text: str, outline: Outline | None, splitter: TextSplitter) -> Iterator[Span]:
     """Spans of the splitter's size, which end at paragraphs where they can, then at sentences, then at words.
 
     A span lies where its last character does, since it may open with the headings above its own.

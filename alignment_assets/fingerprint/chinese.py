@@ -10,7 +10,7 @@ from alignment_assets.fingerprint.names import PROMINENT, Entry, Mention, Names
 from alignment_assets.fingerprint.spelling import fold, key_of
 from alignment_assets.words import HAN
 
-Tagged = list[tuple[str, str]]
+type Tagged = list[tuple[str, str]]
 
 # The characters with which foreign names are spelt by sound.
 _SOUNDS = (

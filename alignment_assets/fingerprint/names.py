@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from functools import cache, cached_property, lru_cache
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, cast
 
 from alignment_assets.fingerprint.lexicon import packed_lines, word_lists
 from alignment_assets.fingerprint.model import PLACE_KINDS, Alias, Kind
@@ -12,7 +12,6 @@ from alignment_assets.fingerprint.spelling import fold, key_of, spelling
 PROMINENT = 250  # the weight from which a name is taken without a hint in its sentence
 FAMOUS = 1_000
 _LEARNED = 1_000_000
-Result = TypeVar("Result")
 
 
 class Entry(NamedTuple):
@@ -24,7 +23,7 @@ class Entry(NamedTuple):
     weight: int = 0  # for a town, thousands of people
 
 
-Candidates = tuple[Entry, ...]  # heaviest first
+type Candidates = tuple[Entry, ...]  # heaviest first
 
 
 class Mention(NamedTuple):
@@ -73,7 +72,7 @@ def dominant(candidates: Candidates) -> Entry | None:
 _caches: list[Any] = []
 
 
-def remembered(function: Callable[..., Result]) -> Callable[..., Result]:
+def remembered[Result](function: Callable[..., Result]) -> Callable[..., Result]:
     """Cache a function that takes Names. New Names empty the cache, which would keep the old ones in memory."""
     _caches.append(cached := lru_cache(1 << 17)(function))
     return cached

@@ -39,7 +39,7 @@ def events(event_id: str | None, limit: int, order: str, as_json: bool) -> None:
 
 
 def print_events(
-    home: "Home", limit: int, order: str = "size", event_id: str | None = None, as_json: bool = False
+    home: Home, limit: int, order: str = "size", event_id: str | None = None, as_json: bool = False
 ) -> None:
     from alignment_assets.exports import EVENTS, event_items, resolve_event
     from resources.schema import T_Event
@@ -197,7 +197,7 @@ def _author() -> str:
 
     try:
         return getpass.getuser()
-    except (KeyError, OSError):  # a container's user may have no name
+    except KeyError, OSError:  # a container's user may have no name
         return f"user {os.getuid()}"
 
 

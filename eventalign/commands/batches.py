@@ -147,7 +147,7 @@ def remove(batch: str, purge: bool) -> None:
     click.echo(f"{batch}: removed. Its files are {'gone from' if purged else 'still in'} the archive.")
 
 
-def _report(home: "Home", outcomes: Iterable["Outcome"]) -> None:
+def _report(home: Home, outcomes: Iterable[Outcome]) -> None:
     from eventalign.reports import print_outcome
 
     failed = False

@@ -144,7 +144,7 @@ def _rows(report: dict[str, Any]) -> str:
     return f"{sum(table['rows'] for table in report['tables'].values()):,} rows"
 
 
-def _print_audit(found: "Audit") -> None:
+def _print_audit(found: Audit) -> None:
     counts = "".join(f", {count:,} {name}" for name, count in found.counts.items())
     click.echo(f"{found.status}: {len(found.checks)} checks{counts}")
     for name, examples in found.damage.items():

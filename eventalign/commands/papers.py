@@ -102,7 +102,7 @@ def papers(
     return None
 
 
-def _print_passages(home: "Home", text: str, part: str, limit: int, as_json: bool) -> None:
+def _print_passages(home: Home, text: str, part: str, limit: int, as_json: bool) -> None:
     from paper_assets.full_texts import search_part
 
     hits = search_part(home, text, part, limit)

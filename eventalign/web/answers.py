@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import sqlalchemy as sa
 from pydantic import BaseModel, ConfigDict, Field
@@ -10,15 +10,13 @@ from pydantic import BaseModel, ConfigDict, Field
 from eventalign.web.questions import Paging, Role
 from resources.database import Query, Row
 
-Item = TypeVar("Item")
 
-
-class Page(BaseModel, Generic[Item]):
+class Page[Item](BaseModel):
     items: list[Item]
     next_offset: int | None = Field(description="The offset of the next page, or null after the last.")
 
 
-def page_of(items: Iterable[Item], paging: Paging, more: bool) -> Page[Item]:
+def page_of[Item](items: Iterable[Item], paging: Paging, more: bool) -> Page[Item]:
     return Page(items=list(items), next_offset=paging.offset + paging.limit if more else None)
 
 
@@ -28,7 +26,7 @@ def page_rows(connection: sa.Connection, query: Query, paging: Paging) -> tuple[
     return rows[: paging.limit], len(rows) > paging.limit
 
 
-def page_slice(items: Sequence[Item], paging: Paging) -> Page[Item]:
+def page_slice[Item](items: Sequence[Item], paging: Paging) -> Page[Item]:
     end = paging.offset + paging.limit
     return page_of(items[paging.offset : end], paging, len(items) > end)
 

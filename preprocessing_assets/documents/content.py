@@ -16,7 +16,7 @@ _MAX_PICTURE_ASPECT = 4
 _TITLE_WITHIN = 1000  # characters; a later heading opens a chapter
 _ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
 
-Place = tuple[int, int | None, str | None]  # offset, page, section
+type Place = tuple[int, int | None, str | None]  # offset, page, section
 
 
 @dataclass(slots=True)

@@ -64,7 +64,7 @@ def read_paper(html: str, file_name: str) -> Content:
 class _Paper:
     """Each part is taken out of the tree once it is read, so that what remains is the running text."""
 
-    def __init__(self, root: "HtmlElement", url: str | None) -> None:
+    def __init__(self, root: HtmlElement, url: str | None) -> None:
         self.root, self.url = root, url
         self.latex: list[str] = []
         self.spans: list[tuple[str | None, str]] = []  # section and text, in the order of reading
@@ -115,7 +115,7 @@ class _Paper:
     def _finish(self, raw: str) -> str:
         return _MARK.sub(lambda mark: f"${self.latex[int(mark[1])]}$", clean(raw))
 
-    def _line(self, element: "HtmlElement") -> str:
+    def _line(self, element: HtmlElement) -> str:
         return " ".join(self._finish("".join(text for text, _ in _pieces(element))).split())
 
     def _take(self, name: str) -> str | None:
@@ -127,7 +127,7 @@ class _Paper:
             return text
         return None
 
-    def _names(self, person: "HtmlElement") -> list[str]:
+    def _names(self, person: HtmlElement) -> list[str]:
         """Names come on the first line, between marks that point to the affiliations on the lines below."""
         for mark in (*person.iter("sup", "math"), *_all(person, "ltx_note")):
             mark.clear(keep_tail=True)
@@ -152,22 +152,22 @@ class _Paper:
                 return absolute
         return None
 
-    def _links(self, element: "HtmlElement") -> list[str]:
+    def _links(self, element: HtmlElement) -> list[str]:
         links = element.xpath(".//a/@href[not(starts-with(., '#'))]")
         return list(dict.fromkeys(filter(None, map(self._absolute, links))))
 
-    def _images(self, figure: "HtmlElement") -> list[str]:
+    def _images(self, figure: HtmlElement) -> list[str]:
         return list(filter(None, map(self._absolute, figure.xpath(".//img/@src | .//object/@data"))))
 
-    def _place(self, element: "HtmlElement") -> dict[str, Any]:
+    def _place(self, element: HtmlElement) -> dict[str, Any]:
         anchor = element.get("id")
         return {"id": anchor, "url": anchor and self._absolute(f"#{anchor}")}
 
-    def _float(self, element: "HtmlElement") -> dict[str, Any]:
+    def _float(self, element: HtmlElement) -> dict[str, Any]:
         captions = element.findall("figcaption") or element.findall(".//figcaption") or element.findall("p")
         return self._place(element) | {"caption": " ".join(map(self._line, captions)) or None}
 
-    def _rows(self, table: "HtmlElement") -> list[list[str]]:
+    def _rows(self, table: HtmlElement) -> list[list[str]]:
         """A cell that spans columns or rows stands in the first, and the others are empty."""
         rows: list[list[str]] = []
         covered: dict[int, int] = {}  # column -> the last row that a cell from above reaches
@@ -184,14 +184,14 @@ class _Paper:
             rows.append(cells)
         return rows
 
-    def _formula(self, equation: "HtmlElement") -> dict[str, Any]:
+    def _formula(self, equation: HtmlElement) -> dict[str, Any]:
         latex = " ".join(self.latex[int(number)] for number in _MARK.findall(equation.text_content()))
         tag = next(map(self._line, _all(equation, "ltx_tag")), None)
         holders = (equation, *equation.iterancestors("tbody", "table"))  # a row has its id further up
         anchored = next((holder for holder in holders if holder.get("id")), equation)
         return self._place(anchored) | {"number": tag, "latex": latex}
 
-    def _reference(self, item: "HtmlElement") -> dict[str, Any]:
+    def _reference(self, item: HtmlElement) -> dict[str, Any]:
         label = next(map(self._line, _all(item, "ltx_tag_bibitem")), None)
         text = " ".join(map(self._line, _all(item, "ltx_bibblock") or [item]))
         return self._place(item) | {"label": label, "text": text, "links": self._links(item)}
@@ -225,11 +225,11 @@ class _Paper:
         return list(sections.values())
 
 
-def _is_section(element: "HtmlElement") -> bool:
+def _is_section(element: HtmlElement) -> bool:
     return element.tag == "section" or not _SECTIONS.isdisjoint(element.get("class", "").split())
 
 
-def _pieces(top: "HtmlElement") -> Iterator[tuple[str, "HtmlElement | None"]]:
+def _pieces(top: HtmlElement) -> Iterator[tuple[str, HtmlElement | None]]:
     """The text under an element, with breaks where its layout has them. Each piece comes with its section."""
     from lxml.etree import iterwalk
 
@@ -242,15 +242,15 @@ def _pieces(top: "HtmlElement") -> Iterator[tuple[str, "HtmlElement | None"]]:
         yield (gap if event == "start" or gap != "\n" else "") + re.sub(r"[ \t\r\n]+", " ", text or ""), sections[-1]
 
 
-def _all(top: "HtmlElement", *names: str) -> list["HtmlElement"]:
+def _all(top: HtmlElement, *names: str) -> list[HtmlElement]:
     return [e for e in top.iterdescendants() if any(name in e.get("class", "").split() for name in names)]
 
 
-def _outermost(top: "HtmlElement", name: str) -> list["HtmlElement"]:
+def _outermost(top: HtmlElement, name: str) -> list[HtmlElement]:
     found = dict.fromkeys(_all(top, name))
     return [element for element in found if not any(above in found for above in element.iterancestors())]
 
 
-def _drop(elements: list["HtmlElement"]) -> None:
+def _drop(elements: list[HtmlElement]) -> None:
     for element in elements:
         element.drop_tree()

@@ -10,7 +10,7 @@ from typing import Any
 
 from preprocessing_assets.records import Relation
 
-Record = dict[str, Any]
+type Record = dict[str, Any]
 
 # Best first. Letter case, spaces, dots, hyphens and underscores within a name do not count.
 _NAMES = {

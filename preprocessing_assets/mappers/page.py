@@ -60,13 +60,13 @@ def map_page(html: str) -> Draft:
     )
 
 
-def _stated(tree: "HtmlElement") -> dict[str, Any]:
+def _stated(tree: HtmlElement) -> dict[str, Any]:
     """What the page's JSON-LD, <meta> and <time> elements say, by lower-case name."""
     stated: dict[str, Any] = {"date": tree.xpath("string(//article//time/@datetime)")}
     for script in tree.xpath('//script[@type="application/ld+json"]/text()'):
         try:
             data = json.loads(script, strict=False)
-        except (ValueError, RecursionError):  # broken JSON-LD is common, and browsers pass over it too
+        except ValueError, RecursionError:  # broken JSON-LD is common, and browsers pass over it too
             continue
         for item in records_in(dig(data, "@graph") or (data if isinstance(data, list) else [data])):
             stated |= {key.lower(): item[key] for key in ("datePublished", "dateModified") if key in item}

@@ -61,7 +61,7 @@ def read_time(value: Any, zone: tzinfo) -> datetime:
         time = (time if time.tzinfo else time.replace(tzinfo=zone)).astimezone(UTC)
     except UnreadableTime:
         raise
-    except (ValueError, ArithmeticError):
+    except ValueError, ArithmeticError:
         raise UnreadableTime("cannot be read") from None
     if time.year not in _YEARS or (time.year < 1971 and abs(time - _EPOCH) < timedelta(1)):
         raise UnreadableTime("is a placeholder or out of range")

@@ -54,7 +54,7 @@ def file_source(source_type: SourceType, root: Path, file: str) -> Source:
     return Source(source_id, source_type, file, file, None, "")
 
 
-def decode_stills(path: Path) -> "list[Image]":
+def decode_stills(path: Path) -> list[Image]:
     """A file's stills, at a size that is enough for CLIP. For a worker."""
     from preprocessing_assets.pictures.stills import read_stills
 

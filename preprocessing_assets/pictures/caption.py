@@ -31,5 +31,5 @@ def caption(jpeg: bytes, url: str, settings: Settings) -> str:
         raise UnavailableError(f"caption_url answered with HTTP {response.status_code}")
     try:
         return response.json()["choices"][0]["message"]["content"].strip()
-    except (ValueError, LookupError, TypeError, AttributeError):
+    except ValueError, LookupError, TypeError, AttributeError:
         raise UnavailableError("caption_url did not answer with a chat completion") from None

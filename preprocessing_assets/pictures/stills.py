@@ -67,7 +67,7 @@ def _key_frames(stream: BinaryIO) -> Iterator[Image.Image]:
     import av
 
     try:
-        container = av.open(stream, "r", options={"format_whitelist": _VIDEO_FORMATS}, metadata_errors="replace")
+        container = av.open(stream, "r", options={"format_whitelist": _VIDEO_FORMATS})
     except av.FFmpegError:
         raise UserError("it is damaged, or not an image or video in a known format") from None
     with container:

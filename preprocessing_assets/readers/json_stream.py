@@ -24,7 +24,7 @@ _PRETTY = re.compile(r"\{[ \t]*+\n([ \t]*+)")
 _LINE_END = re.compile("\n")
 
 
-Value = dict[str, Any] | list[Any] | str
+type Value = dict[str, Any] | list[Any] | str
 
 
 def json_values(stream: TextIO) -> Iterator[tuple[int, Value]]:
@@ -83,7 +83,7 @@ class _Scanner:
                 return self._skip(self._syntax_error(error.msg, place), place)
             except RecursionError:
                 return self._skip("the JSON is nested too deeply")
-            except (ValueError, ArithmeticError):
+            except ValueError, ArithmeticError:
                 return self._skip("the JSON holds a number that is far too large")
             size = end - self.at
             if size > MAX_RECORD:
@@ -104,7 +104,7 @@ class _Scanner:
             for depth in (1, 2, 3):
                 try:
                     head, _ = _decode(self.text[self.at : array.end()] + "]" + "}" * depth)
-                except (ValueError, RecursionError):
+                except ValueError, RecursionError:
                     continue
                 if is_envelope_start(head, depth):
                     self.arrays, self.envelopes = 1, depth

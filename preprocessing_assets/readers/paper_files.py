@@ -20,7 +20,7 @@ from resources.errors import UserError
 _LIST = re.compile(r"\.(?:bcp|json|jsonl|ndjson|(csv|tsv))(?:\.gz)?$", re.I)
 
 # The zip's member or "", the line, and the record or, as a string, the reason why it cannot be read.
-Found = tuple[str, int | None, Any]
+type Found = tuple[str, int | None, Any]
 
 
 def holds_papers(file: str) -> bool:

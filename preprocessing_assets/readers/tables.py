@@ -10,7 +10,7 @@ _HEADER_WITHIN = 50  # lines; a title or notes may stand above it
 _END = "\ud800"  # a last line that no decoded text holds, and that an open quotation takes in
 
 # The line, and the cells that are not empty or, as a string, the reason why the row cannot be read.
-Rows = Iterator[tuple[int, dict[str, str] | str]]
+type Rows = Iterator[tuple[int, dict[str, str] | str]]
 
 
 def table_rows(
