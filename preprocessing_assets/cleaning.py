@@ -28,11 +28,31 @@ _TAG = re.compile(
     r"""|([a-z][\w:-]*+)\s[\w\s:-]++=(?:"[^"<]*+"|[^<>])*+)>""",
     re.I | re.A,
 )
+# People write about tags too, so tags are taken out only of a text that shows a sign of being HTML.
+_SIGNS_IN_POSTS = (
+    r"""<(?:a|img|iframe)\s[^<>]*?(?:href|src)=["'](?:https?:|/)""",  # a working link or picture
+    r"<br ?/?>(?! ?(?:tag|element|标签|標籤|元素))",  # a line break that is not being named
+    r"\A\s*+<(p|div|span)\b.*</\1>\s*+\Z",  # an element around the whole text
+)
+_SIGNS_IN_ARTICLES = (
+    r"</(?!script|style)(?:(?<! </)[a-z][\w:-]*+\s*+>|[a-z][\w:-]*+>(?! \w))",  # an end tag, unless it stands as a word
+    r"""<(?<![a-z] <)[a-z]++\s[\w\s:-]++=["']""",  # a quoted attribute, unless its tag follows a word
+    rf"\A\s*+<(?:{_BLOCK_TAGS}|li|script|style)>(?! )",  # an opening whose end was cut off or left out
+    r"<!doctype html|<!--(?:(?!<!--).)*?-->",
+)
+_HTML_POST = re.compile("|".join(_SIGNS_IN_POSTS), re.I | re.S)
+_HTML_ARTICLE = re.compile("|".join(_SIGNS_IN_POSTS + _SIGNS_IN_ARTICLES), re.I | re.S)
+# Some feeds deliver an article's whole HTML escaped.
+_ESCAPED_HTML = re.compile(
+    rf"\s*+&lt;(?:{_BLOCK_TAGS}|a|b|img|span|strong)\b(?=.*&lt;(?:/(?!script)[a-z]|br\b))"
+    r"|.*(?:&lt;/p&gt;\s*+&lt;p|\S&lt;br)\b",
+    re.I | re.S,
+)
 _HIDDEN = re.compile(r"<(?:!--.*?(-->|\Z)|(script|style)\b[^<>]*+>.*?(</\2\s*>|\Z))", re.I | re.S)
 _TAG_BREAKS = dict.fromkeys(_BLOCK_TAGS.replace("h[1-6]", "h1|h2|h3|h4|h5|h6").split("|"), "\n\n")
 _TAG_BREAKS |= dict.fromkeys(("br", "li", "tr", "dd", "dt"), "\n") | dict.fromkeys(("td", "th", "img"), " ")
 # html.unescape alone would also read the "&reg" of "A&region".
-_ENTITY = re.compile(r"&(?:amp;)*+#?\w{1,32};|&(?:amp;)++")
+_ENTITY = re.compile(r"&#?\w{1,32};")
 
 # Chinese follows a URL with no space, so a URL ends with ASCII, except for an encyclopedia's page name.
 _URL_TAIL = r"(?:(?<=/wiki/)\w++|(?<=/item/)\w++|[!#-'*-;=?-Z\\^-z~]|\([\w%.,'-]*+\))++"
@@ -75,16 +95,32 @@ def storable(text: str) -> str:
 
 
 def clean(text: str) -> str:
-    """The words of the text, with its paragraph breaks, hashtags and mentions."""
+    """The words of a text that may be HTML, with its paragraph breaks, hashtags and mentions."""
+    if "&lt;" in text and "<" not in text and _ESCAPED_HTML.match(text):
+        text = _unescaped(text)
+    return _clean(text, "<" in text and bool(_HTML_ARTICLE.search(text)))
+
+
+def clean_post(text: str) -> str:
+    """The words of a post or a text file, where a tag is more likely quoted than meant."""
+    return _clean(text, "<" in text and bool(_HTML_POST.search(text)))
+
+
+def clean_html(text: str) -> str:
+    """The words of a text in which every tag is markup."""
+    return _clean(text, "<" in text)
+
+
+def _clean(text: str, has_tags: bool) -> str:
+    if has_tags:
+        text = _without_tags(text)
+    return clean_plain(_unescaped(text) if "&" in text else text)
+
+
+def clean_plain(text: str) -> str:
+    """The words of a text that a parser has already taken out of its markup."""
     if not text.isprintable():
         text = _without_odd_characters(text)
-    if "<" in text:
-        text = _without_tags(text)
-    if "&" in text:
-        is_escaped_html = "lt;/" in text or "lt;br" in text
-        text = _without_odd_characters(_ENTITY.sub(_character, text))
-        if is_escaped_html:
-            text = _without_tags(text)
     text = _without_markdown(text)
     if _may_hold_url(text):
         text = _URL.sub(_sentence_end, text).replace("<>", "").replace("()", "")
@@ -132,11 +168,13 @@ def _tag_break(tag: re.Match[str]) -> str:
     return "" if tag[2] and gap == "\n" else gap
 
 
+def _unescaped(text: str) -> str:
+    return _ENTITY.sub(_character, text)
+
+
 def _character(entity: re.Match[str]) -> str:
-    """Feeds often escape twice, as in "&amp;quot;"."""
-    once = "&" + entity[0][1:].replace("amp;", "")
-    character = html.unescape(once)
-    return character if len(character) <= 2 else once
+    character = html.unescape(entity[0])
+    return character if len(character) <= 2 else entity[0]
 
 
 def _sentence_end(url: re.Match[str]) -> str:

@@ -23,8 +23,8 @@ def write_video(path, scenes, codec="mpeg4"):
     """Each scene lasts five frames, of which the first is a key frame."""
     with av.open(path, "w") as container:
         stream = container.add_stream(codec, rate=5, options={"g": "5", "keyint_min": "5"})
-        stream.width, stream.height = scenes[0].size
-        stream.bit_rate = 2_000_000
+        stream.cctx.width, stream.cctx.height = scenes[0].size
+        stream.cctx.bit_rate = 2_000_000
         for scene in scenes:
             for _ in range(5):
                 container.mux(stream.encode(av.VideoFrame.from_image(scene)))

@@ -1,7 +1,8 @@
 """What every parser gives, and how that becomes a source's text, outline and pictures."""
 
+import html
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
@@ -14,7 +15,7 @@ _PICTURE_SIDE = 1024
 _MIN_PICTURE_SIDE = 128
 _MAX_PICTURE_ASPECT = 4
 _TITLE_WITHIN = 1000  # characters; a later heading opens a chapter
-_ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
+_LITERAL = re.compile(r"\\([!-/:-@\[-`{-~])|```(?:[^`]++|`(?!``))*+```|`[^`\n]++`")  # an escaped character, or code
 
 type Place = tuple[int, int | None, str | None]  # offset, page, section
 
@@ -35,15 +36,22 @@ class Content:
     paper: dict[str, Any] | None = None  # the structure of a research paper
 
 
-def from_markdown(parser: str, reason: str, pages: dict[int, str] | dict[None, str]) -> Content:
+def markdown_words(markdown: str) -> str:
+    """The words of Markdown that may hold HTML. Code and escaped characters stay as they are written."""
+    return clean(_LITERAL.sub(lambda found: html.escape(found[1] or found[0], quote=False), markdown))
+
+
+def from_markdown(
+    parser: str, reason: str, pages: dict[int, str] | dict[None, str], words_of: Callable[[str], str] = markdown_words
+) -> Content:
     """Pages are keyed by their number, or by None in a format that has none."""
     content = Content(parser, reason, "", "\n\n".join(filter(None, pages.values())))
     parts: list[str] = []
     offset, section = 0, None
     for page, markdown in pages.items():
         for level, heading, body in _sections(markdown):
-            section = _plain(heading).replace("\n", " ")[:200] or section
-            if text := _plain(body):
+            section = words_of(heading).replace("\n", " ")[:200] or section
+            if text := words_of("\n".join(line.rstrip() for line in body.split("\n"))):
                 if level == 1 and page in (1, None) and offset < _TITLE_WITHIN:
                     content.title = content.title or section
                 if not content.outline or content.outline[-1][1:] != (page, section):
@@ -75,10 +83,6 @@ def choose_pictures(images: Iterable[bytes], warnings: list[str]) -> list[bytes]
         if len(chosen) == MAX_PICTURES:
             break
     return list(chosen)
-
-
-def _plain(markdown: str) -> str:
-    return clean(_ESCAPE.sub(r"\1", "\n".join(line.rstrip() for line in markdown.split("\n"))))
 
 
 def _sections(markdown: str) -> Iterator[tuple[int, str, str]]:

@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urljoin
 
-from preprocessing_assets.cleaning import clean
+from preprocessing_assets.cleaning import clean_plain
 from preprocessing_assets.documents.content import Content
 from preprocessing_assets.mappers.authors import read_authors
 from preprocessing_assets.mappers.paper import ARXIV_ID, find_doi
@@ -44,7 +44,7 @@ def read_paper(html: str, file_name: str) -> Content:
     url = f"{PAGES}{named[0]}" if named else None
     paper = _Paper(roots[0], url)
     structure: dict[str, Any] = {"arxiv_id": named and named[1], "url": url} | paper.structure()
-    structure["title"] = structure["title"] or clean(page.findtext(".//title") or "") or None
+    structure["title"] = structure["title"] or clean_plain(page.findtext(".//title") or "") or None
 
     content = Content(
         "latexml", "It is a paper in arXiv's HTML.", "", title=structure["title"], url=url, paper=structure
@@ -113,7 +113,7 @@ class _Paper:
             holder.append(note)
 
     def _finish(self, raw: str) -> str:
-        return _MARK.sub(lambda mark: f"${self.latex[int(mark[1])]}$", clean(raw))
+        return _MARK.sub(lambda mark: f"${self.latex[int(mark[1])]}$", clean_plain(raw))
 
     def _line(self, element: HtmlElement) -> str:
         return " ".join(self._finish("".join(text for text, _ in _pieces(element))).split())
@@ -138,7 +138,7 @@ class _Paper:
             if not listed.endswith((",", " and")) or line.startswith(";"):
                 break
             listed += f" {line}"
-        return read_authors(re.split(r"[,;&\u2003]|\band ", clean(listed)))
+        return read_authors(re.split(r"[,;&\u2003]|\band ", clean_plain(listed)))
 
     def _absolute(self, link: str) -> str | None:
         """None for what leads nowhere on the web, and for a relative link of a paper whose address is unknown."""

@@ -74,10 +74,13 @@ def survey(path: Path) -> Survey:
 
 def with_mineru(path: Path, pages: list[int]) -> Parsed:
     os.environ.update(_MINERU_OFFLINE)
-    from mineru.parser import parse
+    try:
+        from mineru.parser import parse
 
-    # The other tiers and modes need weights that do not come with the package.
-    result = parse(path, tier="flash", ocr_mode="txt").structured_content()
+        # The other tiers and modes need weights that do not come with the package.
+        result = parse(path, tier="flash", ocr_mode="txt").structured_content()
+    except ImportError as error:  # MinerU is optional, so the next parser takes over
+        raise UserError(f"its installation is broken ({error})") from None
     wanted = set(pages)
     blocks = {page["page_idx"] + 1: page["blocks"] for page in result["pages"] if page["page_idx"] + 1 in wanted}
     margins: set[str] = set()

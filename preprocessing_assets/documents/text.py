@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from preprocessing_assets.cleaning import clean
+from preprocessing_assets.cleaning import clean_plain, clean_post
 from preprocessing_assets.documents.content import Content, from_markdown
 from preprocessing_assets.documents.latexml import is_paper, read_paper
 from preprocessing_assets.mappers.page import map_page
@@ -17,7 +17,7 @@ _NOT_TEXT = re.compile("[\0-\x08\x0e-\x1a\ufffd]")
 
 
 def read_plain(path: Path) -> Content:
-    text = clean(_decode(path))
+    text = clean_post(_decode(path))
     first, more, _ = text.partition("\n")
     is_title = more and len(first) <= 100 and not first.endswith((".", "。", ",", "，"))
     return Content("text", "It is plain text.", text, title=first if is_title else None)
@@ -39,7 +39,7 @@ def read_html(path: Path) -> Content:
     if is_paper(html := _decode(path)):
         return read_paper(html, path.name)
     page = map_page(html)
-    title, text = clean(page.title), clean(page.text)
+    title, text = clean_plain(page.title), clean_plain(page.text)
     if not text.startswith(title):
         text = f"{title}\n\n{text}".strip()
     time = str(page.times[0]) if page.times else None

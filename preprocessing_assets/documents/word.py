@@ -4,6 +4,7 @@ import zipfile
 from pathlib import Path
 from xml.etree import ElementTree
 
+from preprocessing_assets.cleaning import clean_plain
 from preprocessing_assets.documents.content import Content, choose_pictures, from_markdown
 from resources.errors import UserError
 
@@ -27,7 +28,7 @@ def read_word(path: Path) -> Content:
         markdown = markdownify(
             html.replace(">↑</a>", "></a>"), strip=["a", "strong", "em"], heading_style="atx", table_infer_header=True
         )
-        content = from_markdown("mammoth", "It is a Word document.", {None: markdown})
+        content = from_markdown("mammoth", "It is a Word document.", {None: markdown}, _words)
         # Shorter names first puts image2 before image10.
         names = sorted(package.namelist(), key=lambda name: (len(Path(name).stem), name))
         pictures = [name for name in names if "media/" in name and name.lower().endswith(_PICTURE_SUFFIXES)]
@@ -37,6 +38,11 @@ def read_word(path: Path) -> Content:
             content.title = content.title or properties.findtext(f"{_DUBLIN_CORE}title")
             content.author = properties.findtext(f"{_DUBLIN_CORE}creator")
     return content
+
+
+def _words(markdown: str) -> str:
+    """A tag in this Markdown is one that the author typed, and only stars and underscores are escaped."""
+    return clean_plain(markdown.replace("\\*", "*").replace("\\_", "_"))
 
 
 def _open(path: Path) -> zipfile.ZipFile:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import lru_cache
@@ -73,6 +73,7 @@ class Draft:
     title: str = ""
     lead: str = ""
     text: str = ""
+    cleaner: Callable[[str], str] | None = None  # for the text, where its markup is known
     shared: list[str] = field(default_factory=list)  # retweeted and quoted text
     times: list[Any] = field(default_factory=list)  # best first
     edited: list[Any] = field(default_factory=list)

@@ -29,6 +29,7 @@ def map_article(article: Record) -> Draft:
     if is_page(draft.text):
         page = map_page(draft.text)
         draft.text, draft.title, draft.author = page.text, draft.title or page.title, draft.author or page.author
+        draft.cleaner = page.cleaner
         draft.times += page.times
         draft.url = draft.url or page.url
     return draft

@@ -5,7 +5,7 @@ import re
 import warnings
 from typing import TYPE_CHECKING, Any
 
-from preprocessing_assets.cleaning import clean
+from preprocessing_assets.cleaning import clean_plain
 from preprocessing_assets.mappers.fields import Draft, dig, name_of, records_in
 
 if TYPE_CHECKING:
@@ -30,13 +30,8 @@ def is_page(text: str) -> bool:
     return bool(_PAGE_START.match(text))
 
 
-def main_text(html: str) -> tuple[str | None, str]:
-    """The page's title and its text, less menus, footers and the like."""
-    page = map_page(html)
-    return clean(page.title) or None, clean(page.text)
-
-
 def map_page(html: str) -> Draft:
+    """The page's title and its text, less menus, footers and the like."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "SOCKS support")  # for downloads, which we never make
         import trafilatura
@@ -53,6 +48,7 @@ def map_page(html: str) -> Draft:
         {},
         title=about.title or "",
         text=text.replace("\n", "\n\n"),
+        cleaner=clean_plain,
         times=[stated[name] for name in _TIME_NAMES if stated.get(name)],
         edited=[stated[name] for name in _EDIT_NAMES if stated.get(name)],
         url=about.url if about.url and _NAMES_A_PAGE.search(about.url) else "",

@@ -8,7 +8,7 @@ from datetime import datetime, tzinfo
 from hashlib import blake2b
 from typing import Any
 
-from preprocessing_assets.cleaning import clean, find_urls, storable
+from preprocessing_assets.cleaning import clean, clean_post, find_urls, storable
 from preprocessing_assets.mappers.facebook import object_id
 from preprocessing_assets.mappers.fields import Draft
 from preprocessing_assets.mappers.ids import host_of, id_text, is_rounded, parent_text
@@ -56,8 +56,9 @@ def make_source(draft: Draft, origin: Origin, line: int | None, under: str | Non
     """`under` is the source id of the record that this comment is nested in."""
     if draft.problem:
         return Reject(origin.file, line, draft.problem)
-    title = " ".join(clean(draft.title).split()) if draft.title else ""
-    topic, own_length = _topic(title, draft)
+    words_of = clean if origin.source_type in _SCOPED else clean_post
+    title = " ".join(words_of(draft.title).split()) if draft.title else ""
+    topic, own_length = _topic(title, draft, words_of)
     source_id, original_id = identify(draft, origin)
     source = Source(source_id, origin.source_type, original_id, origin.file, line, topic, own_length, title or None)
     source.url, source.details = storable(draft.url) or None, draft.details
@@ -108,10 +109,10 @@ def _parent_id(draft: Draft, origin: Origin, under: str | None) -> str | None:
     return found or make_source_id(origin.source_type, host_of(name) or _scope(draft, origin), name)
 
 
-def _topic(title: str, draft: Draft) -> tuple[str, int | None]:
+def _topic(title: str, draft: Draft, words_of: Callable[[str], str]) -> tuple[str, int | None]:
     """Title, lead, body and shared text, with nothing said twice, and where the shared text starts."""
-    own = clean(draft.text)
-    if draft.lead and (lead := clean(draft.lead)) and lead != title:
+    own = (draft.cleaner or words_of)(draft.text)
+    if draft.lead and (lead := words_of(draft.lead)) and lead != title:
         body = own.removeprefix(f"{title}\n").lstrip()
         if len(lead) > len(body) and lead.startswith(body.rstrip(".… ")):
             own = lead
@@ -121,7 +122,7 @@ def _topic(title: str, draft: Draft) -> tuple[str, int | None]:
         own = f"{title}\n\n{own}".rstrip()
     if not draft.shared:
         return own, None
-    shared = "\n\n".join(text for text in dict.fromkeys(map(clean, draft.shared)) if text and text != own)
+    shared = "\n\n".join(text for text in dict.fromkeys(map(words_of, draft.shared)) if text and text != own)
     if not shared:
         return own, None
     return (f"{own}\n\n{shared}", len(own) + 2) if own else (shared, 0)

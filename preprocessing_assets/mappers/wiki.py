@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from preprocessing_assets.cleaning import storable
+from preprocessing_assets.cleaning import clean_html, storable
 from preprocessing_assets.mappers.fields import Draft, Record, dig, first_text, name_of, records_in, text_of
 from preprocessing_assets.mappers.news import map_article
 from preprocessing_assets.mappers.wikitext import is_wikitext, plain_text, subject_of
@@ -36,7 +36,7 @@ def map_wiki(page: Record) -> Draft:
     # Rendered HTML has the page's boxes and navigation in it, and its wikitext does not.
     markup = page.get("wikitext") or dig(page, "article_body", "wikitext") or ("latest" in page and page.get("source"))
     if markup or is_wikitext(draft.text):
-        draft.text = plain_text(text_of(markup) or draft.text)
+        draft.text, draft.cleaner = plain_text(text_of(markup) or draft.text), clean_html
     draft.title = draft.title or first_text([page.get("name"), page.get("labels")])
     draft.lead = draft.lead or text_of(page.get("descriptions"))
     draft.url = draft.url or text_of(dig(page, "content_urls", "desktop", "page"))
@@ -51,7 +51,7 @@ def map_wiki(page: Record) -> Draft:
 
 def map_wikitext(wikitext: str, name: str) -> Draft:
     """A page saved as a file, which is known by its name."""
-    return Draft({}, id=name, title=subject_of(wikitext), text=plain_text(wikitext))
+    return Draft({}, id=name, title=subject_of(wikitext), text=plain_text(wikitext), cleaner=clean_html)
 
 
 def _revision_time(revision: Record) -> str:

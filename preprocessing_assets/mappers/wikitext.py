@@ -49,7 +49,7 @@ def subject_of(wikitext: str) -> str:
 
 
 def plain_text(wikitext: str) -> str:
-    """The text less templates, references, files and categories. HTML is left for `clean`."""
+    """The text less templates, references, files and categories. HTML is left for `clean_html`."""
     text = _TABLE.sub(_cells, f"\n{_resolved(wikitext)}\n")
     if "-{" in text:
         text = _VARIANTS.sub(lambda forms: "" if forms[1] in ("H", "T") else forms[2] or forms[3] or "", text)

@@ -4,7 +4,7 @@ from hashlib import file_digest
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from preprocessing_assets.cleaning import clean
+from preprocessing_assets.cleaning import clean_plain
 from preprocessing_assets.pictures.caption import caption
 from preprocessing_assets.records import Media, Reject, Source, make_source_id
 from resources.errors import UnavailableError, UserError
@@ -84,7 +84,7 @@ def _take_text(source: Source, seen: list[tuple[str, bytes]], settings: Settings
         except UnavailableError as error:
             _warn(source, f"a picture has no caption: {error}")
     # A channel's name or a headline stays on screen through many frames.
-    lines = dict.fromkeys(line for text in texts for line in clean(text).split("\n") if line)
+    lines = dict.fromkeys(line for text in texts for line in clean_plain(text).split("\n") if line)
     source.tweet_topic = "\n".join(lines)
     source.own_length = None
 

@@ -72,7 +72,7 @@ def _key_frames(stream: BinaryIO) -> Iterator[Image.Image]:
         raise UserError("it is damaged, or not an image or video in a known format") from None
     with container:
         for video in container.streams.video[:1]:
-            if video.width * video.height > MAX_PIXELS:
+            if video.cctx.width * video.cctx.height > MAX_PIXELS:
                 raise _too_many_pixels()
             # The length may be unknown, so keep every nth key frame, and double n whenever too many are in hand.
             kept, every = [], 1
@@ -84,7 +84,7 @@ def _key_frames(stream: BinaryIO) -> Iterator[Image.Image]:
             for index in sorted({len(kept) * step // MAX_FRAMES for step in range(MAX_FRAMES)} if kept else ()):
                 for frame in (video.decode(kept[index]) + video.decode(None))[:1]:
                     yield frame.to_image().rotate(frame.rotation, expand=True)
-                video.codec_context.flush_buffers()
+                video.cctx.flush_buffers()
 
 
 def _plain(image: Image.Image, side: int) -> Image.Image:

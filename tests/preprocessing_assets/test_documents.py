@@ -1,4 +1,6 @@
+import html
 import io
+import random
 import subprocess
 import sys
 import zipfile
@@ -194,6 +196,30 @@ def test_a_word_document_gives_headings_tables_and_pictures(read):
     assert source.tweet_topic == f"{opening}损失\n\nDistrict Homes\n东区 120\n\n{CHINESE}"
     assert source.details["outline"] == [[0, None, "Flood report"], [len(opening), None, "损失"]]
     assert (source.title, source.author, len(source.media)) == ("Flood report", "Harbour Council", 1)
+
+
+def test_a_document_about_html_keeps_its_words(read):
+    text = "Put <p>Hi</p> before <script>go()</script>, and write &lt; for the sign."
+    document = docx.Document()
+    document.add_paragraph(text)
+    assert read("a.docx", save(document)).tweet_topic == text
+    assert read("a.html", f"<html><body><p>{html.escape(text)}</p></body></html>").tweet_topic == text
+    assert read("a.md", f"<b>Note</b>\n\n```\n{text}\n```").tweet_topic == f"Note\n\n{text}"
+    assert read("a.txt", html.escape(text)).tweet_topic == text
+
+
+@pytest.mark.parametrize("name", ["a.docx", "a.pdf"])
+def test_random_damage_never_passes_for_a_fault_of_ours(read, name, monkeypatch):
+    monkeypatch.setattr(documents.pdf, "find_spec", lambda parser: parser != "mineru")  # it is slow to load
+    monkeypatch.setattr(documents.pdf, "MAX_OCR_PAGES", 0)
+    document = docx.Document()
+    document.add_paragraph(ENGLISH)
+    sound, chance = save(document) if name == "a.docx" else pdf(ENGLISH), random.Random(0)
+    results = []
+    for _ in range(12):
+        start = chance.randrange(len(sound))
+        results.append(read(name, sound[:start] + chance.randbytes(40) + sound[start + 50 :]))
+    assert any(isinstance(result, Reject) or "warnings" in result.details for result in results)
 
 
 def test_pictures_are_capped(read):

@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from preprocessing_assets.mappers.page import main_text
+from preprocessing_assets.mappers.page import map_page
 
 TIME = datetime(2024, 3, 5, 8, 30, tzinfo=UTC)
 ISO = "2024-03-05T08:30:00Z"
@@ -84,7 +84,7 @@ def test_a_page_is_reduced_to_its_main_text(read, files):
     ["<p>Pier shut</p>", "Pier shut", '<?xml version="1.0" encoding="utf-8"?><html><body>Pier shut</body></html>'],
 )
 def test_a_tiny_page_keeps_its_text(html):
-    assert main_text(html) == (None, "Pier shut")
+    assert (map_page(html).title, map_page(html).text) == ("", "Pier shut")
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,10 @@
+import html
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from preprocessing_assets.cleaning import clean, find_urls
+from preprocessing_assets.cleaning import clean, clean_post, find_urls
 
 
 @pytest.mark.parametrize(
@@ -49,8 +51,38 @@ def test_plain_text_stays(text):
     assert clean(text) == text
 
 
-def test_an_unclosed_script_loses_no_words():
-    assert clean("The <script> tag broke the site") == "The tag broke the site"
+ABOUT_TAGS = [
+    "The <script> tag broke the site",
+    "<script> tags considered harmful",
+    "They inject <script>alert(1)</script> into forms",
+    "Wrap it in <b> and </b> tags, and end the line with a <br> tag",
+    'It sent <img src="x" onerror="go()"> to everyone',
+    "为什么<script>标签很危险",
+]
+
+
+@pytest.mark.parametrize("cleaner", [clean, clean_post])
+@pytest.mark.parametrize("text", ABOUT_TAGS)
+def test_a_tag_that_is_talked_about_stays(cleaner, text):
+    assert cleaner(text) == text
+    assert cleaner(html.escape(text)) == text
+
+
+@pytest.mark.parametrize("cleaner", [clean, clean_post])
+def test_escaped_text_is_decoded_once(cleaner):
+    assert cleaner("&lt;img src=x&gt; Leeds fire") == "<img src=x> Leeds fire"
+    assert cleaner("Write &amp;lt; for &lt;, as in a &lt;/div&gt;") == "Write &lt; for <, as in a </div>"
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from(["<p>", "</p>", "<br>", "<script>", "</script>", "&amp;", "&lt;", "fire"]), min_size=1))
+def test_an_escaped_post_comes_back_as_it_was_written(parts):
+    assert clean_post(html.escape(text := " ".join(parts))) == text
+
+
+def test_a_post_that_was_scraped_as_html_loses_its_markup():
+    assert clean_post('Fire in <a href="/hashtag/leeds">#Leeds</a><br>Stay in') == "Fire in #Leeds\nStay in"
+    assert clean_post("<p>Fire in <b>Leeds</b></p>") == "Fire in Leeds"
 
 
 def test_find_urls():

@@ -1,5 +1,7 @@
 from datetime import UTC, datetime
 
+import pytest
+
 TIME = datetime(2024, 3, 5, 8, 30, tzinfo=UTC)
 WHOLE = "The pier is closed after a crane fell"
 
@@ -104,3 +106,14 @@ def test_graph_posts_and_comments_in_every_spelling_of_their_ids(read):
 def test_short_facebook_ids_stay_apart(read):
     one, two = read({"facebook/a.bcp": [{"id": "1_1", "message": "Choir"}, {"id": "2_1", "message": "Fair"}]})
     assert one.source_id != two.source_id
+
+
+@pytest.mark.parametrize("folder", ["twitter", "facebook"])
+def test_a_post_about_html_keeps_its_words(read, folder):
+    texts = {
+        "Why the <script> tag is dangerous": "Why the <script> tag is dangerous",
+        "Make it <b>bold</b>": "Make it <b>bold</b>",
+        "&lt;img src=x&gt; Leeds fire &lt;/b&gt; &amp;amp;": "<img src=x> Leeds fire </b> &amp;",
+    }
+    sources = read({f"{folder}/a.json": [{"text": text} for text in texts]})
+    assert [source.tweet_topic for source in sources] == list(texts.values())
