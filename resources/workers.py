@@ -20,6 +20,7 @@ from typing import Any
 
 import psutil
 
+from resources.blame import blame
 from resources.errors import UnavailableError, UserError
 from resources.process import collect_garbage_rarely
 
@@ -52,7 +53,7 @@ class _Worker:
             self.stop()
             raise UnavailableError(f"A parser process could not start ({self._ending()}).") from None
 
-    def ask(self, call: Any, seconds: float) -> tuple[Any, str | None]:
+    def ask(self, call: Any, seconds: float) -> tuple[Any, Exception | None]:
         deadline = time.monotonic() + seconds
         try:
             self.pipe.send(call)
@@ -91,7 +92,7 @@ _turns = threading.Semaphore(WORKERS)
 
 
 def run[Result](seconds: float, function: Callable[..., Result], *arguments: Any) -> Result:
-    """`function(*arguments)`, worked out by a worker. Any failure there is a UserError that gives the cause."""
+    """`function(*arguments)`, worked out by a worker. A UserError says what is wrong with the input."""
     with _turns:
         worker = _take()
         try:
@@ -103,7 +104,7 @@ def run[Result](seconds: float, function: Callable[..., Result], *arguments: Any
         timer.daemon = True
         timer.start()
     if failure:
-        raise UserError(failure)
+        raise failure
     return result
 
 
@@ -161,8 +162,5 @@ def _serve(descriptor: int) -> None:
         function, arguments = pipe.recv()
         try:
             pipe.send((function(*arguments), None))
-        except UserError as error:
-            pipe.send((None, str(error)))
-        except Exception as error:  # on a damaged file, a parser may raise anything
-            cause = getattr(error, "strerror", None) or error
-            pipe.send((None, f"it is damaged or unreadable ({type(error).__name__}: {cause!s:.200})"))
+        except Exception as error:
+            pipe.send((None, blame(error, arguments)))

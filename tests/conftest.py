@@ -1,13 +1,19 @@
 """Fixtures that every test may use: homes on SQLite and MySQL, and the command line."""
 
 import os
+import sys
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
 from resources.home import open_home
 from resources.settings import load_settings
 from tests.servers import mysql_server, new_database, postgres_server, s3_server
+
+SITE = str(Path(__file__).with_name("site"))
+sys.path.append(SITE)  # which workers inherit
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), SITE]))
 
 
 @pytest.fixture(autouse=True)

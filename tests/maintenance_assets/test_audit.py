@@ -174,7 +174,7 @@ def test_a_report_that_cannot_be_saved_changes_no_verdict(home):
     assert "The report was not saved" in command("audit").stderr
     job = build_definitions(home).resolve_job_def("audit")
     assert job.execute_in_process().success
-    next((home.settings.home / "resource_target").rglob("*.bcp")).write_text("rotten")
+    next((home.settings.home / "resource_target/first").rglob("*.bcp")).write_text("rotten")
     [failure] = job.execute_in_process(raise_on_error=False).get_step_failure_events()
     assert "These checks failed" in failure.step_failure_data.error.message
 

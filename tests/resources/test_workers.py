@@ -4,13 +4,15 @@ import re
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import psutil
 import pytest
 
 from resources import workers
-from resources.errors import UnavailableError, UserError
+from resources.errors import UnavailableError, UserError, WorkerError
 from resources.workers import in_order, run
+from tests.resources import faults
 
 BACKTRACK = (re.fullmatch, "(a|a)*", "a" * 60 + "b")  # spins in C, holding the interpreter's lock
 
@@ -46,6 +48,27 @@ def test_a_hang_or_a_crash_costs_one_call(seconds, call, cause):
         run(seconds, *call)
     assert is_gone(pid)
     assert run(30, abs, -1) == 1
+
+
+@pytest.mark.parametrize(
+    ("function", "shown"),
+    [
+        (faults.misspelt, "AttributeError"),
+        (faults.off_by_one, "IndexError"),
+        (faults.wrong_keyword, "TypeError.*metadata_errors"),
+        (faults.missing_library, "ModuleNotFoundError"),
+        (faults.warning, "DeprecationWarning"),  # an error only in tests
+    ],
+)
+def test_a_fault_of_ours_is_not_blamed_on_a_file(function, shown):
+    with pytest.raises(WorkerError, match=f"failed on a.pdf \\({shown}") as caught:
+        run(30, function, Path("a.pdf"))
+    assert f"in {function.__name__}" in caught.value.__notes__[0]
+
+
+def test_a_full_disk_is_not_blamed_on_a_file():
+    with pytest.raises(UnavailableError, match="No space left"):
+        run(30, faults.full_disk, Path("a.pdf"))
 
 
 def test_memory_is_limited(monkeypatch):
