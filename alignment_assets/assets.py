@@ -11,7 +11,8 @@ from alignment_assets.representations import count_without_vector, represent_tex
 from alignment_assets.sequence import align_batch
 from preprocessing_assets import batches
 from preprocessing_assets.assets import big_wash_json
-from preprocessing_assets.stage import BATCHES, preview, stage
+from preprocessing_assets.partitions import BATCHES
+from preprocessing_assets.stage import preview, stage
 from resources.home import Home
 from resources.schema import T_Derived, T_Event, T_Event_Bind, T_Source
 

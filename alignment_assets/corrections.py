@@ -1,7 +1,6 @@
 """People's corrections. Each pins the sources of the events involved, so that no later run overrides it."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -13,10 +12,10 @@ from alignment_assets.bindings import new_event_ids
 from alignment_assets.evidence import find_source
 from alignment_assets.exports import resolve_event
 from alignment_assets.recall import descendants
-from alignment_assets.sequence import EVENTS_LOCK
-from alignment_assets.settling import UNBOUND
+from alignment_assets.sequence import BLOCK, EVENTS_LOCK
+from alignment_assets.settling import UNBOUND, settle_within
 from resources.columns import now
-from resources.database import Row, rows_in
+from resources.database import Row, chunks, rows_in
 from resources.errors import UserError
 from resources.home import Home
 from resources.schema import T_Correction, T_Derived, T_Event_Bind
@@ -58,7 +57,7 @@ def move(home: Home, source_ids: Sequence[str], event_id: str | None, author: st
 
 
 def undo(home: Home, correction: int | None, author: str) -> int:
-    """Undo a correction, by default the last, and return its number."""
+    """Undo a correction, by default the last, and return its number. Sources that came since are aligned again."""
     with _writing(home) as connection:
         standing = connection.execute(
             STANDING.where(T_Correction.c.id >= (correction or 0)).limit(None if correction else 1)
@@ -72,10 +71,13 @@ def undo(home: Home, correction: int | None, author: str) -> int:
                 raise UserError(f"Correction {other.id} builds on {made.id}. Undo it first.")
         current = rows_in(connection, sa.select(T_Event_Bind), Bind.source_id, list(before))
         restored = [before[row.source_id] | {"stamp": row.stamp} for row in current]
-        for row, binding in _later_replies(connection, current, before):
-            current.append(row)
-            restored.append(binding)
-        _rebind(home, connection, current, restored, f"undo of correction {made.id} by {author}")
+        # What came since was aligned with the corrected events. It is taken out, so that it has no say in their ids.
+        followers = _followers(connection, current)
+        cause = f"undo of correction {made.id} by {author}"[:200]
+        _rebind(home, connection, current + followers, restored + [row._asdict() | UNBOUND for row in followers], cause)
+        event_ids = sorted({binding["event_id"] for binding in restored if binding["event_id"]})
+        for block in chunks((row.source_id for row in followers), BLOCK):
+            settle_within(connection, home.settings, block, event_ids, f"after the {cause}")
         connection.execute(T_Correction.update().where(T_Correction.c.id == made.id).values(undone_at=now()))
         return made.id
 
@@ -101,21 +103,13 @@ def _with_replies(connection: sa.Connection, source_ids: Sequence[str]) -> set[s
     return chosen
 
 
-def _later_replies(
-    connection: sa.Connection, current: Sequence[Row], before: Mapping[str, dict[str, Any]]
-) -> list[tuple[Row, dict[str, Any]]]:
-    """The replies that joined moved sources after the correction, each with the binding that takes it back too."""
-    routes = defaultdict(list)
-    for row in current:
-        if row.event_id and row.event_id != (former := before[row.source_id]["event_id"]):
-            routes[row.event_id, former].append(row.source_id)
-    found = []
-    for (event_id, target), parents in routes.items():
-        change = {"event_id": target} if target else UNBOUND | {"reason": "its parent is in no event"}
-        replies = descendants(connection, parents, (Bind.event_id == event_id) & ~Bind.pinned)
-        rows = rows_in(connection, sa.select(T_Event_Bind), Bind.source_id, replies)
-        found += [(row, row._asdict() | change | {"runner_up": None, "runner_up_score": None}) for row in rows]
-    return found
+def _followers(connection: sa.Connection, corrected: Sequence[Row]) -> list[Row]:
+    """The bindings made while a correction stood: in its events, and of replies to the sources that it unbound."""
+    event_ids = sorted({row.event_id for row in corrected if row.event_id})
+    unbound = [row.source_id for row in corrected if not row.event_id]
+    replies = descendants(connection, unbound, ~Bind.pinned)
+    rows = _members(connection, event_ids) + rows_in(connection, sa.select(T_Event_Bind), Bind.source_id, replies)
+    return list({row.source_id: row for row in rows if not row.pinned}.values())
 
 
 def _correct(
@@ -156,7 +150,10 @@ def _rebind(
         for row, to in moves
     ]
     ledger.write_bindings(connection, new, changes)
-    went = {row.event_id: binding["event_id"] for row, binding in moves if row.event_id}
+    went: dict[str, str | None] = {}
+    for row, binding in moves:
+        if row.event_id:
+            went[row.event_id] = binding["event_id"] or went.get(row.event_id)
     # An event that is left empty leads on to where its sources went.
     emptied = {
         a: b

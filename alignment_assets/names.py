@@ -1,20 +1,29 @@
 """The aliases that a home has learned: from its user, from wiki records and from Wikidata."""
 
+import logging
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from alignment_assets.fingerprint.model import Alias
 from preprocessing_assets.batches import delivered
-from resources.database import Row, chunks, insert, rows_in
+from resources.database import Row, chunks, execute_in, insert, rows_in
+from resources.errors import UnavailableError, UserError
 from resources.home import Home
-from resources.schema import T_Alias, T_Source
+from resources.schema import T_Alias, T_Entity_Bind, T_Mention, T_Outdated, T_Source
 from resources.stamps import stamp
 
 MOST_ASKED = 200  # at a time, the most mentioned first: Wikidata answers about three a second
 ALIASES = sa.select(*T_Alias.c["alias", "qid", "name", "kind"]).order_by(*T_Alias.c["alias", "qid"])
+WIKI_PAGES = sa.select(*T_Source.c["title", "details"]).where(T_Source.c.source_type == "wiki")
+log = logging.getLogger(__name__)
+
+
+class Asked(NamedTuple):
+    answered: bool  # Wikidata dealt with every question
+    found: bool  # it knew one of the names
 
 
 def load(home: Home) -> tuple[Alias, ...]:
@@ -38,8 +47,7 @@ def replace_user_aliases(home: Home, aliases: Iterable[Alias]) -> None:
 
 
 def learn_from_wiki(home: Home, batch: str) -> None:
-    query = sa.select(*T_Source.c["title", "details"])
-    pages = home.db.stream(query.where(T_Source.c.source_id.in_(delivered(batch)), T_Source.c.source_type == "wiki"))
+    pages = home.db.stream(WIKI_PAGES.where(T_Source.c.source_id.in_(delivered(batch))))
     if rows := [alias._asdict() for page in pages for alias in taught_by(page.title, page.details)]:
         with home.db.write() as connection:
             _add(connection, "wiki", rows)
@@ -54,10 +62,40 @@ def taught_by(title: str | None, details: dict[str, Any]) -> list[Alias]:
     ]
 
 
-def ask_wikidata(home: Home, derived: Sequence[dict[str, Any]]) -> bool:
-    """If the user allows it, look up names without a QID that were never asked about. True if any was found."""
+def forget_unsupported(home: Home) -> None:
+    """Drop the learned aliases that no source stands behind any more, and mark the sources that were read with them."""
+    entity, alias = T_Entity_Bind.c, T_Alias.c
+    with home.db.write() as connection:
+        if stored := connection.execute(ALIASES.where(alias.origin == "wiki")).all():
+            pages = connection.execute(WIKI_PAGES.order_by(T_Source.c.number).execution_options(yield_per=2000))
+            taught = [name._replace(alias=name.alias[:255].strip()) for page in pages for name in taught_by(*page)]
+            qids = {qid for _, qid, *_ in {tuple(row) for row in stored}.difference(taught)}
+            execute_in(connection, T_Alias.delete().where(alias.origin == "wiki"), alias.qid, qids)
+            _add(connection, "wiki", (name._asdict() for name in taught if name.qid in qids))
+            readers = sa.select(T_Mention.c.source_id).join(T_Entity_Bind, entity.entity_key == T_Mention.c.entity_key)
+            mark_outdated(connection, {row[0] for row in rows_in(connection, readers, entity.qid, qids)}, "aliases")
+        unmentioned = alias.alias.not_in(sa.select(entity.name))
+        unlinked = alias.qid.not_in(sa.select(entity.qid).where(entity.qid.is_not(None)))
+        connection.execute(T_Alias.delete().where(alias.origin == "wikidata", unmentioned, unlinked))
+
+
+def mark_outdated(connection: sa.Connection, source_ids: Collection[str], cause: str) -> None:
+    execute_in(connection, T_Outdated.delete().filter_by(cause=cause), T_Outdated.c.source_id, source_ids)
+    insert(connection, T_Outdated, ({"source_id": source_id, "cause": cause} for source_id in source_ids))
+
+
+def waiting_for_wikidata(home: Home) -> dict[str, int]:
+    """How many sources wait, in each batch that has any."""
+    query = sa.select(T_Source.c.batch, sa.func.count()).join(
+        T_Outdated, T_Outdated.c.source_id == T_Source.c.source_id
+    )
+    return {row[0]: row[1] for row in home.db.all(query.filter_by(cause="wikidata").group_by(T_Source.c.batch))}
+
+
+def ask_wikidata(home: Home, derived: Sequence[dict[str, Any]]) -> Asked:
+    """If the user allows it, look up names without a QID that were never asked about."""
     if not home.settings.wikidata_contact:
-        return False
+        return Asked(answered=True, found=False)
     from alignment_assets.fingerprint.wikidata import look_up
 
     unknown = {name[:255]: kind for row in derived for _, name, kind, qid, *_ in row["entities"] if not qid}
@@ -67,12 +105,16 @@ def ask_wikidata(home: Home, derived: Sequence[dict[str, Any]]) -> bool:
     mentions = Counter(entity[1][:255] for row in derived for entity in row["entities"])
     wanted = sorted(unknown.keys() - {row.alias for row in asked}, key=lambda name: (-mentions[name], name))
     for names in chunks(wanted[:MOST_ASKED], 50):
-        answers = look_up([(name, unknown[name]) for name in names], home.settings)
+        try:
+            answers = look_up([(name, unknown[name]) for name in names], home.settings)
+        except (UnavailableError, UserError) as error:  # a batch is whole without these answers
+            log.warning("%s The names are asked for again with a later batch or backfill.", error)
+            return Asked(answered=False, found=found)
         found |= any(answers.values())
         nothing = {"qid": None, "name": None, "kind": "name"}
         with home.db.write() as connection:
             _add(connection, "wikidata", ((a._asdict() if a else nothing) | {"alias": n} for n, a in answers.items()))
-    return found
+    return Asked(answered=True, found=found)
 
 
 def _of_user(home: Home) -> Sequence[Row]:

@@ -38,11 +38,12 @@ def word_key(term: str) -> int:
     return zlib.crc32(term.encode())
 
 
-def recall(connection: sa.Connection, fresh: Sequence[Item]) -> Recalled:
+def recall(connection: sa.Connection, fresh: Sequence[Item], event_ids: Sequence[str] = ()) -> Recalled:
+    """The fresh sources with what they may belong to, which includes any events that are named."""
     ids = {item.source_id for item in fresh}
     kin = _kin(connection, fresh)
     recent = _recent(connection, fresh)
-    needed = [item.event_id for item in fresh] + list(kin.values())
+    needed = [item.event_id for item in fresh] + [*kin.values(), *event_ids]
     wanted = [event for event in dict.fromkeys([*needed, *_by_words(connection, fresh), *recent.values()]) if event]
     sizes = {
         row[0]: row[1]

@@ -2,6 +2,8 @@
 
 import sqlalchemy as sa
 
+from alignment_assets.names import forget_unsupported
+from alignment_assets.outdated import apply_aliases
 from alignment_assets.sequence import EVENTS_LOCK, align_batch, repair_events
 from preprocessing_assets import batches
 from preprocessing_assets.paper_records import withdraw_papers
@@ -10,30 +12,40 @@ from preprocessing_assets.wash import write_iterator, write_wash
 from resources.columns import now
 from resources.home import Home
 from resources.paper_schema import T_Paper_File
-from resources.schema import T_Batch, T_Delivery, T_File, T_Reject, T_Revision, T_Wash_Cursor
+from resources.schema import T_Attempt, T_Batch, T_Delivery, T_File, T_Local_Id, T_Reject, T_Revision, T_Wash_Cursor
 
 REMOVED = "the sensor ignores this name; `eventalign ingest` takes it again"
+PURGING = "its purge is unfinished; `eventalign remove --purge` finishes it"
 
 
 def remove_batch(home: Home, batch: str, *, purge: bool = False) -> None:
-    """Leave a tombstone. A source that another batch delivered too reverts to that version."""
+    """Leave a tombstone. A source that another batch delivered too reverts to that version.
+
+    With `purge`, the archived files go too, and the tombstone says that the rest is still to be erased.
+    """
     batches.find(home, batch)
     revisions = sa.select(T_Revision.c.revision).where(T_Revision.c.batch == batch)
     with home.db.lock(EVENTS_LOCK), home.db.lock(f"batch {batch}"):
         with home.db.write() as connection:
             source_ids = sorted(set(connection.scalars(batches.delivered(batch))))
             withdraw_papers(connection, T_Paper_File.c.revision.in_(revisions))
-            for table in (T_Delivery, T_File):
+            for table in (T_Delivery, T_File, T_Local_Id):
                 connection.execute(table.delete().where(table.c.revision.in_(revisions)))
             for table in (T_Reject, T_Revision):
                 connection.execute(table.delete().where(table.c.batch == batch))
             withdraw(connection, source_ids)
-            tombstone = {"state": "removed", "reason": REMOVED, "accepted": None, "copied": None, "changed_at": now()}
+            tombstone = {"state": "removed", "reason": PURGING if purge else REMOVED, "changed_at": now()}
+            tombstone |= dict.fromkeys(("accepted", "copied", "origin"))
+            if purge:  # an attempt's reason can name a file
+                connection.execute(T_Attempt.update().where(T_Attempt.c.batch == batch).values(reason=None))
             connection.execute(T_Batch.update().where(T_Batch.c.batch == batch).values(tombstone))
         repair_events(home)
     unmapped = sa.select(T_Revision.c.batch).join(T_Batch, T_Batch.c.batch == T_Revision.c.batch).distinct()
     for (other,) in home.db.all(unmapped.where(T_Revision.c.mapped.is_(None), T_Batch.c.state != "failed")):
         align_batch(home, other)
+    with home.db.lock(EVENTS_LOCK):
+        forget_unsupported(home)
+        apply_aliases(home)
     if purge:
         home.archive.remove(batch)
     write_wash(home)

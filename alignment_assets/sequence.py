@@ -6,6 +6,8 @@ import sqlalchemy as sa
 
 from alignment_assets.derive import derive_batch
 from alignment_assets.ledger import refresh_events
+from alignment_assets.names import waiting_for_wikidata
+from alignment_assets.outdated import apply_aliases, ask_again
 from alignment_assets.pictures import represent_pictures
 from alignment_assets.representations import represent_texts
 from alignment_assets.settling import settle
@@ -47,6 +49,9 @@ def align_batch(home: Home, batch: str, *, realign: bool = False) -> int:
             elif _prepared(home, revision.batch):
                 _align_revision(home, revision)
         repair_events(home)
+        if not (aligned and batch in waiting_for_wikidata(home)):  # else it has failed only a moment ago
+            ask_again(home)
+        apply_aliases(home)
     return aligned
 
 
@@ -108,7 +113,7 @@ def _align_revision(home: Home, revision: Row) -> int:
     ids = [row.source_id for row in home.db.all(query)]
     even = math.ceil(len(ids) / (math.ceil(len(ids) / BLOCK) or 1))
     for block in progress(chunks(ids, even or 1), "Aligning", len(ids)):
-        settle(home, block, revision.batch)
+        settle(home, block, f"while aligning {revision.batch}")
     with home.db.write() as connection:
         connection.execute(T_Revision.update().where(T_Revision.c.revision == revision.revision).values(aligned=True))
     return len(ids)

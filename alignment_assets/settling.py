@@ -17,26 +17,44 @@ from alignment_assets.summaries import summarise
 from resources.database import execute_in
 from resources.home import Home
 from resources.schema import T_Event, T_Event_Bind
+from resources.settings import Settings
 from resources.text_model import word_model
 
 RELATED = 0.05  # the least score of two events that are called related
 UNBOUND: Values = dict.fromkeys(("event_id", "role", "score", "runner_up", "runner_up_score", "duplicate_of"))
 
 
-def settle(home: Home, source_ids: Sequence[str], batch: str) -> None:
-    """Recalled events are opened and formed anew with the fresh sources, which merges, splits and moves in one go."""
+def settle(home: Home, source_ids: Sequence[str], when: str) -> None:
+    """Recalled events are opened and formed anew with the fresh sources, which merges, splits and moves in one go.
+
+    `when` ends the cause that each change of a binding is recorded with.
+    """
     with home.db.read() as connection:
         recalled = recall(connection, load_items(connection, source_ids))
-    items = [item for item in recalled.items if item.event_id or not item.pinned]
-    held = {item.source_id: item.event_id for item in items if item.event_id and recalled.holds(item)}
-    model, scorer = word_model(home.settings.text_model), load_scorer(home.settings.scorer)
-    alignment = align(items, model, scorer, held) if items else None
+    items, alignment = _align(recalled, home.settings)
     with home.db.write() as connection:
         if alignment:
-            _commit(connection, items, alignment, recalled, f"while aligning {batch}")
+            _commit(connection, items, alignment, recalled, when)
         for item in recalled.items:
             if item.pinned and item.source_id in recalled.fresh:
                 connection.execute(T_Event_Bind.update().filter_by(source_id=item.source_id).values(stamp=item.stamp))
+
+
+def settle_within(
+    connection: sa.Connection, settings: Settings, source_ids: Sequence[str], event_ids: Sequence[str], when: str
+) -> None:
+    """Settle unpinned sources inside the caller's transaction, with these events among those that they may join."""
+    recalled = recall(connection, load_items(connection, source_ids), event_ids)
+    items, alignment = _align(recalled, settings)
+    if alignment:
+        _commit(connection, items, alignment, recalled, when)
+
+
+def _align(recalled: Recalled, settings: Settings) -> tuple[list[Item], Alignment | None]:
+    items = [item for item in recalled.items if item.event_id or not item.pinned]
+    held = {item.source_id: item.event_id for item in items if item.event_id and recalled.holds(item)}
+    model, scorer = word_model(settings.text_model), load_scorer(settings.scorer)
+    return items, align(items, model, scorer, held) if items else None
 
 
 def _commit(

@@ -23,7 +23,7 @@ from redis import Redis, RedisError
 
 from eventalign import broker
 from preprocessing_assets import batches
-from preprocessing_assets.stage import batch_name
+from preprocessing_assets.partitions import batch_name
 from resources.errors import UserError
 from resources.home import Home, open_home
 
@@ -63,7 +63,7 @@ class Workers(dg.Executor):
                     return Done([dg.serialize_value(event) for event in broker.execute_step(*here)])
                 place = {"key": f"eventalign step {uuid4().hex}", "run_id": run.run_id, "step": step.key}
                 order = broker.Order.model_validate(place | shared | {"known_state": dg.serialize_value(known)})
-                return Sent(home, app, redis, order, batch_name(run.tags["dagster/partition"]))
+                return Sent(home, app, redis, order, batch_name(home, run.tags["dagster/partition"]))
 
             try:
                 yield from core_execution_loop.core_celery_execution_loop(plan_context, execution_plan, submit)

@@ -5,6 +5,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 
 import dagster as dg
@@ -12,6 +13,8 @@ import sqlalchemy as sa
 import yaml
 from dagster._core.instance.ref import InstanceRef
 
+from resources.database import MYSQL_PATIENCE
+from resources.errors import UserError
 from resources.files import write_atomically
 from resources.home import Home
 from resources.stamps import stamp
@@ -29,7 +32,13 @@ def open_instance(home: Home) -> dg.DagsterInstance:
         require_shared_stores(home)
         config["concurrency"]["runs"] = {"max_concurrent_runs": home.settings.parallel_batches}
     if home.db.kind == "mysql":  # a variable can fill in this file's values, but cannot choose the kind of storage
-        os.environ[MYSQL_URL] = home.db.url.render_as_string(hide_password=False)
+        if not find_spec("dagster_mysql"):
+            raise UserError(
+                "Dagster's storage on MySQL needs one more package. Install it with: "
+                "pip install --ignore-requires-python dagster-mysql==0.29.27"
+            )
+        url = home.db.url.update_query_dict({"init_command": MYSQL_PATIENCE})
+        os.environ[MYSQL_URL] = url.render_as_string(hide_password=False)
         config["storage"] = {"mysql": {"mysql_url": {"env": MYSQL_URL}}}
         logging.root.addFilter(_not_a_retry)
     os.environ.update(DAGSTER_HOME=str(folder), EVENTALIGN_HOME=str(home.settings.home))

@@ -12,7 +12,7 @@ from dagster._core.definitions.job_base import InMemoryJob
 from dagster._core.execution.api import execute_run_iterator
 
 from preprocessing_assets.batches import delivered
-from preprocessing_assets.stage import batch_name
+from preprocessing_assets.partitions import batch_name
 from resources.home import Home
 from resources.schema import T_Source
 
@@ -74,7 +74,7 @@ def execute(
             if step not in begun:
                 begun.add(step)
                 awaited = step
-                if step == DERIVING and not _teaches_names(home, batch_name(run.tags["dagster/partition"])):
+                if step == DERIVING and not _teaches_names(home, batch_name(home, run.tags["dagster/partition"])):
                     _turn.own[awaited := TEACHING].set()
                 for passed in _turn.earlier:
                     passed[awaited].wait()

@@ -1,10 +1,13 @@
 """Running the Dagster job from a command, in this process or on workers."""
 
+import re
+import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, contextmanager, redirect_stderr
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, TextIO
 from uuid import uuid4
 
 import dagster as dg
@@ -13,11 +16,15 @@ from alignment_assets.assets import REALIGN_TAG
 from eventalign.definitions import build_definitions
 from eventalign.instance import open_instance
 from preprocessing_assets import batches
+from preprocessing_assets.partitions import sync_partitions
 from preprocessing_assets.scanning import scan, watch
-from preprocessing_assets.sensor import COMMAND_TAG, JOB, sync_partitions
-from preprocessing_assets.stage import ROUND_TAG, partition_key
-from resources.errors import UserError
+from preprocessing_assets.sensor import COMMAND_TAG, JOB
+from preprocessing_assets.stage import ROUND_TAG
+from preprocessing_assets.wash import end_round, resume_round
+from resources.database import Row
+from resources.errors import UserError, database_failure
 from resources.home import Home
+from resources.stamps import stamp
 
 # The run's log is in Dagster's UI. The terminal is for progress and the outcome.
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
@@ -49,7 +56,7 @@ class Round:
 
     def ingest(self, folder: Path) -> Outcome:
         """Take a folder as a finished batch."""
-        batch = batches.printable(folder.name)
+        batch = batches.name_of(self.home, folder)
         with self.home.db.lock(f"command {batch}"):
             found = scan(folder)
             if found.unfinished:
@@ -77,21 +84,28 @@ class Round:
             if not scans_left or all(row.reason for row in batches.in_state(self.home, "watching")):
                 break
             time.sleep(settings.scan_seconds)
-        yield from self.each(self.backfill, [row.batch for row in batches.in_state(self.home, "stable", "copied")])
+        yield from self.each(self._take, batches.in_state(self.home, "stable", "copied"))
+
+    def _take(self, row: Row) -> Outcome:
+        """A batch stays in the round of the scan that found it, which may be that of a command that was killed."""
+        return replace(self, key=row.round).backfill(row.batch)
 
     def _run(self, batch: str, tags: dict[str, str] | None = None) -> Outcome:
         finished = {revision.revision for revision in batches.revisions(self.home, batch) if revision.aligned}
-        sync_partitions(self.instance, self.home)
-        events = self._execute(partition_key(batch), {ROUND_TAG: self.key, COMMAND_TAG: "true", **(tags or {})})
+        key = sync_partitions(self.instance, self.home)[batch]
+        events = self._execute(key, {ROUND_TAG: self.key, COMMAND_TAG: "true", **(tags or {})})
         row = batches.find(self.home, batch)
         failure = None
         kind = dg.DagsterEventType.ASSET_CHECK_EVALUATION
         checks = (event.asset_check_evaluation_data for event in events if event.event_type == kind)
         if not any(event.is_job_success for event in events):
-            errors = [error for event in events if event.is_step_failure and (error := event.step_failure_data.error)]
+            failures = (event.event_specific_data for event in events if event.is_step_failure or event.is_run_failure)
+            errors = [error for data in failures if (error := getattr(data, "error", None))]
             if any(error.cls_name == dg.DagsterExecutionInterruptedError.__name__ for error in errors):
                 raise KeyboardInterrupt  # Dagster takes Ctrl-C for the end of one run, but it means the whole command
-            failure = row.reason or (errors[0].message.strip() if errors else "It was interrupted.")
+            failure = row.reason or (
+                _sentence(errors[0].to_string(), errors[0].message) if errors else "It was interrupted."
+            )
         elif failed := [check.check_name for check in checks if not check.passed]:
             failure = f"The check {failed[0]} failed. Run `eventalign audit`."
         revisions = [r.revision for r in batches.revisions(self.home, batch) if r.revision not in finished]
@@ -99,21 +113,52 @@ class Round:
 
     def _execute(self, key: str, tags: dict[str, str]) -> Sequence[dg.DagsterEvent]:
         if not self.home.settings.broker_url:
-            return self.job.execute_in_process(
-                QUIET, instance=self.instance, partition_key=key, tags=tags, raise_on_error=False
-            ).all_events
+            with redirect_stderr(_WithoutLogFailures(sys.stderr)):
+                return self.job.execute_in_process(
+                    QUIET, instance=self.instance, partition_key=key, tags=tags, raise_on_error=False
+                ).all_events
         from eventalign.overlap import execute
 
         run = self.instance.create_run_for_job(self.job, run_config=QUIET, tags=tags | {"dagster/partition": key})
         return list(execute(self.home, self.job, run, self.instance))
 
 
+class _WithoutLogFailures:
+    """Dagster prints the database's raw error for each event that it cannot log. The command names the cause once."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def write(self, text: str) -> int:
+        return 0 if text.startswith("Exception while writing logger call") else self._stream.write(text)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+
+def _sentence(traceback: str, message: str) -> str:
+    """Why Dagster itself failed. It keeps only the text of an error."""
+    if driver := re.search(r"\(\w+(?:\.\w+)*\.(?:Operational|Interface)Error\) (.*)", traceback):
+        return database_failure(driver[1])
+    return message.strip()
+
+
 @contextmanager
-def open_round(home: Home) -> Iterator[Round]:
+def open_round(home: Home, *command: object) -> Iterator[Round]:
+    """A round, which the same `command` takes up again if this one is killed or fails."""
+    key = resume_round(home, stamp(command)[:16]) if command else uuid4().hex
     with open_instance(home) as instance:
-        yield Round(home, instance, build_definitions(home).resolve_job_def(JOB), uuid4().hex)
+        yield Round(home, instance, build_definitions(home).resolve_job_def(JOB), key)
+    end_round(home, key)
+
+
+def open_ingest(home: Home, folders: Sequence[Path]) -> AbstractContextManager[Round]:
+    """Once a folder has changed, ingesting it is another command."""
+    return open_round(
+        home, "ingest", sorted((batches.name_of(home, folder), scan(folder).signature) for folder in folders)
+    )
 
 
 def ingest(home: Home, folders: Sequence[Path]) -> list[Outcome]:
-    with open_round(home) as this_round:
+    with open_ingest(home, folders) as this_round:
         return list(this_round.each(this_round.ingest, folders))

@@ -10,6 +10,7 @@ from typing import Any
 import click
 import sqlalchemy as sa
 
+from alignment_assets.names import waiting_for_wikidata
 from eventalign.commands.output import one_line, print_table
 from preprocessing_assets import batches
 from preprocessing_assets.records import Reject
@@ -34,6 +35,7 @@ def full_status(home: Home) -> dict[str, dict[str, Any]]:
     stuck = {
         row.batch for row in batches.in_state(home, "watching", "stable", "copied") if now() - row.changed_at > STUCK
     }
+    unasked = waiting_for_wikidata(home)
     unindexed = indexing.waiting(home)
     entries = batches.status(home)
     for name, entry in entries.items():
@@ -43,6 +45,7 @@ def full_status(home: Home) -> dict[str, dict[str, Any]]:
             entry["reason"],
             entry["stuck"] and "no progress for over an hour",
             name in waiting and f"{waiting[name]} pictures wait for the image model; a backfill completes them",
+            name in unasked and f"{unasked[name]:,} sources wait for Wikidata; a later batch or a backfill asks again",
             name in unindexed and f"{unindexed[name]:,} sources wait for `eventalign index` or `serve`",
         ]
         entry["note"] = "; ".join(str(note) for note in notes if note)

@@ -18,7 +18,8 @@ from eventalign.indexer import keep_indexed
 from eventalign.instance import open_instance
 from eventalign.web.app import create_app
 from eventalign.web.guard import is_loopback, needs_token
-from preprocessing_assets.sensor import COMMAND_TAG, UNFINISHED, sync_partitions
+from preprocessing_assets.partitions import sync_partitions
+from preprocessing_assets.sensor import COMMAND_TAG, UNFINISHED
 from resources.errors import UserError
 from resources.files import file_lock
 from resources.home import Home
@@ -96,7 +97,7 @@ def _listen(host: str, port: int, option: str) -> socket.socket:
 @contextmanager
 def _dagster(home: Home, port: int) -> Iterator[subprocess.Popen[bytes]]:
     click.echo("Starting. If another command is using this home's vectors, it finishes first.", err=True)
-    home.vectors.connect(own=True)
+    home.vectors.reach(own=True)
     with open_instance(home) as instance:
         sync_partitions(instance, home)
         for run in instance.get_runs(UNFINISHED):  # the sensor then starts their batches again
@@ -106,6 +107,7 @@ def _dagster(home: Home, port: int) -> Iterator[subprocess.Popen[bytes]]:
     # The guard's input ends when we do, however we end. It then kills its group: Dagster and all of its runs.
     with (
         subprocess.Popen(["/bin/sh", "-c", "read _; kill -KILL 0"], stdin=subprocess.PIPE, process_group=0) as guard,
-        (home.settings.home / "dagster.log").open("wb") as log,
+        (home.settings.home / "dagster.log").open("ab") as log,  # appending lets a purge empty it
     ):
+        log.truncate(0)
         yield subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, process_group=guard.pid)

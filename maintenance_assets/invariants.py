@@ -20,6 +20,7 @@ from resources.schema import (
     T_Event_Bind,
     T_Event_Key,
     T_File,
+    T_Local_Id,
     T_Mention,
     T_Reject,
     T_Revision,
@@ -63,7 +64,7 @@ def _batches() -> dict[str, Any]:
             _without(Revision.revision, T_File.c.revision).with_only_columns(Revision.batch),
         ),
         "rows_have_revisions": sa.union(
-            *(_without(table.c.revision, Revision.revision) for table in (T_File, T_Reject, T_Delivery))
+            *(_without(table.c.revision, Revision.revision) for table in (T_File, T_Reject, T_Delivery, T_Local_Id))
         ),
         "removed_batches_left_nothing": sa.intersect(
             sa.select(batch.batch).where(batch.state == "removed"), sa.select(Revision.batch)

@@ -79,7 +79,7 @@ def copy_tables(source: sa.Connection, target: Database) -> dict[str, dict[str, 
     for table in TABLES:
         with target.bare_engine.begin() as connection:  # so a table is whole or empty
             kept = bool(connection.scalar(sa.select(1).select_from(table).limit(1)))
-            digests[table] = _digest(_rows(source, table) if kept else _copy(source, connection, table))
+            digests[table] = _digest(_rows(source, table) if kept else _copy(source, target, connection, table))
         if table.autoincrement_column is not None and (mark := high_water_mark(source, table)):
             with target.bare_engine.begin() as connection:
                 _raise_mark(connection, table, mark)
@@ -139,13 +139,18 @@ def _rows(connection: sa.Connection, table: sa.Table) -> Iterator[Sequence[Row]]
         yield from progress(result.partitions(), table.name)
 
 
-def _copy(source: sa.Connection, target: sa.Connection, table: sa.Table) -> Iterator[Sequence[Row]]:
+def _copy(
+    source: sa.Connection, target: Database, connection: sa.Connection, table: sa.Table
+) -> Iterator[Sequence[Row]]:
     """Insert the source's chunks, and pass them on."""
     columns = (sa.column(c.name, None if isinstance(c.type, sa.JSON) else c.type) for c in table.c)
     insert, names = sa.table(table.name, *columns).insert(), table.c.keys()
     for rows in _rows(source, table):
+        values = [dict(zip(names, row, strict=True)) for row in rows]
+        if excess := next(filter(None, map(target.too_large, values)), None):
+            raise UserError(f"A row of {table.name} cannot be copied: {excess}. Raise that, and run this again.")
         try:
-            target.execute(insert, [dict(zip(names, row, strict=True)) for row in rows])
+            connection.execute(insert, values)
         except (sa.exc.DataError, sa.exc.IntegrityError) as error:
             raise UserError(f"The target refuses a row of {table.name}: {error.orig}") from None
         yield rows

@@ -6,7 +6,8 @@ from dateutil.relativedelta import relativedelta
 
 from preprocessing_assets.assets import t_source
 from preprocessing_assets.paper_records import files_of
-from preprocessing_assets.stage import BATCHES, preview, stage
+from preprocessing_assets.partitions import BATCHES
+from preprocessing_assets.stage import preview, stage
 from resources.home import Home
 from resources.paper_schema import T_Submission
 

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 from itertools import count
 from typing import Any
 
+import orjson
 import sqlalchemy as sa
 import tantivy
 from tantivy import FieldType, Occur, Query
@@ -15,7 +16,7 @@ from resources.home import Home
 from resources.paper_schema import T_Paper_Change, T_Paper_File, T_Paper_Record
 from resources.progress import progress
 from resources.stamps import stamp
-from search_assets.keywords import MAX_TERMS, VERSION, as_integer, open_index, schema, spaced, terms
+from search_assets.keywords import MAX_TERMS, VERSION, as_integer, empty_index, open_index, schema, spaced, terms
 
 FOLDER = f"papers-{VERSION}"
 BLOCK = 20_000  # record numbers that are compared at a time
@@ -69,6 +70,16 @@ def refresh_index(home: Home) -> tantivy.Searcher:
             _update(home, index)
             noted.write_text(state)
         return index.searcher()
+
+
+def erase_index(home: Home) -> None:
+    """Empty the index if it holds the words of papers that have gone. The next query builds it anew."""
+    folder = home.settings.home / "keywords" / FOLDER
+    with file_lock(home.settings.home / ".paper-keywords.lock"):
+        _update(home, index := open_index(folder, SCHEMA))
+        if any(segment["deletes"] for segment in orjson.loads((folder / "meta.json").read_bytes())["segments"]):
+            (folder / "state").unlink(missing_ok=True)
+            empty_index(index)
 
 
 def _update(home: Home, index: tantivy.Index) -> None:

@@ -7,8 +7,9 @@ from preprocessing_assets import batches
 from preprocessing_assets.backup import archived_files, back_up, damaged_files
 from preprocessing_assets.exports import REJECTS
 from preprocessing_assets.mapping import map_batch, unaccounted_revisions
+from preprocessing_assets.partitions import BATCHES
 from preprocessing_assets.records import unquoted
-from preprocessing_assets.stage import BATCHES, preview, round_key, stage
+from preprocessing_assets.stage import preview, round_key, stage
 from preprocessing_assets.wash import add_to_round, write_wash
 from resources.home import Home
 from resources.schema import T_Reject, T_Source

@@ -25,6 +25,12 @@ def printable(name: str) -> str:
     return os.fsencode(name).decode(errors="backslashreplace")
 
 
+def name_of(home: Home, folder: Path) -> str:
+    """The name of a folder's batch. MySQL ignores a final space when it compares names, so there it is escaped."""
+    name = printable(folder.name)
+    return f"{name[:-1]}\\x20" if name.endswith(" ") and home.db.kind == "mysql" else name
+
+
 def is_batch(path: Path) -> bool:
     return path.is_dir() and not path.is_symlink() and not path.name.startswith(".") and not is_clutter(path.name)
 
@@ -58,7 +64,7 @@ def update(home: Home, batch: str, **values: Any) -> None:
 
 def accept(home: Home, folder: Path, signature: str, round_key: str, **values: Any) -> str:
     """Take a folder as a complete batch, and return the batch's name."""
-    batch = printable(folder.name)
+    batch = name_of(home, folder)
     values |= {"state": "stable", "reason": None, "accepted": signature, "round": round_key, "launches": 0}
     update(home, batch, origin=printable(str(folder)), **values)
     return batch

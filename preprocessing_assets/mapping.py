@@ -14,6 +14,7 @@ import sqlalchemy as sa
 
 from preprocessing_assets import batches
 from preprocessing_assets.backup import archived_files
+from preprocessing_assets.local_ids import LocalIds
 from preprocessing_assets.manifest import MANIFEST
 from preprocessing_assets.paper_records import PAPER_READER, STORED, files_of, store_papers
 from preprocessing_assets.readers import READER_VERSION, read_batch
@@ -26,7 +27,6 @@ from resources.home import Home
 from resources.paper_schema import T_Paper_File
 from resources.progress import progress
 from resources.schema import T_Delivery, T_File, T_Reject, T_Revision
-from resources.settings import Settings
 from resources.stamps import stamp
 
 
@@ -48,7 +48,7 @@ class Spool:
 
 def map_batch(home: Home, batch: str) -> None:
     """Map each revision that today's readers and settings have not mapped."""
-    current = _mapping_stamp(home.settings)
+    current = _mapping_stamp(home)
     for revision in batches.revisions(home, batch):
         if revision.mapped != current:
             _map_revision(home, revision, current)
@@ -83,11 +83,10 @@ def unaccounted() -> sa.Select[int]:
     return sa.select(counts.revision).where(~sound)
 
 
-def _mapping_stamp(settings: Settings) -> str:
-    zones = settings.timezone, settings.timezones
-    return stamp(
-        READER_VERSION + PAPER_READER, settings.fields, zones, bool(settings.caption_url), settings.caption_model
-    )
+def _mapping_stamp(home: Home) -> str:
+    settings = home.settings
+    zones, captions = (settings.timezone, settings.timezones), (bool(settings.caption_url), settings.caption_model)
+    return stamp(READER_VERSION + PAPER_READER, settings.fields, zones, captions, home.db.packet_limit)
 
 
 def _map_revision(home: Home, revision: Row, mapped: str) -> None:
@@ -116,8 +115,11 @@ def _map_revision(home: Home, revision: Row, mapped: str) -> None:
             washed = bool(connection.scalar(sa.select(T_Delivery.c.washed).where(own).limit(1)))
             connection.execute(T_Delivery.delete().where(own))
             counts = Counter(rejects=len(rejects)) + papers
+            local_ids = LocalIds(connection, revision, home.settings)
             for rows in progress(usable, "Storing", sum(spool.sizes)):
+                local_ids.assign(rows)
                 counts += store_sources(connection, revision.revision, rows, washed=washed)
+            local_ids.link_parents()
             withdraw(connection, before)
             _store_rejects(connection, revision, [file.file for file in changed], rejects, superseded)
             for file in changed:
@@ -171,7 +173,7 @@ def _miscounted(files: Sequence[Row], read: Counter[str]) -> dict[str, str]:
     }
 
 
-def _row(home: Home, revision: Row, root: Path, source: Source) -> dict[str, Any]:
+def _row(home: Home, revision: Row, root: Path, source: Source) -> dict[str, Any] | Reject:
     """A T_Source row, with the edit time and the archive's paths of its media besides."""
     paths, digests = [], []
     for media in source.media:
@@ -194,6 +196,8 @@ def _row(home: Home, revision: Row, root: Path, source: Source) -> dict[str, Any
         "details": source.details,
         "warning": "; ".join(warnings) if warnings else None,
     }
+    if excess := home.db.too_large(content):
+        return Reject(source.file, source.line, excess)
     return content | {
         "content": stamp(content, digests),
         "source_id": source.source_id,

@@ -44,6 +44,8 @@ def store_papers(home: Home, root: Path, file: Row, total: int) -> tuple[Counter
         for item in read_papers(root, file.file):
             if isinstance(item, Reject):
                 rejects.append(item)
+            elif excess := home.db.too_large(item):
+                rejects.append(Reject(file.file, item["line"], excess))
             else:
                 yield item
 

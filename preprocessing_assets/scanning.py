@@ -59,7 +59,7 @@ def watch(home: Home, round_key: str, *, everything: bool = False) -> list[str]:
     receive = home.settings.receive_dir
     receive.mkdir(parents=True, exist_ok=True)
     known = {row.batch: row for row in home.db.all(sa.select(T_Batch))}
-    folders = {batches.printable(path.name): path for path in sorted(receive.iterdir()) if batches.is_batch(path)}
+    folders = {batches.name_of(home, path): path for path in sorted(receive.iterdir()) if batches.is_batch(path)}
     turns = len(folders) // RECHECKS + 1
     turn = int(time.time() / 5) % turns
     stable = []

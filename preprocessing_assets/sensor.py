@@ -5,9 +5,11 @@ from uuid import uuid4
 import dagster as dg
 
 from preprocessing_assets import batches
+from preprocessing_assets.partitions import batch_name, sync_partitions
 from preprocessing_assets.scanning import watch
-from preprocessing_assets.stage import BATCHES, RETRIES, ROUND_TAG, batch_name, partition_key
+from preprocessing_assets.stage import RETRIES, ROUND_TAG
 from resources.home import Home
+from resources.stamps import stamp
 
 JOB = "ingest_batch"
 COMMAND_TAG = "eventalign/command"
@@ -20,40 +22,27 @@ def batch_sensor(context: dg.SensorEvaluationContext, home: dg.ResourceParam[Hom
     """Watches the receive folder, and ingests each batch once it has stopped changing."""
     watch(home, uuid4().hex)
     busy = _busy_batches(context.instance, home)
+    keys = sync_partitions(context.instance, home)
     requests = []
     for batch in [row.batch for row in batches.in_state(home, "stable", "copied") if row.batch not in busy]:
         with home.db.lock(f"command {batch}", wait=False) as free:
             row = batches.find(home, batch)
-            if not free or row.state not in ("stable", "copied"):
+            if not free or batch not in keys or row.state not in ("stable", "copied"):
                 continue
             if row.launches > RETRIES:
                 batches.end_attempt(home, batch, "failed", f"Its run died {row.launches} times.")
                 continue
             batches.update(home, batch, launches=row.launches + 1)
-            key = partition_key(batch)
-            run_key = f"{key} {row.accepted} {row.round} {row.launches}"
-            requests.append(dg.RunRequest(run_key, partition_key=key, tags={ROUND_TAG: row.round}))
-    sync_partitions(context.instance, home)
+            run_key = stamp(batch, row.changed_at, row.launches)  # Dagster skips a key that it has seen
+            requests.append(dg.RunRequest(run_key, partition_key=keys[batch], tags={ROUND_TAG: row.round}))
     return dg.SensorResult(requests, skip_reason=None if requests else "No batch is ready.")
-
-
-def sync_partitions(instance: dg.DagsterInstance, home: Home) -> None:
-    """Make Dagster's partitions those of SQL, which outlives any one Dagster instance."""
-    name = str(BATCHES.name)
-    rows = batches.in_state(home, "watching", "stable", "copied", "ingested", "failed")
-    keys = [partition_key(row.batch) for row in rows if row.accepted]
-    known = set(instance.get_dynamic_partitions(name))
-    if new := [key for key in keys if key not in known]:
-        instance.add_dynamic_partitions(name, new)
-    for key in known.intersection(partition_key(row.batch) for row in batches.in_state(home, "removed")):
-        instance.delete_dynamic_partition(name, key)
 
 
 def _busy_batches(instance: dg.DagsterInstance, home: Home) -> set[str]:
     """The batches that have a run. The run of a command that was killed is failed here, to free its slot."""
     busy = set()
     for run in instance.get_runs(UNFINISHED):
-        batch = batch_name(run.tags.get("dagster/partition", ""))
+        batch = batch_name(home, run.tags.get("dagster/partition", ""))
         if COMMAND_TAG in run.tags:
             with home.db.lock(f"command {batch}", wait=False) as free:
                 if free and (fresh := instance.get_run_by_id(run.run_id)) and not fresh.is_finished:

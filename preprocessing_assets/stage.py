@@ -1,31 +1,20 @@
-"""What every batch asset shares in Dagster: partitions, the batch's lock, retries, and previews."""
+"""What every batch asset shares in Dagster: the batch's lock, retries, and previews."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any
-from urllib.parse import quote, unquote
 
 import dagster as dg
 
 from preprocessing_assets import batches
 from preprocessing_assets.backup import StillChangingError
+from preprocessing_assets.partitions import batch_name
 from resources.errors import describe
 from resources.home import Home
 
-BATCHES = dg.DynamicPartitionsDefinition(name="batches")
 ROUND_TAG = "eventalign/round"
 RETRIES = 3
 FIRST_WAIT = 1  # seconds; it doubles
-
-
-def partition_key(batch: str) -> str:
-    """The batch's name, with what Dagster forbids in a key escaped."""
-    return re.sub(r"[\x00-\x1f%|,\[\]]|\.(?=\.\.)", lambda match: quote(match[0]).replace(".", "%2E"), batch)
-
-
-def batch_name(key: str) -> str:
-    return unquote(key)
 
 
 def round_key(context: dg.AssetExecutionContext) -> str:
@@ -46,7 +35,7 @@ def stage(
     on_failure: Callable[[Home, str, str], None] = _fail_batch,
 ) -> Iterator[str]:
     """Yield the step's batch, locked. A transient failure is retried; any other fails the batch with its reason."""
-    batch = batch_name(context.partition_key)
+    batch = batch_name(home, context.partition_key)
     try:
         with home.db.lock(f"batch {batch}") if lock else nullcontext():
             yield batch

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 from typing import Any, Literal
+from uuid import uuid4
 
 import orjson
 import sqlalchemy as sa
@@ -36,6 +37,18 @@ def add_to_round(home: Home, batch: str, round_key: str) -> int:
             connection.execute(T_Delivery.update().where(unwashed).values(washed=True))
         write_wash(home)
     return added
+
+
+def resume_round(home: Home, command: str) -> str:
+    """The key of a command's round: that of the latest round if the same command left it unfinished, else a new one."""
+    latest = home.db.scalar(sa.select(T_Round.c.round).order_by(T_Round.c.id.desc()).limit(1))
+    return latest if latest and latest.startswith(f"{command} ") else f"{command} {uuid4().hex[:15]}"
+
+
+def end_round(home: Home, round_key: str) -> None:
+    """Take the command out of the round's key, so that it opens a new round next time."""
+    with home.db.write() as connection:
+        connection.execute(T_Round.update().where(T_Round.c.round == round_key).values(round=uuid4().hex))
 
 
 def write_wash(home: Home) -> None:

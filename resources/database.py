@@ -14,7 +14,7 @@ import orjson
 import sqlalchemy as sa
 
 from resources import paper_schema, search_schema  # noqa: F401 - whoever has a database knows all of its tables
-from resources.errors import UserError
+from resources.errors import UnavailableError, UserError
 from resources.files import file_lock
 from resources.migrations import upgrade
 from resources.schema import T_Store
@@ -26,13 +26,15 @@ DRIVERS = {"sqlite": "sqlite", "mysql": "mysql+pymysql", "mariadb": "mysql+pymys
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 WAIT_SECONDS = 3600
 UNPUBLISHED = "This database is being filled by `eventalign migrate` or `restore`. If that stopped, run it again."
+# A connection may hold a lock through hours of other work, or wait for the reader of an export. No server may end it.
+MYSQL_PATIENCE = "SET wait_timeout=2000000, net_write_timeout=2000000 /*!80000 , max_execution_time=0 */"
 SESSION = {
     "sqlite": [f"PRAGMA busy_timeout={WAIT_SECONDS * 1000}", "PRAGMA cache_size=-65536", "PRAGMA secure_delete=FAST"],
-    "mysql": [f"SET innodb_lock_wait_timeout={WAIT_SECONDS}, group_concat_max_len={2**31}"],
-    "postgresql": [],
+    "mysql": [MYSQL_PATIENCE, f"SET innodb_lock_wait_timeout={WAIT_SECONDS}, group_concat_max_len={2**31}"],
+    "postgresql": ["SET idle_session_timeout=0", "SET idle_in_transaction_session_timeout=0", "COMMIT"],
 }
 TRY_LOCK = {
-    "mysql": "SELECT GET_LOCK(CONCAT(MD5(DATABASE()), :key), 0)",
+    "mysql": "SELECT GET_LOCK(CONCAT(SHA2(DATABASE(), 224), HEX(:key)), 0)",  # a name has 64 characters at most
     "postgresql": "SELECT pg_try_advisory_lock(:key)",
 }
 
@@ -110,10 +112,36 @@ class Database:
             connection.execute(T_Store.update().values(writes=T_Store.c.writes + 1))
             if closed := connection.scalar(sa.select(T_Store.c.closed)):
                 raise UserError(closed)
-            for holder, thread in list(self._locks.items()):
-                if thread == threading.get_ident():  # a lock goes with its connection, and another may have it now
-                    holder.exec_driver_sql("SELECT 1")
             yield connection
+            self._require_locks()
+
+    def _require_locks(self) -> None:
+        """A lock goes with its connection, and somebody else may have it now."""
+        for holder, thread in list(self._locks.items()):
+            if thread == threading.get_ident():
+                try:
+                    holder.exec_driver_sql("SELECT 1")
+                except sa.exc.SQLAlchemyError as error:
+                    raise UnavailableError("The database failed: it closed a connection that held a lock.") from error
+
+    @cached_property
+    def packet_limit(self) -> int | None:
+        """The most bytes that MySQL takes in one statement. It hangs up on a longer one."""
+        if self.kind != "mysql":
+            return None
+        with self.bare_engine.connect() as connection:
+            return connection.exec_driver_sql("SELECT @@max_allowed_packet").scalar_one()
+
+    def too_large(self, row: dict[str, Any]) -> str | None:
+        """Why the database would not take the row, if so."""
+        if not self.packet_limit:
+            return None
+        spelled = orjson.dumps(row, default=bytes.hex)
+        # Quotes and backslashes are escaped on the way, and the statement's own words need room too.
+        size = len(spelled) + sum(map(spelled.count, b"\\'\"")) + 10_000
+        if size <= self.packet_limit:
+            return None
+        return f"it takes {size / 2**20:.1f} MB, and MySQL's max_allowed_packet is {self.packet_limit / 2**20:.1f} MB"
 
     def all(self, query: Query) -> Sequence[Row]:
         with self.read() as connection:

@@ -131,6 +131,17 @@ T_Delivery = table(
     column("washed", Boolean),
 )
 
+# One row per delivered record whose id is so small that unrelated records may have it too.
+T_Local_Id = table(
+    "T_Local_Id",
+    key("revision", BigInteger),
+    key("place"),  # stamp of where it stands in the revision
+    column("file", LongText),
+    column("claimed", Id),  # the source id that its id gives
+    column("source_id", Id),  # another, if that one belongs to an unrelated record
+    Index("ix_T_Local_Id_claimed", "claimed", "revision", "place", "source_id"),
+)
+
 # One row per image or video of a source.
 T_Media = table(
     "T_Media",
@@ -188,6 +199,9 @@ T_Derived = table(
     column("in_milvus", Boolean, default=False),
     of_source=True,
 )
+
+# One row per source whose fingerprint is to be made again, because it waits for "wikidata" or "aliases" have changed.
+T_Outdated = table("T_Outdated", key("source_id"), key("cause", Word), of_source=True)
 
 T_Alias = table(
     "T_Alias",

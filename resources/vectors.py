@@ -120,9 +120,9 @@ class Vectors:
                 done = T_Stale_Vector.delete().where(T_Stale_Vector.c.space == space)
                 execute_in(connection, done, T_Stale_Vector.c.id, ids)
 
-    def reach(self) -> None:
-        """Raise UnavailableError unless Milvus answers."""
-        with self._milvus() as client:
+    def reach(self, *, own: bool = False) -> None:
+        """Raise an error that names the cause, unless Milvus answers."""
+        with self._milvus(own=own) as client:
             client.list_collections()
 
     def drop_all(self) -> None:
@@ -141,14 +141,17 @@ class Vectors:
             yield client
 
     @contextmanager
-    def _milvus(self) -> Iterator[Any]:
+    def _milvus(self, *, own: bool = False) -> Iterator[Any]:
         from grpc import RpcError
         from pymilvus import MilvusException
 
         try:
-            yield self.connect()
+            yield self.connect(own=own)
         except (MilvusException, RpcError) as error:
             self.close()
+            if _is_refusal(error):
+                problem = "refused the token" if self._settings.milvus_token else "asks for a token"
+                raise UserError(f"Milvus {problem}. Check the setting milvus_token, and its rights.") from None
             cause = str(getattr(error, "message", error)).rstrip(". ")
             advice = "" if self._settings.milvus_uri else " If its folder is damaged, run `eventalign reindex`."
             raise UnavailableError(f"Milvus failed: {cause}.{advice}") from error
@@ -198,3 +201,12 @@ class Vectors:
                         client.create_index(shard, index)
                     client.load_collection(shard)
                 yield shard, "" if among is None else f"id in {wanted[shard]}"
+
+
+def _is_refusal(error: BaseException | None) -> bool:
+    """pymilvus words a refused token as it does an outage, but keeps the server's answer as the cause."""
+    from grpc import RpcError, StatusCode
+
+    if isinstance(error, RpcError):
+        return error.code() in (StatusCode.UNAUTHENTICATED, StatusCode.PERMISSION_DENIED)
+    return error is not None and _is_refusal(error.__cause__)

@@ -5,8 +5,9 @@ import sqlalchemy as sa
 
 from preprocessing_assets.assets import t_source
 from preprocessing_assets.batches import delivered
+from preprocessing_assets.partitions import BATCHES
 from preprocessing_assets.sensor import COMMAND_TAG
-from preprocessing_assets.stage import BATCHES, preview, stage
+from preprocessing_assets.stage import preview, stage
 from resources.home import Home
 from resources.search_schema import T_Passage
 from search_assets.collections import is_upload, note_failure

@@ -97,7 +97,7 @@ def find_collection(home: Home, name: str) -> str:
 
 def delete_collection(home: Home, name: str) -> None:
     with home.db.lock(f"collection {(name := find_collection(home, name))}"):
-        _purge(home, [row.batch for row in home.db.all(sa.select(Doc.batch).where(Doc.collection == name))])
+        delete_uploads(home, [row.batch for row in home.db.all(sa.select(Doc.batch).where(Doc.collection == name))])
         with home.db.write() as connection:
             connection.execute(T_Collection.delete().where(T_Collection.c.name == name))
 
@@ -141,16 +141,15 @@ def delete_document(home: Home, document_id: str) -> None:
     # Not through get_document, which no longer knows one whose deletion was interrupted.
     if not (batch := home.db.scalar(sa.select(Doc.batch).where(Doc.document_id == document_id))):
         raise NotFoundError(f"There is no document {document_id}.")
-    _purge(home, [batch])
+    delete_uploads(home, [batch])
 
 
-def delete_batch(home: Home, batch: str, *, purge: bool = False) -> bool:
-    """Withdraw any batch, and tell whether its files went too. An upload's always do: nothing else lists them."""
-    if is_upload(home, batch):
-        _purge(home, [batch])
-        return True
-    remove_batch(home, batch, purge=purge)
-    return purge
+def delete_uploads(home: Home, uploads: list[str]) -> None:
+    for batch in uploads:
+        remove_batch(home, batch, purge=True)
+        with home.db.write() as connection:
+            for table in (T_Attempt, T_Document):
+                connection.execute(table.delete().where(table.c.batch == batch))
 
 
 def retry_document(home: Home, document_id: str) -> Document:
@@ -218,17 +217,6 @@ def _archive(home: Home, folder: Path, manifest: Manifest, values: dict[str, obj
         raise
     batches.write_status(home)
     return document_id
-
-
-def _purge(home: Home, uploads: list[str]) -> None:
-    from search_assets.keywords import refresh_keywords
-
-    for batch in uploads:
-        remove_batch(home, batch, purge=True)
-        with home.db.write() as connection:
-            for table in (T_Attempt, T_Document):  # an attempt's reason can name the file
-                connection.execute(table.delete().where(table.c.batch == batch))
-    refresh_keywords(home)
 
 
 def _document(row: Row) -> Document:

@@ -108,6 +108,21 @@ def refresh_keywords(home: Home) -> tantivy.Searcher:
         return index.searcher()
 
 
+def erase_keywords(home: Home) -> None:
+    """Empty the index, which the next search or `serve` builds anew."""
+    with file_lock(home.settings.home / ".keywords.lock"):
+        empty_index(open_index(_folder(home), SCHEMA))
+
+
+def empty_index(index: tantivy.Index) -> None:
+    """Nothing less removes words from an index's files: a deleted text is only marked as such."""
+    with index.writer(num_threads=1) as writer:
+        writer.delete_all_documents()
+        writer.commit()
+        index.reload()
+        writer.garbage_collect_files()
+
+
 def revisions_stamp(connection: sa.Connection, last: int | None = None) -> str:
     """Sources change only when a revision is mapped or removed, so this tells cheaply whether they have."""
     query = sa.select(Revision.mapped, sa.func.count(), sa.func.sum(Revision.revision), sa.func.max(Revision.copied_at))

@@ -56,9 +56,9 @@ def running(command, port, **options):
 
 
 @contextmanager
-def mysql_server(folder):
+def mysql_server(folder, name="mysqld"):
     port = free_port()
-    mysqld = [program("mysqld"), "--no-defaults", f"--datadir={folder}/data", *["--user=root"] * (os.geteuid() == 0)]
+    mysqld = [program(name), "--no-defaults", f"--datadir={folder}/data", *["--user=root"] * (os.geteuid() == 0)]
     subprocess.run([*mysqld, "--initialize-insecure"], check=True, capture_output=True)
     quick = ["--skip-log-bin", "--innodb-flush-log-at-trx-commit=0", "--performance-schema=OFF", "--tls-version="]
     with running([*mysqld, *quick, "--bind-address=127.0.0.1", f"--port={port}", "--socket=", "--mysqlx=OFF"], port):

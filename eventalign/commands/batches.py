@@ -46,10 +46,10 @@ def ingest(paths: tuple[Path, ...], dry_run: bool) -> None:
         from eventalign.reports import print_dry_run
 
         return print_dry_run(folders, settings)
-    from eventalign.pipeline import open_round
+    from eventalign.pipeline import open_ingest
     from resources.home import open_home
 
-    with open_home(settings) as home, open_round(home) as this_round:
+    with open_home(settings) as home, open_ingest(home, folders) as this_round:
         return _report(home, this_round.each(this_round.ingest, folders))
 
 
@@ -108,7 +108,7 @@ def retry(names: tuple[str, ...]) -> None:
     from preprocessing_assets.batches import in_state
     from resources.home import open_home
 
-    with open_home() as home, open_round(home) as this_round:
+    with open_home() as home, open_round(home, "retry", names) as this_round:
         failed = names or [row.batch for row in in_state(home, "failed")]
         if not failed:
             click.echo("No batch has failed.")
@@ -127,7 +127,7 @@ def backfill(names: tuple[str, ...], everything: bool, realign: bool) -> None:
 
     if bool(names) == everything:
         raise click.UsageError("Name the batches, or give --all.")
-    with open_home() as home, open_round(home) as this_round:
+    with open_home() as home, open_round(home, "backfill", names) as this_round:
         rows = [find(home, name) for name in names] or [
             row for row in in_state(home, "ingested", "watching") if row.copied
         ]
@@ -136,15 +136,18 @@ def backfill(names: tuple[str, ...], everything: bool, realign: bool) -> None:
 
 @click.command()
 @click.argument("batch")
-@click.option("--purge", is_flag=True, help="Delete its archived files too.")
+@click.option("--purge", is_flag=True, help="Erase it from the archive, the indexes and the histories too.")
 def remove(batch: str, purge: bool) -> None:
     """Withdraw a batch, and repair the events that it touched."""
     from eventalign import removal
+    from maintenance_assets.backups import list_backups
     from resources.home import open_home
 
     with open_home() as home:
         purged = removal.remove(home, batch, purge=purge)
     click.echo(f"{batch}: removed. Its files are {'gone from' if purged else 'still in'} the archive.")
+    if purged and list_backups(home.settings.backup_dir):
+        click.echo(f"The backups in {home.settings.backup_dir} are not changed. Delete those that hold it.")
 
 
 def _report(home: Home, outcomes: Iterable[Outcome]) -> None:

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query, Response, UploadFile
 from pydantic import BaseModel, Field, TypeAdapter
 
 from alignment_assets import corrections
-from eventalign.removal import remove
+from eventalign import removal
 from eventalign.tables import csv_lines
 from eventalign.web import answers, batches, entities, events, pictures, searching, sources
 from eventalign.web.answers import Page, page_slice
@@ -187,7 +187,7 @@ def retry_batch(home: TheHome, batch: str) -> answers.Batch:
 @router.delete("/batches/{batch}", tags=["batches"], status_code=204)
 def delete_batch(home: TheHome, batch: str, purge: bool = False) -> None:
     """Withdraw a batch, and repair its events. With `purge`, or for an upload, its archived files go too."""
-    remove(home, batch, purge=purge)
+    removal.remove(home, batch, purge=purge)
 
 
 @router.get("/collections", tags=["collections"])
@@ -202,7 +202,7 @@ def create_collection(home: TheHome, asked: Named) -> Collection:
 
 @router.delete("/collections/{name}", tags=["collections"], status_code=204)
 def delete_collection(home: TheHome, name: str) -> None:
-    collections.delete_collection(home, name)
+    removal.delete_collection(home, name)
 
 
 @router.get("/collections/{name}/documents", tags=["collections"])
@@ -228,4 +228,4 @@ def retry_document(home: TheHome, document_id: str) -> Document:
 
 @router.delete("/documents/{document_id}", tags=["collections"], status_code=204)
 def delete_document(home: TheHome, document_id: str) -> None:
-    collections.delete_document(home, document_id)
+    removal.delete_document(home, document_id)

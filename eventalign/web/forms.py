@@ -7,6 +7,7 @@ from fastapi import APIRouter, Form, Query, Request, Response, UploadFile
 from fastapi.responses import RedirectResponse
 
 from alignment_assets import corrections
+from eventalign import removal
 from eventalign.web import batches
 from eventalign.web.events import living
 from eventalign.web.guard import COOKIE, access_of, key_of, local_path
@@ -88,7 +89,7 @@ def create_collection(home: TheHome, name: Field) -> Response:
 
 @router.post("/collections/{name}/delete")
 def delete_collection(home: TheHome, name: str) -> Response:
-    collections.delete_collection(home, name)
+    removal.delete_collection(home, name)
     return _see("collections")
 
 
@@ -113,7 +114,7 @@ def retry_document(home: TheHome, document_id: str) -> Response:
 @router.post("/documents/{document_id}/delete")
 def delete_document(home: TheHome, document_id: str) -> Response:
     collection = collections.get_document(home, document_id).collection
-    collections.delete_document(home, document_id)
+    removal.delete_document(home, document_id)
     return _see("collections", collection)
 
 

@@ -296,6 +296,16 @@ no progress for over an hour: 超过一小时没有进展
 "{count} pictures wait for the image model": "{count} 张图片在等待图像模型"
 a backfill completes them: 回填即可补全
 "{count} sources wait for `eventalign index` or `serve`": "{count} 条来源在等待 `eventalign index` 或 `serve` 建立索引"
+"{count} sources wait for Wikidata": "{count} 条来源在等待 Wikidata"
+a later batch or a backfill asks again: 之后的批次或回填会再次查询
+its purge is unfinished: 清除尚未完成
+"`eventalign remove --purge` finishes it": 运行 `eventalign remove --purge` 即可完成
+"The purge is unfinished, since {file} could not be written anew: {cause}": 清除尚未完成，因为无法重写 {file}：{cause}
+eventalign itself failed{cause}: eventalign 自身出错{cause}
+Once that is fixed, run `eventalign retry`: 修复后请运行 `eventalign retry`
+Milvus refused the token: Milvus 拒绝了令牌
+Milvus asks for a token: Milvus 需要令牌
+Check the setting milvus_token, and its rights: 请检查设置 milvus_token 及其权限
 Its run died {count} times: 运行已中断 {count} 次
 It has no usable record: 没有可用的记录
 "The first reject is {file}: {message}": 第一条被拒绝的记录在 {file}：{message}
@@ -318,6 +328,7 @@ manifest.json lists this file, but it is not in the batch: manifest.json 列出�
 its size or SHA-256 differs from manifest.json: 大小或 SHA-256 与 manifest.json 不符
 it has {found} records, but manifest.json declares {declared}: 实有 {found} 条记录，而 manifest.json 声明为 {declared} 条
 the file is empty: 文件为空
+it takes {size} MB, and MySQL's max_allowed_packet is {most} MB: 需要 {size} MB，而 MySQL 的 max_allowed_packet 为 {most} MB
 the file is not JSON or JSON Lines: 文件不是 JSON 或 JSON Lines
 the file is longer than {most} characters: 文件超过 {most} 个字符
 the file expands to more than {most} times its size: 文件解压后超过原大小的 {most} 倍

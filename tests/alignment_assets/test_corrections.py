@@ -88,3 +88,28 @@ def test_undo_takes_back_the_replies_that_came_since(home, tmp_path):
     assert events_by_id(home)["late"] == before["chess-1"]
     corrections.undo(home, None, "ann")
     assert events_by_id(home) == before | {"late": before["post"]}
+
+
+def like(record, count):
+    return [record | {"id": f"like-{record['id']}-{n}", "text": f"{record['text']} Update {n}."} for n in range(count)]
+
+
+@pytest.mark.parametrize("kind", ["merge", "move", "move all", "split", "unbind"])
+def test_undo_aligns_the_sources_that_came_since_again(any_home, tmp_path, kind):
+    home, before = any_home, fill(any_home, tmp_path)
+    correct = CORRECTIONS | {
+        "move": lambda home, at: corrections.move(home, ["chess-1"], at["mine-1"], "ann"),
+        "move all": lambda home, at: corrections.move(home, ["chess-1", "chess-2"], at["mine-1"], "ann"),
+    }
+    correct[kind](home, before)
+    # So many that they would outvote the older sources on which event keeps an id.
+    later = [*like(CHESS[0], 5), *like(MINE[0], 1), *like(BRIDGE[1], 4)]
+    reply = post("late", 7, "sad", in_reply_to_status_id_str="reply")
+    take_in(home, write_batch(tmp_path / "later", news=later, twitter=[reply]))
+    expected = before | {r["id"]: before[r["id"][5:-2]] for r in later} | {"late": before["post"]}
+    misled = [name for name, event in events_by_id(home).items() if name not in before and event != expected[name]]
+    assert misled or kind == "move"  # there they find the report that stayed behind
+    corrections.undo(home, None, "ann")
+    assert events_by_id(home) == expected
+    assert {event["event_id"] for event in export(home, "events")} == set(before.values())
+    assert audit(home).status == "passed"

@@ -8,16 +8,16 @@ import sqlalchemy as sa
 from PIL import Image
 
 from alignment_assets.assets import events_and_bindings
-from eventalign import pipeline, removal
+from eventalign import pipeline
 from eventalign.definitions import INGEST, build_definitions
 from eventalign.tables import TABLES
-from preprocessing_assets import batches
+from preprocessing_assets import batches, documents
+from preprocessing_assets.partitions import batch_name, possible_keys, sync_partitions
 from preprocessing_assets.scanning import scan
-from preprocessing_assets.sensor import sync_partitions
-from preprocessing_assets.stage import batch_name, partition_key
 from resources.errors import UnavailableError
 from resources.schema import T_Attempt, T_Bind_Change, T_Derived, T_Event_Change, T_Round
 from tests.driving import SAMPLE, export, take_in, write_batch
+from tests.resources import faults
 
 NEWS = [{"id": "1", "title": "Dam gates opened at Orra"}, {"id": "2", "title": "Choir wins a national prize"}]
 
@@ -48,7 +48,7 @@ def test_the_sample_goes_through_and_a_backfill_changes_nothing(any_home):
     assert everything(any_home) == before
 
 
-def test_no_text_of_a_purged_batch_stays_in_dagsters_history(home, tmp_path):
+def test_no_text_of_a_source_enters_dagsters_history(home, tmp_path):
     secret = {"id": "zanzibar-1", "title": "Zanzibar dam bursts", "text": "Zanzibar flooded.", "author": "Zanzibar"}
     broken = '{"text": "Zanzibar'
     good, bad = write_batch(tmp_path / "good", news=[secret, broken]), write_batch(tmp_path / "bad", news=[broken])
@@ -57,8 +57,6 @@ def test_no_text_of_a_purged_batch_stays_in_dagsters_history(home, tmp_path):
         assert "broken or cut-off JSON" in this_round.ingest(bad).failure
         assert this_round.job.execute_in_process(instance=this_round.instance, partition_key="good").success
         [source] = export(home, "sources")
-        for batch in ("good", "bad"):
-            assert removal.remove(home, batch, purge=True)
     history = b"".join(path.read_bytes() for path in (home.settings.home / "dagster").rglob("*.db*")).lower()
     assert source["source_id"].encode() in history
     assert history.count(b"zanzibar") == 0
@@ -138,7 +136,30 @@ def test_a_damaged_archive_fails_the_backfill(home, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["a|b,[c]", "wait...", "100%25", "tab\there", "新闻 1"])
-def test_any_folder_name_makes_a_partition(name):
-    key = partition_key(name)
-    assert dg.StaticPartitionsDefinition([key]).get_partition_keys() == [key]
-    assert batch_name(key) == name
+def test_any_folder_name_makes_a_partition(home, name):
+    batches.update(home, name, state="stable")
+    for key in possible_keys(name):
+        assert dg.StaticPartitionsDefinition([key]).get_partition_keys() == [key]
+        assert batch_name(home, key) == name
+
+
+def test_a_command_that_finished_opens_a_new_round_next_time(make_home, tmp_path):
+    folder = write_batch(tmp_path / "b", news=[NEWS[0], NEWS[1] | {"note": "It sang in Welsh."}])
+    pipeline.ingest(home := make_home(), [folder])
+    home.vectors.close()
+    pipeline.ingest(make_home(fields={"news": {"text": ["note"]}}), [folder])
+    assert [item["original_id"] for item in json.loads(home.settings.wash_path.read_bytes())] == ["2"]
+
+
+def test_a_bug_in_a_worker_fails_the_batch_and_is_not_blamed_on_the_file(home, tmp_path, monkeypatch):
+    (tmp_path / "b/documents").mkdir(parents=True)
+    (tmp_path / "b/documents/note.txt").write_text("The dam gates were opened.")
+    with pipeline.open_round(home) as this_round:
+        with monkeypatch.context() as patch:
+            patch.setitem(documents._TEXT_READERS, ".txt", faults.misspelt)
+            failure = this_round.ingest(tmp_path / "b").failure
+        assert failure.startswith("eventalign itself failed on note.txt (AttributeError: ")
+        assert export(home, "rejects") == []
+        assert "in misspelt" in str(this_round.instance.all_logs(this_round.instance.get_runs()[0].run_id))
+        assert this_round.retry("b").failure is None
+    assert len(export(home, "sources")) == 1

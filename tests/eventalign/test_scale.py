@@ -27,8 +27,8 @@ from eventalign.worker import take
 from maintenance_assets.audit import audit
 from preprocessing_assets import batches
 from preprocessing_assets.backup import back_up
+from preprocessing_assets.partitions import sync_partitions
 from preprocessing_assets.scanning import scan
-from preprocessing_assets.sensor import sync_partitions
 from resources.errors import UnavailableError, UserError
 from resources.schema import T_Revision
 from tests.driving import COMMAND, SAMPLE, command, events_by_id, export, take_in, write_batch

@@ -1,11 +1,13 @@
 """After a kill, a full disk, a lost connection or a rival command, the same command ends as an undisturbed one."""
 
+import json
 import os
 import random
 import resource
 import shutil
 import signal
 import socket
+import sqlite3
 import zlib
 from contextlib import suppress
 from functools import partial
@@ -82,6 +84,35 @@ def test_vectors_outlast_a_flush_that_failed(home):
     assert 100 in home.vectors.ids("topics")
 
 
+def stop_at_the_second_batch(stop):
+    def watch(connection, cursor, statement, parameters, *_):
+        if "INSERT INTO" in statement and "T_Attempt" in statement and "second" in str(parameters):
+            stop()
+
+    sa.event.listen(sa.Engine, "before_cursor_execute", watch)
+    stage.FIRST_WAIT = 0
+
+
+def refuse():
+    raise UnavailableError("The disk is away.")
+
+
+@pytest.mark.parametrize(("command", "stop", "status"), [("ingest", die, -9), ("ingest", refuse, 1), ("run", die, -9)])
+def test_a_command_that_is_run_again_goes_on_with_its_round(tmp_path, command, stop, status):
+    variables = new_home(home := tmp_path / "home") | {"EVENTALIGN_SCAN_SECONDS": "0"}
+    first = write_batch(home / "resource_receive/first", news=FLOOD)
+    second = write_batch(home / "resource_receive/second", news=OTHERS)
+    arguments = [command, first, second] if command == "ingest" else [command]
+
+    def washed():
+        return [item["original_id"] for item in json.loads((home / "wash.json").read_bytes())]
+
+    Command(variables, *arguments, before=partial(stop_at_the_second_batch, stop)).finish(expect=status)
+    assert washed() == [record["id"] for record in FLOOD]
+    Command(variables, *arguments).finish()
+    assert washed() == [record["id"] for record in [*FLOOD, *OTHERS]]
+
+
 def fill_disk_at(size):
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
     stage.FIRST_WAIT = 0
@@ -93,6 +124,28 @@ def test_a_full_disk_is_named_and_survived(tmp_path, plain):
     for size in 4_000, 100_000:
         assert "disk" in Command(variables, "ingest", *folders, before=partial(fill_disk_at, size)).finish(expect=1)
         Command(variables, "status").finish()
+    recover(variables, folders, expected)
+
+
+def fill_disk_in_dagsters_log(event, times):
+    """So many times, Dagster finds no room for an event of that type."""
+    left = iter(range(times))
+
+    def refuse(cursor, statement, parameters, _):
+        if statement.startswith("INSERT INTO event_logs") and event in parameters and next(left, None) is not None:
+            raise sqlite3.OperationalError("database or disk is full")
+
+    sa.event.listen(sa.Engine, "do_execute", refuse)
+    stage.FIRST_WAIT = 0
+
+
+def test_a_disk_that_fills_during_dagsters_bookkeeping_is_named_and_survived(tmp_path, plain):
+    folders, expected, _ = plain
+    variables = new_home(tmp_path / "home")
+    for event, times in ("PIPELINE_START", 1), ("STEP_OUTPUT", 1), ("STEP_SUCCESS", 1), ("STEP_START", 99):
+        filling = partial(fill_disk_in_dagsters_log, event, times)
+        output = Command(variables, "ingest", *folders, before=filling).finish(expect=1)
+        assert "The home's disk is full" in output and "sqlalche" not in output
     recover(variables, folders, expected)
 
 
@@ -122,9 +175,10 @@ def test_a_lost_connection_is_named_and_survived(tmp_path, plain, mysql):
 def test_whoever_has_lost_a_lock_with_its_connection_cannot_write(make_home, mysql):
     home = make_home(database_url=new_database(mysql))
     with home.db.read() as connection, home.db.lock("events"):
-        holder = sa.func.is_used_lock(sa.func.concat(sa.func.md5(sa.func.database()), zlib.crc32(b"events")))
+        name = sa.func.concat(sa.func.sha2(sa.func.database(), 224), sa.func.hex(zlib.crc32(b"events")))
+        holder = sa.func.is_used_lock(name)
         connection.exec_driver_sql(f"KILL {connection.scalar(sa.select(holder))}")
-        with pytest.raises(sa.exc.OperationalError):
+        with pytest.raises(UnavailableError, match="held a lock"):
             batches.update(home, "late", state="stable")
     assert batches.status(home) == {}
 

@@ -3,7 +3,9 @@
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
+import grpc
 import numpy as np
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -109,3 +111,21 @@ def test_unrelated_chinese_words_are_not_alike():
     pieces = model.meaningful(model.pieces(["地震", "利率"]))
     quake, rates = model.embed(sparse.eye_array(2, format="csr"), pieces)
     assert quake @ rates < 0.25
+
+
+@pytest.mark.parametrize(("token", "message"), [("root:wrong", "refused the token"), (None, "asks for a token")])
+def test_a_refused_token_is_not_taken_for_an_outage(make_home, token, message):
+    class Refusing(grpc.GenericRpcHandler):
+        def service(self, _):
+            return grpc.unary_unary_rpc_method_handler(
+                lambda _, call: call.abort(grpc.StatusCode.UNAUTHENTICATED, "no")
+            )
+
+    server = grpc.server(ThreadPoolExecutor(1), [Refusing()])
+    port = server.add_insecure_port("127.0.0.1:0")
+    server.start()
+    try:
+        with pytest.raises(UserError, match=f"{message}. Check the setting milvus_token"):
+            make_home(milvus_uri=f"http://127.0.0.1:{port}", milvus_token=token).vectors.reach()
+    finally:
+        server.stop(None)

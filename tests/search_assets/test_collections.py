@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from eventalign.pipeline import open_round
-from eventalign.removal import remove
+from eventalign.removal import delete_collection, delete_document, remove
 from preprocessing_assets import batches, stage
 from preprocessing_assets.backup import archived_files
 from preprocessing_assets.readers.files import batch_files
@@ -22,8 +22,6 @@ from search_assets.collections import (
     NotFoundError,
     TooLargeError,
     create_collection,
-    delete_collection,
-    delete_document,
     get_document,
     list_collections,
     list_documents,
@@ -144,9 +142,7 @@ def test_removing_an_upload_as_a_batch_leaves_its_text_in_no_file_nor_in_dagster
     assert remove(home, document.batch, purge=False)
     assert not archived(home) + home.db.all(sa.select(T_Document))
     files = [path for path in home.settings.home.rglob("*") if path.is_file()]
-    assert [
-        path for path in files if not path.name.startswith("eventalign.db") and b"quagga" in path.read_bytes()
-    ] == []
+    assert [path for path in files if b"quagga" in path.read_bytes()] == []
 
 
 def test_a_file_stays_while_another_collection_or_batch_has_it(home, notes, tmp_path, add_document, index, titles):

@@ -5,11 +5,18 @@ from types import SimpleNamespace
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
+import sqlalchemy as sa
 
 from alignment_assets.fingerprint import wikidata
 from alignment_assets.fingerprint.model import Alias
+from alignment_assets.removal import remove_batch
+from eventalign import pipeline
+from eventalign.reports import full_status
+from maintenance_assets.audit import audit
 from resources.errors import UnavailableError, UserError
+from resources.schema import T_Alias
 from resources.settings import Settings
+from tests.driving import export, write_batch
 
 # Invented items: id -> name, a telling property, articles.
 ITEMS = {
@@ -112,3 +119,31 @@ def test_a_failure_is_never_taken_for_an_unknown_name(mock, fault, error):
     mock.faults = [fault]
     with pytest.raises(error):
         wikidata.look_up([("Ann Quill", "person")], mock.settings)
+
+
+@pytest.mark.parametrize(
+    ("fault", "later"),
+    [((200, {"error": {"code": "maxlag"}}), "batch"), ((403, {}), "backfill")],
+    ids=["lag", "refusal"],
+)
+def test_a_batch_is_ingested_without_wikidata_and_its_names_are_asked_later(mock, make_home, tmp_path, fault, later):
+    home = make_home(wikidata_url=mock.settings.wikidata_url, wikidata_contact="ops@harbour.example")
+    news = {"id": "a", "title": "New pier opens", "text": "The mayor, Ann Quill, opened the pier. Ann Quill spoke."}
+    mock.faults = [fault] * 100
+    with pipeline.open_round(home) as this_round:
+        assert this_round.ingest(write_batch(tmp_path / "first", news=[news])).failure is None
+        assert len(mock.queries) <= wikidata.ATTEMPTS
+        assert "1 sources wait for Wikidata" in full_status(home)["first"]["note"]
+        assert [entity["qid"] for entity in export(home, "entities")] == [None]
+        mock.faults = []
+        if later == "batch":
+            this_round.ingest(write_batch(tmp_path / "second", news=[{"id": "b", "title": "Rates rise again"}]))
+        else:
+            this_round.backfill("first")
+    assert [entity["qid"] for entity in export(home, "entities")] == ["Q901"]
+    assert "ANN QUILL" in str([event["entities"] for event in export(home, "events")])
+    assert "Wikidata" not in full_status(home)["first"]["note"]
+    assert audit(home).status == "passed"
+
+    remove_batch(home, "first")
+    assert home.db.all(sa.select(T_Alias)) == []

@@ -1,0 +1,42 @@
+"""Making fingerprints again, for the sources that waited for Wikidata or were read with an alias that has gone."""
+
+import sqlalchemy as sa
+
+from alignment_assets import names
+from alignment_assets.derive import CHUNK, derive_again
+from alignment_assets.representations import store_topics
+from alignment_assets.settling import settle
+from resources.database import chunks, execute_in, rows_in
+from resources.home import Home
+from resources.schema import T_Derived, T_Event_Bind, T_Outdated, T_Source
+
+Outdated = T_Outdated.c
+
+
+def ask_again(home: Home) -> None:
+    """Ask Wikidata for the names that it could not answer before, for as long as it answers."""
+    waiting = sa.select(Outdated.source_id).where(Outdated.cause == "wikidata").order_by(Outdated.source_id)
+    for ids in chunks((source_id for (source_id,) in home.db.all(waiting)), CHUNK):
+        with home.db.read() as connection:
+            rows = rows_in(connection, sa.select(T_Derived.c.entities), T_Derived.c.source_id, ids)
+        if not names.ask_wikidata(home, [row._asdict() for row in rows]).answered:
+            return
+        with home.db.write() as connection:
+            execute_in(connection, T_Outdated.delete().filter_by(cause="wikidata"), Outdated.source_id, ids)
+            names.mark_outdated(connection, ids, "aliases")
+
+
+def apply_aliases(home: Home) -> None:
+    """Take the sources whose aliases have changed through to their events. The caller holds the events' lock."""
+    query = sa.select(T_Source.c.number, T_Source.c.source_id, T_Event_Bind.c.stamp).select_from(T_Outdated)
+    query = query.join(T_Source, T_Source.c.source_id == Outdated.source_id).where(Outdated.cause == "aliases")
+    query = query.outerjoin(T_Event_Bind, T_Event_Bind.c.source_id == Outdated.source_id)
+    for rows in chunks(home.db.all(query.order_by(T_Source.c.number)), CHUNK):
+        numbers = [row.number for row in rows]
+        derive_again(home, numbers)
+        store_topics(home, numbers)
+        if bound := [row.source_id for row in rows if row.stamp is not None]:
+            settle(home, bound, "after its names changed")
+        with home.db.write() as connection:
+            done = T_Outdated.delete().filter_by(cause="aliases")
+            execute_in(connection, done, Outdated.source_id, [row.source_id for row in rows])
