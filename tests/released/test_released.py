@@ -1,0 +1,112 @@
+"""Homes as releases wrote them open whole. build.py froze them, and they are never built again."""
+
+import json
+import os
+import tarfile
+from pathlib import Path
+
+import pytest
+import sqlalchemy as sa
+
+from alignment_assets import corrections
+from eventalign import pipeline, removal
+from eventalign.tables import TABLES, json_lines
+from maintenance_assets.audit import audit
+from maintenance_assets.restoring import restore
+from preprocessing_assets import batches, wash
+from resources.database import parse_url
+from resources.schema import T_Alias, T_Picture
+from search_assets.collections import list_documents
+from search_assets.keywords import Keywords
+from tests.alignment_assets.stories import MINE
+from tests.driving import command, events_by_id, write_batch
+from tests.eventalign.test_removal import traces
+from tests.servers import new_database
+
+FROZEN = sorted(Path(__file__).parent.glob("*.tar.xz"))
+EXPORTS = ("sources", "bindings", "events", "entities", "rejects")
+
+
+def thaw(archive, folder):
+    with tarfile.open(archive) as content:
+        content.extractall(folder)
+    return json.loads((folder / "said.json").read_bytes())
+
+
+@pytest.fixture(params=FROZEN, ids=lambda path: path.name)
+def said(request, tmp_path):
+    """What the release said of the home, which now lies at EVENTALIGN_HOME."""
+    said = thaw(request.param, tmp_path)
+    if (dump := tmp_path / "mysql.json").exists():
+        url = os.environ["EVENTALIGN_DATABASE_URL"] = new_database(request.getfixturevalue("mysql"))
+        with sa.create_engine(parse_url(url), poolclass=sa.NullPool).begin() as connection:
+            for statement in ["SET foreign_key_checks=0", *json.loads(dump.read_bytes())]:
+                connection.connection.cursor().execute(statement)
+    return said
+
+
+def exported(home, table):
+    return [json.loads(line) for line in json_lines(TABLES[table][0](home))]
+
+
+def assert_whole(home, said):
+    """A later version may add fields. The one value that changes is a warning which wrongly called a video damaged."""
+    for table in EXPORTS:
+        for old, new in zip(said[table], exported(home, table), strict=True):
+            mended = {"warning": None} if "metadata_errors" in (old.get("warning") or "") else {}
+            assert {name: new[name] for name in old} == old | mended
+    assert audit(home).status == "passed"
+
+
+def test_everything_is_there(said, make_home):
+    home = make_home()
+    assert_whole(home, said)
+    assert json.loads(command("papers", "--json").stdout) == json.loads(said["papers"])
+    assert wash.take_next(home).items() >= said["wash"].items()
+    assert [(d.filename, d.status) for d in list_documents(home, "Notes")] == [("quokka-census.md", "ready")]
+    assert len(Keywords(home, "quokkas").best(5, None)) == 1
+    assert len(home.vectors.ids("passages")) >= len(said["sources"])
+    assert home.db.all(sa.select(T_Alias.c.alias).filter_by(origin="user")) == [("瓦拉当",)]
+    assert batches.find(home, "gone").state == "removed"
+    with pipeline.open_round(home) as this_round:
+        assert len(this_round.instance.get_runs()) == 4
+
+    assert [corrections.undo(home, None, "ann") for _ in range(2)] == [3, 2]
+    at = events_by_id(home)
+    assert at["post"] == at["reply"] == at["bridge-3"] == at["bridge-1"]
+
+
+def test_a_backfill_doubles_nothing_and_brings_back_what_was_lost(said, make_home, tmp_path):
+    home = make_home(image_model=str(tmp_path / "absent"))
+    before = events_by_id(home)
+    with pipeline.open_round(home) as this_round:
+        for row in batches.in_state(home, "ingested"):
+            assert this_round.backfill(row.batch, realign=True).failure is None
+        assert this_round.ingest(write_batch(tmp_path / "new", news=[MINE[1] | {"id": "new"}])).failure is None
+    old, new = (
+        {row["source_id"]: row["tweet_topic"] for row in rows} for rows in (said["sources"], exported(home, "sources"))
+    )
+    assert sorted(new[source_id].partition("\n")[0] for source_id in new.keys() - old.keys()) == [
+        "Choir wins a national prize",  # which the next batch's first row had replaced
+        MINE[1]["title"],
+    ]
+    assert [new[source_id] for source_id in old if new[source_id] != old[source_id]] == [
+        "Why the <script> tag is dangerous"
+    ]
+    assert sorted(Path(path).name for (path,) in home.db.all(sa.select(T_Picture.c.path))) == ["board.png", "game.mp4"]
+    after = events_by_id(home)
+    assert all(after[name] == before[name] for name in ("post", "reply", "chess-1", "bridge-1", "bridge-3", "mine-1"))
+    assert after["new"] == before["mine-1"]
+    assert audit(home).status == "passed"
+
+    home.settings.backup_dir.rename(tmp_path / "backups")
+    removal.remove(home, "gone", purge=True)
+    assert traces(home, ["wombleton", "q900002"]) == []
+
+
+@pytest.mark.parametrize("archive", FROZEN, ids=lambda path: path.name)
+def test_its_backup_restores(archive, make_home, tmp_path, monkeypatch):
+    monkeypatch.setattr("maintenance_assets.reindex._embed_pictures", lambda home: None)  # it would fetch a model
+    said = thaw(archive, tmp_path / "old")
+    restore(tmp_path / "old/home/backups", tmp_path / "restored")
+    assert_whole(make_home("restored"), said)
