@@ -3,12 +3,11 @@
 import os
 from contextlib import suppress
 
-import sqlalchemy as sa
-
 from alignment_assets.removal import PURGING, REMOVED, remove_batch
 from paper_assets.catalogue import update_catalogue
 from paper_assets.keywords import erase_index, refresh_index
 from preprocessing_assets.batches import write_status
+from resources.database import execute_in
 from resources.home import Home
 from resources.schema import T_Batch
 from resources.sqlite import erase_deleted_rows
@@ -25,26 +24,22 @@ def remove(home: Home, batch: str, *, purge: bool) -> bool:
         remove_batch(home, batch, purge=purge)
     if update_catalogue(home):
         refresh_index(home)
-    _erase_traces(home)
+    if purge:
+        _erase_traces(home, [batch])
     return purge
 
 
 def delete_document(home: Home, document_id: str) -> None:
-    collections.delete_document(home, document_id)
-    _erase_traces(home)
+    _erase_traces(home, [collections.delete_document(home, document_id)])
 
 
 def delete_collection(home: Home, name: str) -> None:
-    collections.delete_collection(home, name)
-    _erase_traces(home)
+    _erase_traces(home, collections.delete_collection(home, name))
 
 
-def _erase_traces(home: Home) -> None:
-    """Finish every purge that has begun. Deleting leaves words behind in indexes, histories and free pages."""
-    unfinished = T_Batch.c.state == "removed", T_Batch.c.reason == PURGING
-    if not (purged := [row.batch for row in home.db.all(sa.select(T_Batch.c.batch).where(*unfinished))]):
-        return
-    from eventalign.history import forget_runs
+def _erase_traces(home: Home, purged: list[str]) -> None:
+    """Finish the purge of these batches. Deleting leaves words behind in indexes, histories and free pages."""
+    from eventalign.history import forget_runs  # Dagster is slow to import
 
     folder = home.settings.home
     erase_keywords(home)
@@ -58,5 +53,7 @@ def _erase_traces(home: Home) -> None:
     if home.db.kind == "sqlite":
         erase_deleted_rows(str(home.db.url.database))
     with home.db.write() as connection:
-        connection.execute(T_Batch.update().where(*unfinished, T_Batch.c.batch.in_(purged)).values(reason=REMOVED))
+        execute_in(
+            connection, T_Batch.update().filter_by(reason=PURGING).values(reason=REMOVED), T_Batch.c.batch, purged
+        )
     write_status(home)

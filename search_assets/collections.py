@@ -95,11 +95,14 @@ def find_collection(home: Home, name: str) -> str:
     raise NotFoundError(f"There is no collection named {_UNPRINTABLE.sub(' ', name)}.")
 
 
-def delete_collection(home: Home, name: str) -> None:
+def delete_collection(home: Home, name: str) -> list[str]:
+    """Returns the batches of its uploads."""
     with home.db.lock(f"collection {(name := find_collection(home, name))}"):
-        delete_uploads(home, [row.batch for row in home.db.all(sa.select(Doc.batch).where(Doc.collection == name))])
+        uploads = [row.batch for row in home.db.all(sa.select(Doc.batch).where(Doc.collection == name))]
+        delete_uploads(home, uploads)
         with home.db.write() as connection:
             connection.execute(T_Collection.delete().where(T_Collection.c.name == name))
+    return uploads
 
 
 def upload(home: Home, collection: str, filename: str, stream: IO[bytes]) -> Document:
@@ -135,13 +138,14 @@ def get_document(home: Home, document_id: str) -> Document:
     raise NotFoundError(f"There is no document {document_id}.")
 
 
-def delete_document(home: Home, document_id: str) -> None:
-    """Its source stays for as long as another upload or batch delivers the same file."""
+def delete_document(home: Home, document_id: str) -> str:
+    """Returns its batch. Its source stays for as long as another upload or batch delivers the same file."""
     document_id = _UNPRINTABLE.sub(" ", document_id)
     # Not through get_document, which no longer knows one whose deletion was interrupted.
     if not (batch := home.db.scalar(sa.select(Doc.batch).where(Doc.document_id == document_id))):
         raise NotFoundError(f"There is no document {document_id}.")
     delete_uploads(home, [batch])
+    return batch
 
 
 def delete_uploads(home: Home, uploads: list[str]) -> None:
