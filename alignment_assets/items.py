@@ -33,7 +33,7 @@ class Item:
     event_id: str | None = None
     role: str | None = None
     pinned: bool | None = None  # None before its first binding
-    pictures: list[tuple[str, bytes | None]] = field(default_factory=list)  # perceptual hash, CLIP vector
+    pictures: list[str] = field(default_factory=list)  # their perceptual hashes
 
     label: str | None = None  # its true event, known only in training
 
@@ -57,7 +57,7 @@ ITEMS = (
 def load_items(connection: sa.Connection, source_ids: Iterable[str]) -> list[Item]:
     ids = sorted(source_ids)
     items = {row[0]: Item(*row) for row in rows_in(connection, ITEMS, T_Source.c.source_id, ids)}
-    query = sa.select(*T_Picture.c["source_id", "phash", "vector"]).order_by(T_Picture.c.id)
-    for source_id, phash, vector in rows_in(connection, query, T_Picture.c.source_id, list(items)):
-        items[source_id].pictures.append((phash, vector))
+    query = sa.select(*T_Picture.c["source_id", "phash"]).order_by(T_Picture.c.id)
+    for source_id, phash in rows_in(connection, query, T_Picture.c.source_id, list(items)):
+        items[source_id].pictures.append(phash)
     return sorted(items.values(), key=Item.order)

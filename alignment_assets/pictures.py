@@ -13,12 +13,12 @@ from alignment_assets.photos import SAME_PHOTO_BITS
 from preprocessing_assets import batches
 from preprocessing_assets.cleaning import storable
 from preprocessing_assets.pictures import decode_hashes, decode_stills
-from resources.database import Row, chunks, execute_in, insert
+from resources.database import Row, chunks, insert
 from resources.errors import UnavailableError, UserError
 from resources.home import Home
-from resources.image_model import load_image_model
+from resources.image_model import DEFAULT_MODEL, image_encoder
 from resources.progress import progress
-from resources.schema import T_Event_Bind, T_Media, T_Picture, T_Source, T_Stale_Vector
+from resources.schema import T_Media, T_Picture, T_Source, T_Stale_Vector, T_Vector_Space
 from resources.workers import in_order, run
 
 if TYPE_CHECKING:
@@ -41,6 +41,12 @@ def represent_pictures(home: Home, batch: str) -> int:
     if pictures := home.db.all(waiting):
         _embed(home, pictures)
     return len(pictures and home.db.all(waiting))
+
+
+def image_model_of(home: Home) -> str:
+    """The model in the settings, else the one that made the home's vectors: a new default must not outdate them."""
+    made_by = home.db.scalar(sa.select(T_Vector_Space.c.model).filter_by(space=SPACE))
+    return home.settings.image_model or made_by or DEFAULT_MODEL
 
 
 def hashes_like(connection: sa.Connection, hashes: Collection[str]) -> list[str]:
@@ -70,15 +76,17 @@ def _open(home: Home, media: Sequence[Row]) -> None:
 
 
 def _embed(home: Home, pictures: Sequence[Row]) -> None:
-    name = home.settings.image_model
+    name = image_model_of(home)
     try:
-        model = load_image_model(name)
+        encode = image_encoder(name)
     except UnavailableError as error:
         log.warning("%s Pictures wait for a backfill.", error)
         return
     for block in progress(chunks(_stills(home, pictures), BLOCK), "Embedding pictures", len(pictures)):
-        rows, images = zip(*block, strict=True)
-        vectors = model.encode_images(images).astype(np.float16)
+        rows = [row for row, _ in block]
+        stills = {(row.path, row.frame): still for row, still in block}  # many sources may share one
+        encoded = dict(zip(stills, encode(list(stills.values())), strict=True))
+        vectors = np.array([encoded[row.path, row.frame] for row in rows], np.float16)
         source_ids = [row.source_id for row in rows]
         # Milvus comes first: if we die in between, the pictures still wait, and are written again.
         home.vectors.upsert(SPACE, name, [row.id for row in rows], source_ids, vectors.astype(np.float32))
@@ -88,7 +96,6 @@ def _embed(home: Home, pictures: Sequence[Row]) -> None:
                 if not connection.execute(same.values(vector=vector.tobytes())).rowcount:  # replaced meanwhile
                     connection.execute(T_Stale_Vector.delete().filter_by(space=SPACE, id=row.id))
                     connection.execute(T_Stale_Vector.insert().values(space=SPACE, id=row.id))
-            execute_in(connection, T_Event_Bind.update().values(stamp=""), T_Event_Bind.c.source_id, source_ids)
 
 
 def _stills(home: Home, pictures: Sequence[Row]) -> Iterator[tuple[Row, Image]]:

@@ -74,7 +74,7 @@ def sample_of(connection: sa.Connection, event_id: str) -> list[str]:
 def _kin(connection: sa.Connection, fresh: Sequence[Item]) -> dict[str, str | None]:
     """Parents, children that came first, and sources with the same photo, each with its event."""
     parents = {item.parent_source_id for item in fresh if item.parent_source_id}
-    hashes = {phash for item in fresh for phash, _ in item.pictures}
+    hashes = {phash for item in fresh for phash in item.pictures}
     with_photo = BOUND.join(T_Picture, T_Picture.c.source_id == Bind.source_id)
     rows = rows_in(connection, BOUND, Bind.source_id, sorted(parents))
     rows += rows_in(connection, with_photo, T_Picture.c.phash, hashes_like(connection, hashes))[:SAMPLE]

@@ -39,7 +39,15 @@ CELERY = {
 # These are plain data, and a worker takes them from the message.
 SENT = {"timezone", "timezones", "fields", "parse_seconds"}
 # These name what a worker loads or calls, which no message may choose. They must be equal already.
-COMPARED = ("text_model", "image_model", "caption_url", "caption_model", "wikidata_contact", "wikidata_url")
+COMPARED = (
+    "text_model",
+    "image_model",
+    "image_query_model",
+    "caption_url",
+    "caption_model",
+    "wikidata_contact",
+    "wikidata_url",
+)
 
 
 class Order(BaseModel):

@@ -21,11 +21,13 @@ from resources.database import Database
 from resources.errors import UserError
 from resources.files import file_lock
 from resources.home import Home
-from resources.settings import Settings
+from resources.settings import Settings, read_config
 
 CONTENTS, DATABASE, CONFIG, SCORER, ARCHIVE = "backup.json", "database.sqlite", "config.yaml", "scorer.json", "archive/"
 # A place may hide a password, and a restored home must not write to the places of the home that it came from.
 PLACES = ("_url", "_uri", "_dir", "_path")
+# Backups made while this was the default name it even if nobody chose it.
+FORMER_IMAGE_MODEL = "laion/CLIP-ViT-B-32-xlm-roberta-base-laion5B-s13B-b90k"
 log = logging.getLogger(__name__)
 
 
@@ -68,6 +70,14 @@ def read_contents(backup: Path) -> dict[str, Any]:
         return {part: found[part] for part in ("home", "tables", "files", "missing", "left_out")}
     except orjson.JSONDecodeError, KeyError, TypeError:
         raise UserError(f"{backup / CONTENTS} is damaged. Move that backup away, and use another.") from None
+
+
+def read_settings(backup: Path) -> dict[str, Any]:
+    """The settings to restore. If the former image model made any vectors, the database names it, so it stays."""
+    values = read_config(backup / CONFIG)
+    if values.get("image_model") == FORMER_IMAGE_MODEL:
+        del values["image_model"]
+    return values
 
 
 def sha256(path: Path) -> str | None:
@@ -129,7 +139,7 @@ def _save(archive: Archive, path: str, digest: str, draft: Path, earlier: list[P
 
 def _save_settings(settings: Settings, draft: Path) -> list[str]:
     """Save the settings in force, those of variables too, and return the names of those that are left out."""
-    chosen = settings.model_fields_set - {"home"} | {"timezone", "text_model", "image_model"}
+    chosen = settings.model_fields_set - {"home"} | {"timezone", "text_model"}
     left_out = {name for name in chosen if name.endswith(PLACES) or isinstance(getattr(settings, name), SecretStr)}
     values = settings.model_dump(mode="json", include=chosen - left_out, exclude_none=True)
     if settings.scorer:

@@ -3,13 +3,13 @@
 import numpy as np
 import sqlalchemy as sa
 
-from alignment_assets.pictures import represent_pictures
+from alignment_assets.pictures import image_model_of, represent_pictures
 from alignment_assets.representations import DERIVED, store_topics
 from maintenance_assets.stores import SPACES, embedded_ids, owned_ids
 from resources.database import chunks, insert, rows_in
 from resources.errors import UserError
 from resources.home import Home
-from resources.image_model import load_image_model
+from resources.image_model import image_encoder
 from resources.progress import progress
 from resources.schema import T_Picture, T_Source, T_Stale_Vector, T_Store, T_Vector_Space
 from resources.settings import Settings
@@ -69,7 +69,7 @@ def _store_copies(home: Home, space: str, numbers: list[int]) -> None:
     if rows:
         ids, source_ids, stored = zip(*rows, strict=True)
         vectors = np.array([np.frombuffer(vector, np.float16) for vector in stored], np.float32)
-        home.vectors.upsert(space, _model(home.settings, space), ids, source_ids, vectors)
+        home.vectors.upsert(space, _model(home, space), ids, source_ids, vectors)
 
 
 def _embed_pictures(home: Home) -> None:
@@ -94,7 +94,7 @@ def _start_over(home: Home) -> None:
     # Nothing is dropped until its replacement is known to be possible.
     word_model(home.settings.text_model)
     if "pictures" in _outdated(home):
-        load_image_model(home.settings.image_model)
+        image_encoder(image_model_of(home))
     if home.settings.milvus_uri:
         home.vectors.reach()
     home.vectors.close()
@@ -110,21 +110,19 @@ def _change_model(home: Home, space: str) -> None:
     """The old model's name stays until SQL's copies of its vectors are gone."""
     if space == "passages":
         forget_vectors(home)
+    renamed = T_Vector_Space.update().values(model=_model(home, space), prefix="")
     with home.db.write() as connection:
         if space == "pictures":
             connection.execute(T_Picture.update().values(vector=None))
-        renamed = T_Vector_Space.update().values(model=_model(home.settings, space), prefix="")
         connection.execute(renamed.where(Space.space == space))
 
 
 def _outdated(home: Home) -> list[str]:
-    return [
-        row.space for row in home.db.all(sa.select(T_Vector_Space)) if row.model != _model(home.settings, row.space)
-    ]
+    return [row.space for row in home.db.all(sa.select(T_Vector_Space)) if row.model != _model(home, row.space)]
 
 
-def _model(settings: Settings, space: str) -> str:
-    return settings.image_model if space == "pictures" else settings.text_model
+def _model(home: Home, space: str) -> str:
+    return image_model_of(home) if space == "pictures" else home.settings.text_model
 
 
 def _purpose(settings: Settings) -> str:

@@ -18,6 +18,7 @@ from maintenance_assets.backups import (
     list_backups,
     open_file,
     read_contents,
+    read_settings,
     sha256,
 )
 from maintenance_assets.reindex import disown_vectors, reindex
@@ -96,7 +97,7 @@ def _restore_listings(home: Home, snapshot: sa.Connection) -> None:
 
 def _restore_settings(backup: Path, home_folder: Path) -> None:
     config = home_folder / CONFIG
-    values = read_config(config) | read_config(backup / CONFIG)
+    values = read_config(config) | read_settings(backup)
     write_atomically(config, [yaml.safe_dump(values, allow_unicode=True).encode()])
     if (backup / SCORER).exists():
         shutil.copyfile(backup / SCORER, home_folder / SCORER)

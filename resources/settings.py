@@ -53,7 +53,8 @@ class Settings(BaseModel):
     parse_seconds: float = Field(300, gt=0)
 
     text_model: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-    image_model: str = "laion/CLIP-ViT-B-32-xlm-roberta-base-laion5B-s13B-b90k"
+    image_model: str | None = None  # unset: the one that made the home's picture vectors, else the default
+    image_query_model: str | None = None  # unset: the usual one for the image model
     scorer: Path | None = None
     caption_url: str | None = None
     caption_model: str = ""

@@ -1,5 +1,6 @@
 """Search over events, sources, passages and pictures, for the command line, the API and the page alike."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -11,9 +12,9 @@ from alignment_assets import pictures
 from alignment_assets.summaries import title_of
 from alignment_assets.words import HAN
 from resources.database import Row, rows_in
-from resources.errors import UnavailableError
+from resources.errors import UnavailableError, UserError
 from resources.home import Home
-from resources.image_model import load_image_model
+from resources.image_model import query_encoder
 from resources.schema import T_Event, T_Event_Bind, T_Picture, T_Source
 from resources.search_schema import T_Passage
 from search_assets.filters import conditions
@@ -28,6 +29,7 @@ __all__ = ["Hit", "Query", "search", "warm_up"]
 DEPTH = 200  # candidates from keywords, and as many from meaning
 EVENT_DEPTHS = (1000, 5000, 25_000)  # one event can fill thousands of places
 FAINTEST = 0.0001
+log = logging.getLogger(__name__)
 
 Source, Bind, Passage = T_Source.c, T_Event_Bind.c, T_Passage.c
 BOUND = T_Source.outerjoin(T_Event_Bind, Bind.source_id == Source.source_id)
@@ -42,7 +44,10 @@ def warm_up(home: Home) -> None:
     """Load the indexes and the models that they need, which takes seconds."""
     search(home, Query("天气 weather", place="Q2"))
     if home.db.all(sa.select(T_Picture.c.id).where(T_Picture.c.vector.is_not(None)).limit(1)):
-        search(home, Query("weather", "pictures"))
+        try:
+            search(home, Query("weather", "pictures"))
+        except (UnavailableError, UserError) as error:  # the other kinds of search do without that model
+            log.warning("Pictures cannot be searched. %s", error)
 
 
 def search(home: Home, query: Query) -> list[Hit]:
@@ -113,13 +118,17 @@ def _one_per_event(home: Home, ranked: Sequence[Found]) -> list[Found]:
 
 
 def _pictures(home: Home, query: Query, filters: list[sa.ColumnElement[bool]]) -> list[Hit]:
-    Picture, model = T_Picture.c, home.settings.image_model
+    Picture, model = T_Picture.c, pictures.image_model_of(home)
     listed = sa.select(Picture.id, Source.number).join(T_Source, Source.source_id == Picture.source_id).where(*filters)
-    if not home.db.all(listed.where(Picture.vector.is_not(None)).limit(1)):
+    embedded = home.db.all(listed.add_columns(Picture.vector).where(Picture.vector.is_not(None)).limit(1))
+    if not embedded:
         if home.db.all(listed.limit(1)):
             raise UnavailableError(f"The pictures still wait for the image model {model}. A backfill completes them.")
         return []
-    (vector,) = load_image_model(model).encode_texts([query.text])
+    query_model = home.settings.image_query_model
+    (vector,) = query_encoder(model, query_model)([query.text])
+    if query_model and len(vector) != len(np.frombuffer(embedded[0].vector, np.float16)):
+        raise UserError(f"The image_query_model {query_model} was not made for the model of the stored pictures.")
     among = [row.id for row in home.db.all(listed)] if filters else None
     nearest = home.vectors.search(pictures.SPACE, model, vector, query.offset + query.limit, among)[query.offset :]
     with home.db.read() as connection:

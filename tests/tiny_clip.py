@@ -2,6 +2,7 @@
 
 import json
 import random
+import shutil
 from itertools import product
 from pathlib import Path
 
@@ -29,6 +30,28 @@ def draw_shape(colour, shape, seed=0, side=256):
     else:
         {"circle": pen.ellipse, "square": pen.rectangle}[shape]((left, top, right, bottom), fill=colour)
     return image
+
+
+def shape_batch(folder: Path, *kinds: tuple[str, str]) -> Path:
+    """A batch with a post a day for each colour and shape. Its id is the shape, which only its picture shows."""
+    (folder / "twitter-a").mkdir(parents=True)
+    with (folder / "twitter-a/records.bcp").open("w") as records:
+        for n, (colour, shape) in enumerate(kinds):
+            draw_shape(colour, shape).save(folder / "twitter-a" / f"{shape}.png")
+            time = f"2024-03-0{n + 1}T10:00:00Z"
+            print(
+                json.dumps({"id": shape, "text": f"Look {n}", "media": [f"{shape}.png"], "created_at": time}),
+                file=records,
+            )
+    return folder
+
+
+def put_in_cache(cache: Path, repository: str, folder: Path) -> None:
+    """Leave the folder's files in a Hugging Face cache, as a download of the repository would."""
+    root = cache / f"models--{repository.replace('/', '--')}"
+    shutil.copytree(folder, root / "snapshots" / ("0" * 40))
+    (root / "refs").mkdir()
+    (root / "refs/main").write_text("0" * 40)
 
 
 def train_tiny_clip(folder: Path) -> Path:

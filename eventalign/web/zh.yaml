@@ -277,6 +277,7 @@ A search's times must be in the years 2 to 9998: 搜索的时间须在公元 2 �
 "The database failed: {cause}": 数据库出错：{cause}
 "The image model {model} cannot be loaded: {cause}": 无法加载图像模型 {model}：{cause}
 The pictures still wait for the image model {model}: 图片仍在等待图像模型 {model}
+The image_query_model {model} was not made for the model of the stored pictures: image_query_model（{model}）与已存图片所用的模型不配套
 A backfill completes them: 回填即可补全
 The passages were embedded by another model than {model}: 段落向量不是由 {model} 生成的
 Set it back, or run `eventalign reindex`: 请改回原来的模型，或运行 `eventalign reindex`

@@ -3,6 +3,7 @@
 import shutil
 
 import numpy as np
+import pymupdf
 import pytest
 import sqlalchemy as sa
 from hypothesis import given, settings
@@ -15,7 +16,7 @@ from eventalign import pipeline
 from eventalign.reports import full_status
 from preprocessing_assets.pictures.hashing import perceptual_hash
 from preprocessing_assets.pictures.stills import read_stills
-from resources.image_model import load_image_model
+from resources.image_model import image_encoder, query_encoder
 from resources.schema import T_Picture, T_Source
 from tests.drawn_media import encode, write_video
 from tests.driving import events_by_id, take_in, write_batch
@@ -71,7 +72,7 @@ def test_pictures_wait_for_the_weights_and_a_backfill_completes_them(make_home, 
         assert second.backfill("b").failure is None
     assert full_status(home)["b"]["pictures_waiting"] == 0
     rows = pictures(home)
-    queries = load_image_model(str(model)).encode_texts(["red circle", "蓝色方形", "green triangle"])
+    queries = query_encoder(str(model))(["red circle", "蓝色方形", "green triangle"])
     for row, query in zip(rows, queries, strict=True):
         [(found, score)] = home.vectors.search("pictures", str(model), query, 1)
         assert (found, score) == (row.id, pytest.approx(np.frombuffer(row.vector, np.float16) @ query, abs=1e-3))
@@ -112,6 +113,27 @@ def test_a_textless_post_joins_the_event_of_its_photo(make_home, tmp_path, clip)
     assert events["other"] != events["copy"] == events["n0"] is not None
 
 
+def screenshot(text):
+    page = pymupdf.open().new_page(width=400, height=300)
+    page.insert_textbox((15, 15, 385, 285), text, fontname="china-s", fontsize=22)
+    return encode(page.get_pixmap().pil_image())
+
+
+def test_unrelated_screenshots_do_not_bind_their_posts_though_clip_finds_them_alike(home, tmp_path):
+    images = {
+        "a.png": screenshot("警方表示，周二河水漫过老市场，三百名居民已被疏散。" * 3),
+        "b.png": screenshot("央行今天宣布下调存款准备金率，释放长期资金约一万亿元。" * 5),
+    }
+    news = [post(f"n{n}", "a.png", text) for n, text in enumerate(FLOOD)]
+    folder = batch_with(tmp_path / "b", images, news=news)
+    batch_with(folder, images, twitter=[post("same", "a.png"), post("other", "b.png", "oh my, unbelievable")])
+    take_in(home, folder)
+    vectors = {row.original_id: np.frombuffer(row.vector, np.float16) for row in pictures(home)}
+    assert vectors["same"] @ vectors["other"] > 0.92
+    events = events_by_id(home)
+    assert events["other"] != events["same"] == events["n0"] is not None
+
+
 def test_a_changed_picture_replaces_its_vector(make_home, tmp_path, clip):
     home = make_home(image_model=str(clip))
     for name, colour in (("first", "red"), ("second", "blue")):
@@ -125,9 +147,13 @@ def test_a_changed_picture_replaces_its_vector(make_home, tmp_path, clip):
 @pytest.mark.parametrize("turn", [0, 90])
 def test_a_thin_strip_is_cut_to_its_middle_before_clip_enlarges_it(make_home, tmp_path, clip, monkeypatch, turn):
     strip = draw_shape("red", "circle").resize((8, 4000)).rotate(turn, expand=True)
-    model, sizes = load_image_model(str(clip)), []
-    encode_images = model.encode_images
-    monkeypatch.setattr(model, "encode_images", lambda images: sizes.append(images[0].size) or encode_images(images))
+    encode_images, sizes = image_encoder(str(clip)), []
+
+    def watched(images):
+        sizes.append(images[0].size)
+        return encode_images(images)
+
+    monkeypatch.setattr("alignment_assets.pictures.image_encoder", lambda name: watched)
     home = make_home(image_model=str(clip))
     take_in(home, batch_with(tmp_path / "b", {"a.png": encode(strip)}, twitter=[post("1", "a.png")]))
     [row] = pictures(home)
@@ -135,8 +161,25 @@ def test_a_thin_strip_is_cut_to_its_middle_before_clip_enlarges_it(make_home, tm
     assert np.frombuffer(row.vector, np.float16) @ encode_images([strip])[0] > 0.999
 
 
+def test_a_file_that_posts_share_is_embedded_once(make_home, tmp_path, clip, monkeypatch):
+    encode_images, seen = image_encoder(str(clip)), []
+
+    def watched(images):
+        seen.extend(images)
+        return encode_images(images)
+
+    monkeypatch.setattr("alignment_assets.pictures.image_encoder", lambda name: watched)
+    home = make_home(image_model=str(clip))
+    images = {f"{colour}.png": encode(draw_shape(colour, "circle")) for colour in ("red", "blue")}
+    tweets = [post("1", "red.png"), post("2", "blue.png"), post("3", "red.png")]
+    take_in(home, batch_with(tmp_path / "b", images, twitter=tweets))
+    first, second, third = (row.vector for row in pictures(home))
+    assert len(seen) == 2
+    assert first == third != second
+
+
 def test_a_batch_without_pictures_never_asks_for_the_model(home, tmp_path, monkeypatch):
-    monkeypatch.setattr("alignment_assets.pictures.load_image_model", pytest.fail)
+    monkeypatch.setattr("alignment_assets.pictures.image_encoder", pytest.fail)
     batch = take_in(home, write_batch(tmp_path / "b", news=[{"id": "1", "text": FLOOD[0]}]))
     assert represent_pictures(home, batch) == 0
 

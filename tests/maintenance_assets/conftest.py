@@ -10,6 +10,7 @@ from alignment_assets import corrections
 from alignment_assets.removal import remove_batch
 from preprocessing_assets import wash
 from resources.home import open_home
+from resources.image_model import DEFAULT_MODEL
 from resources.schema import T_Picture, T_Source
 from resources.settings import load_settings
 from tests.driving import events_by_id, take_in, write_batch
@@ -35,7 +36,7 @@ def lived_in(tmp_path_factory):
         with home.db.write() as connection:  # as the image model would leave it
             still = {"source_id": source_id, "path": "a.png", "frame": 0, "phash": "0" * 16}
             connection.execute(T_Picture.insert().values(id=1, vector=vectors.tobytes(), **still))
-        home.vectors.upsert("pictures", home.settings.image_model, [1], [source_id], vectors.astype(np.float32))
+        home.vectors.upsert("pictures", DEFAULT_MODEL, [1], [source_id], vectors.astype(np.float32))
     return folder / "home"
 
 

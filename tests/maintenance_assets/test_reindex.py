@@ -79,7 +79,7 @@ def test_nothing_is_dropped_for_an_image_model_that_cannot_be_had(home, make_hom
         reindex(changed)
     assert audit(changed).status == "passed"
 
-    monkeypatch.setattr(reindexing, "load_image_model", lambda name: None)  # it goes away after the check
+    monkeypatch.setattr(reindexing, "image_encoder", lambda name: None)  # it goes away after the check
     assert reindex(changed)["pictures"] == 0
     assert changed.db.scalar(sa.select(T_Picture.c.vector)) is None
 

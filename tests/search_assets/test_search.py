@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from alignment_assets.pictures import represent_pictures
 from alignment_assets.removal import remove_batch
+from eventalign import pipeline
 from eventalign.reports import full_status
 from preprocessing_assets import batches
 from preprocessing_assets.backup import back_up
@@ -17,13 +18,14 @@ from preprocessing_assets.scanning import scan
 from resources.errors import UnavailableError, UserError
 from resources.files import file_lock
 from resources.home import open_home
+from resources.image_model import DEFAULT_QUERY_MODEL
 from resources.schema import T_Source
 from resources.settings import Settings
 from search_assets import search as searching
 from search_assets.collections import create_collection
 from search_assets.search import Query, search, warm_up
 from tests.driving import command, take_in, write_batch
-from tests.tiny_clip import draw_shape
+from tests.tiny_clip import shape_batch
 
 FILLER = "The committee met again on the budget, and heard the treasurer at length. " * 6
 REPORT = (
@@ -247,16 +249,12 @@ def test_a_search_does_not_wait_for_an_ingest_that_is_under_way(home, tmp_path, 
     assert set(titles(home, "escaped")) == {"Zoo", "Park"}
 
 
+SHAPES = [("red", "circle"), ("blue", "square"), ("green", "triangle")]
+
+
 def test_words_find_pictures(make_home, tmp_path, clip):
     home = make_home(image_model=str(model := tmp_path / "clip"))
-    shapes = [("red", "circle"), ("blue", "square"), ("green", "triangle")]
-    posts = [
-        {"id": shape, "text": f"Look {n}", "media": [f"{shape}.png"], "created_at": f"2024-03-0{n + 1}T10:00:00Z"}
-        for n, (_, shape) in enumerate(shapes)
-    ]
-    folder = write_batch(tmp_path / "batch", twitter=posts)
-    for colour, shape in shapes:
-        draw_shape(colour, shape).save(folder / "twitter-a" / f"{shape}.png")
+    folder = shape_batch(tmp_path / "batch", *SHAPES)
     assert search(home, Query("blue square", "pictures")) == []
     take_in(home, folder)
     with pytest.raises(UnavailableError, match="still wait"):
@@ -271,6 +269,32 @@ def test_words_find_pictures(make_home, tmp_path, clip):
         assert best.picture_id
     earlier = search(home, Query("blue square", "pictures", until=datetime(2024, 3, 2), limit=1))
     assert {shown[hit.source_id] for hit in earlier} <= {"circle"}
+
+
+def test_the_default_models_find_pictures_in_both_languages(home, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("resources.image_model.transformer", pytest.fail)  # an ingest needs no query model
+        assert pipeline.ingest(home, [shape_batch(tmp_path / "batch", *SHAPES)])[0].failure is None
+    shown = {source_id: shape for source_id, shape in home.db.all(sa.select(*T_Source.c["source_id", "original_id"]))}
+    queries = {
+        "circle": ("a red circle", "红色的圆形"),
+        "square": ("a blue square", "蓝色的正方形"),
+        "triangle": ("a green triangle", "绿色的三角形"),
+    }
+    for shape, texts in queries.items():
+        assert [shown[search(home, Query(text, "pictures"))[0].source_id] for text in texts] == [shape, shape]
+
+
+def test_an_unusable_query_model_stops_only_the_search_for_pictures(make_home, tmp_path, clip, caplog):
+    home = make_home(image_model=str(clip))
+    take_in(home, shape_batch(tmp_path / "batch", *SHAPES))
+    home.vectors.close()
+    for model, cause in ((str(tmp_path / "absent"), "no such folder"), (DEFAULT_QUERY_MODEL, "was not made for")):
+        changed = make_home(image_query_model=model)
+        with pytest.raises((UnavailableError, UserError), match=cause):
+            search(changed, Query("blue square", "pictures"))
+        warm_up(changed)
+        assert cause in caplog.text
 
 
 def test_the_commands_search_and_finish_what_status_shows_as_waiting(tmp_path):
