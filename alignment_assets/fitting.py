@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from alignment_assets.anchors import anchors_for
 from alignment_assets.features import direction
 from alignment_assets.scorer import Scorer
 
@@ -31,14 +32,20 @@ class Examples:
 
 
 def fit(examples: Examples, start: Scorer | None, *, final: bool) -> Scorer:
-    """Fit from scratch, or gently from a `start`. A scorer that only has to find more examples may be rougher."""
+    """Fit from scratch, or from a `start`, whose scores it then keeps wherever the examples do not object.
+
+    A scorer that only has to find more examples may be rougher than a `final` one.
+    """
     import torch
+    from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
     torch.manual_seed(0)
     torch.set_num_threads(1)  # the matrices are tiny
     names = start.features if start else examples.features
     values = examples.values[:, [examples.features.index(name) for name in names]]
-    centre, scale = values.mean(axis=0), np.maximum(values.std(axis=0), 0.1)[:, None]
+    # A user's examples may hardly vary in a feature. Scaled by their spread, its weights would swing wildly.
+    broad = anchors_for(start) if start else values
+    centre, scale = broad.mean(axis=0), np.maximum(broad.std(axis=0), 0.1)[:, None]
     signs = np.array([[direction(name)] for name in names], np.float32)
     if start:
         (weights, biases), *rest = start.layers
@@ -47,19 +54,28 @@ def fit(examples: Examples, start: Scorer | None, *, final: bool) -> Scorer:
         initial = _random_layers(signs, NETWORKS if final else 1)
     layers = [[torch.tensor(part, dtype=torch.float32, requires_grad=True) for part in layer] for layer in initial]
 
+    def logits(signal: torch.Tensor) -> torch.Tensor:
+        for depth, (matrix, bias) in enumerate(layers):
+            signal = (signal.tanh() if depth else signal) @ matrix + bias
+        return signal[..., 0]
+
     columns = (values - centre) / scale.T, examples.targets, examples.weights, signs
     inputs, targets, importance, sign = (torch.tensor(column, dtype=torch.float32) for column in columns)
+    if start:
+        anchors = torch.tensor((broad - centre) / scale.T, dtype=torch.float32)
+        old_scores = logits(anchors).detach().sigmoid()
     noise = torch.tensor([LENGTH_NOISE if name.startswith("length") else NOISE for name in names])
-    steps, rate = (300, 2e-3) if start else (12000 if final else 1200, 2e-2)
+    steps, rate = (600, 5e-3) if start else (12000 if final else 1200, 2e-2)
     parameters = [part for layer in layers for part in layer]
     optimiser = torch.optim.Adam(parameters, weight_decay=0 if start else DECAY, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, total_steps=steps)
     for _ in range(steps):
         rows = torch.randint(len(inputs), (len(layers[0][0]), BATCH))
-        signal = inputs[rows] + noise * torch.randn(BATCH, len(names))
-        for depth, (matrix, bias) in enumerate(layers):
-            signal = (signal.tanh() if depth else signal) @ matrix + bias
-        loss = torch.nn.functional.binary_cross_entropy_with_logits(signal[..., 0], targets[rows], importance[rows])
+        noisy = inputs[rows] + noise * torch.randn(BATCH, len(names))
+        loss = cross_entropy(logits(noisy), targets[rows], importance[rows])
+        if start:
+            drawn = torch.randint(len(anchors), (BATCH,))
+            loss = loss + cross_entropy(logits(anchors[drawn]), old_scores[:, drawn])
         optimiser.zero_grad()
         (loss * len(rows)).backward()
         optimiser.step()

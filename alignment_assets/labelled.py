@@ -3,7 +3,7 @@
 import io
 import os
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Container, Hashable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -101,18 +101,27 @@ def items_of(batch: Labelled, settings: Settings) -> list[Item]:
 
 
 def evaluate_items(items: Sequence[Item], score: Score, settings: Settings) -> BCubed:
+    return b_cubed(found_events(items, score, settings))
+
+
+def found_events(items: Sequence[Item], score: Score, settings: Settings) -> list[tuple[Hashable, Hashable]]:
+    """Each labelled source's true event, and the one that aligning finds for it."""
     found: list[Hashable] = [item.source_id for item in items]  # an unbound source stands alone
     for cluster, rows in bindings.group(align(items, word_model(settings.text_model), score)).items():
         if not bindings.why_no_event([items[row] for row in rows]):
             for row in rows:
                 found[row] = cluster
-    return b_cubed([(item.label, event) for item, event in zip(items, found, strict=True) if item.label])
+    return [(item.label, event) for item, event in zip(items, found, strict=True) if item.label]
 
 
-def b_cubed(pairs: Sequence[tuple[Hashable, Hashable]]) -> BCubed:
-    """Scores for each source's true event and found event."""
+def b_cubed(pairs: Sequence[tuple[Hashable, Hashable]], only: Container[Hashable] | None = None) -> BCubed:
+    """Scores for each source's true event and found event.
+
+    With `only`, just the sources of those true events are scored. Joining them to any other is still an error.
+    """
     true, found = (Counter(side) for side in zip(*pairs, strict=True))
-    cells = Counter(pairs).items()
-    precision = sum(count * count / found[event] for (_, event), count in cells) / len(pairs)
-    recall = sum(count * count / true[label] for (label, _), count in cells) / len(pairs)
+    scored = [(label, event) for label, event in pairs if only is None or label in only]
+    cells = Counter(scored).items()
+    precision = sum(count * count / found[event] for (_, event), count in cells) / len(scored)
+    recall = sum(count * count / true[label] for (label, _), count in cells) / len(scored)
     return BCubed(precision, recall, 2 * precision * recall / (precision + recall))

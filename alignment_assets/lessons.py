@@ -40,7 +40,7 @@ def lessons_of(batches: Sequence[Labelled], settings: Settings) -> Iterator[Less
 def _mixtures(mixed: list[Item], batches: int, chance: Random) -> Iterator[Lesson]:
     yield 3 * (batches - 1), mixed
     # An undated source has all of history to be confused with.
-    undated = {item.label for item in mixed if Random(item.label).random() < 0.3}
+    undated = {item.label for item in mixed if item.label is None or Random(item.label).random() < 0.3}
     yield (
         2 * batches,
         [

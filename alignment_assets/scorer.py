@@ -37,6 +37,14 @@ class Scorer:
             logits[start : start + BLOCK] = signal.mean(axis=0)[:, 0]
         return 0.5 + 0.5 * np.tanh(logits / 2)
 
+    def toward(self, other: Scorer, share: float) -> Scorer:
+        """The scorer at this share of the way to one that was refitted from it."""
+        layers = [
+            (weights + share * (new_weights - weights), biases + share * (new_biases - biases))
+            for (weights, biases), (new_weights, new_biases) in zip(self.layers, other.layers, strict=True)
+        ]
+        return Scorer(self.features, layers)
+
     def save(self, path: Path) -> None:
         layers = [{"weights": weights.round(5), "biases": biases.round(5)} for weights, biases in self.layers]
         content = {"format": 1, "features": self.features, "layers": layers}

@@ -29,7 +29,7 @@ NAIVE = Scorer(
 
 
 def fit_scorer(batches: Sequence[Labelled], settings: Settings, start: Scorer | None = None) -> Scorer:
-    """A scorer for these batches. From a `start`, it stays near that one."""
+    """A scorer that follows these labels, however few. `refitting` decides how far to trust it."""
     return fit(gather_examples(batches, settings, start), start, final=True)
 
 

@@ -1,15 +1,17 @@
-"""How well the aligner does on data that it was not fitted on, and what each of its parts earns.
+"""How well the aligner does on data that it was not fitted on, what each of its parts earns, and what `train` does.
 
-    python benchmarks/alignment.py BATCHES held-out parts transformer
+    python benchmarks/alignment.py BATCHES held-out parts transformer few-labels many-labels
 
-BATCHES holds labelled batches, each with a NAME.labels.tsv beside it. The demo's sample is always part of the fit.
+BATCHES holds labelled batches, each with a NAME.labels.tsv beside it. Fits from scratch include the demo's sample.
 """
 
 import argparse
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
+from random import Random
 from statistics import mean
 from unittest.mock import patch
 
@@ -19,8 +21,10 @@ from alignment_assets import aligner, features, terms
 from alignment_assets.fitting import fit
 from alignment_assets.items import Item
 from alignment_assets.labelled import Labelled, b_cubed, evaluate_items, items_of, read_labelled
+from alignment_assets.refitting import refit
 from alignment_assets.scorer import Scorer, load_scorer
 from alignment_assets.training import fit_scorer, gather_examples
+from preprocessing_assets.records import Source
 from resources.process import collect_garbage_rarely
 from resources.settings import load_settings
 from resources.text_model import word_model
@@ -103,8 +107,54 @@ def transformer(batches: list[Labelled], sample: Labelled) -> None:
         show("with transformer, refitted", scores(batches, fit_scorer([*batches, sample], SETTINGS)))
 
 
+def few_labels(batches: list[Labelled], sample: Labelled) -> None:
+    """Each batch teaches with small and lopsided sets of labels. Shows the change in every batch's F1."""
+    shipped = load_scorer()
+    before = np.array(scores(batches, shipped))
+    tried, changes = 0, []
+    for batch in batches:
+        events = events_of(batch)
+        shapes = {f"up to {most} an event": [s for event in events for s in event[:most]] for most in (1, 3, 30)}
+        for shape, sources in (shapes | {"one event": max(events, key=len)}).items():
+            for count in sorted({min(count, len(sources)) for count in (5, 30, 100, 300)}):
+                tried += 1
+                if (scorer := refit([part_of(batch, sources[:count])], SETTINGS, shipped).scorer) is not shipped:
+                    changes.append(scores(batches, scorer) - before)
+                    show(f"{batch.name[:10]}: {count}, {shape}", changes[-1].tolist())
+    print(f"{len(changes)} of {tried} sets changed the scorer. Worst change: {np.min(changes, initial=0):.3f}")
+
+
+def many_labels(batches: list[Labelled], sample: Labelled) -> None:
+    """Half of each batch's events teach. Shows F1 on the other half, and the change in every whole batch's."""
+    shipped = load_scorer()
+    before = np.array(scores(batches, shipped))
+    judged = []
+    for batch in batches:
+        events = events_of(batch)
+        teacher, judge = (part_of(batch, [s for event in events[half::2] for s in event]) for half in (0, 1))
+        if (scorer := refit([teacher], SETTINGS, shipped).scorer) is not shipped:
+            show(f"{batch.name[:20]}: {len(teacher.labels)} labels", (scores(batches, scorer) - before).tolist())
+        judged.append(scores([judge], shipped) + scores([judge], scorer))
+    for label, row in zip(("before", "after"), zip(*judged, strict=True), strict=True):
+        show(f"other half, {label}", row)
+
+
+def events_of(batch: Labelled) -> list[list[Source]]:
+    """The labelled sources by event, with the events in a random but fixed order."""
+    events = defaultdict(list)
+    for source in batch.sources:
+        if source.source_id in batch.labels:
+            events[batch.labels[source.source_id]].append(source)
+    return Random(0).sample(list(events.values()), len(events))
+
+
+def part_of(batch: Labelled, sources: list[Source]) -> Labelled:
+    return Labelled(batch.name, sources, {source.source_id: batch.labels[source.source_id] for source in sources})
+
+
 if __name__ == "__main__":
     measures = {"held-out": held_out, "parts": parts, "transformer": transformer}
+    measures |= {"few-labels": few_labels, "many-labels": many_labels}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("batches", type=Path)
     parser.add_argument("measures", nargs="+", choices=measures)

@@ -175,19 +175,26 @@ def evaluate(folders: tuple[Path, ...], labels: tuple[Path, ...], as_json: bool)
 @folders_argument
 @labels_option
 @click.option("--output", type=click.Path(dir_okay=False, path_type=Path), default="scorer.json", show_default=True)
-@click.option("--from-scratch", is_flag=True, help="Forget the current scorer. This needs thousands of varied labels.")
+@click.option("--from-scratch", is_flag=True, help="Forget the current scorer, if there are thousands of labels.")
 def train(folders: tuple[Path, ...], labels: tuple[Path, ...], output: Path, from_scratch: bool) -> None:
-    """Refit the scorer on labelled batches."""
+    """Refit the scorer on labelled batches, and check it on labels held back.
+
+    A match is a label that puts a source with another. The more matches, the further the scorer moves.
+    """
     from alignment_assets.labelled import read_labelled
+    from alignment_assets.refitting import fit_from_scratch, refit
     from alignment_assets.scorer import load_scorer
-    from alignment_assets.training import fit_scorer
     from resources.settings import load_settings
 
     if not output.absolute().parent.is_dir():
         raise click.ClickException(f"There is no folder {output.parent}.")
     settings = load_settings()
-    start = None if from_scratch else load_scorer(settings.scorer)
-    fit_scorer(read_labelled(folders, labels, settings), settings, start).save(output)
+    method, start = (fit_from_scratch, load_scorer()) if from_scratch else (refit, load_scorer(settings.scorer))
+    result = method(read_labelled(folders, labels, settings), settings, start)
+    result.scorer.save(output)
+    rows = ([check.batch, check.labels, f"{check.before:.3f}", f"{check.after:.3f}"] for check in result.checks)
+    print_table(["batch", "labels held back", "F1 before", "F1 after"], rows)
+    click.echo(result.verdict)
     click.echo(f"Wrote {output}. To use it, add to config.yaml:\n  scorer: {output.absolute()}")
 
 
