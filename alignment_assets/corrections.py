@@ -18,7 +18,7 @@ from resources.columns import now
 from resources.database import Row, chunks, rows_in
 from resources.errors import UserError
 from resources.home import Home
-from resources.schema import T_Correction, T_Derived, T_Event_Bind
+from resources.schema import T_Correction, T_Derived, T_Event_Bind, T_Revision
 
 Bind = T_Event_Bind.c
 type Made = tuple[int, str | None]  # the correction's number, and the event that received the sources
@@ -76,7 +76,11 @@ def undo(home: Home, correction: int | None, author: str) -> int:
         cause = f"undo of correction {made.id} by {author}"[:200]
         _rebind(home, connection, current + followers, restored + [row._asdict() | UNBOUND for row in followers], cause)
         event_ids = sorted({binding["event_id"] for binding in restored if binding["event_id"]})
-        for block in chunks((row.source_id for row in followers), BLOCK):
+        unsettled = [row.source_id for row in followers]
+        if connection.scalar(sa.select(T_Revision.c.revision).where(T_Revision.c.copied_at > made.at).limit(1)):
+            # Others may have founded an event of their own, for want of the sources that had been moved away.
+            unsettled += [row.source_id for row in current if row.event_id != before[row.source_id]["event_id"]]
+        for block in chunks(unsettled, BLOCK):
             settle_within(connection, home.settings, block, event_ids, f"after the {cause}")
         connection.execute(T_Correction.update().where(T_Correction.c.id == made.id).values(undone_at=now()))
         return made.id

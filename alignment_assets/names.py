@@ -73,7 +73,7 @@ def forget_unsupported(home: Home) -> None:
             execute_in(connection, T_Alias.delete().where(alias.origin == "wiki"), alias.qid, qids)
             _add(connection, "wiki", (name._asdict() for name in taught if name.qid in qids))
             readers = sa.select(T_Mention.c.source_id).join(T_Entity_Bind, entity.entity_key == T_Mention.c.entity_key)
-            mark_outdated(connection, {row[0] for row in rows_in(connection, readers, entity.qid, qids)}, "aliases")
+            mark_outdated(connection, {row[0] for row in rows_in(connection, readers, entity.qid, qids)}, "input")
         unmentioned = alias.alias.not_in(sa.select(entity.name))
         unlinked = alias.qid.not_in(sa.select(entity.qid).where(entity.qid.is_not(None)))
         connection.execute(T_Alias.delete().where(alias.origin == "wikidata", unmentioned, unlinked))

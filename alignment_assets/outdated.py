@@ -1,4 +1,4 @@
-"""Making fingerprints again, for the sources that waited for Wikidata or were read with an alias that has gone."""
+"""Making fingerprints again, for sources that waited for Wikidata, or whose text or aliases a removal changed."""
 
 import sqlalchemy as sa
 
@@ -23,20 +23,20 @@ def ask_again(home: Home) -> None:
             return
         with home.db.write() as connection:
             execute_in(connection, T_Outdated.delete().filter_by(cause="wikidata"), Outdated.source_id, ids)
-            names.mark_outdated(connection, ids, "aliases")
+            names.mark_outdated(connection, ids, "input")
 
 
-def apply_aliases(home: Home) -> None:
-    """Take the sources whose aliases have changed through to their events. The caller holds the events' lock."""
+def refresh_outdated(home: Home) -> None:
+    """Take sources whose text or aliases have changed through to their events. The caller holds the events' lock."""
     query = sa.select(T_Source.c.number, T_Source.c.source_id, T_Event_Bind.c.stamp).select_from(T_Outdated)
-    query = query.join(T_Source, T_Source.c.source_id == Outdated.source_id).where(Outdated.cause == "aliases")
+    query = query.join(T_Source, T_Source.c.source_id == Outdated.source_id).where(Outdated.cause == "input")
     query = query.outerjoin(T_Event_Bind, T_Event_Bind.c.source_id == Outdated.source_id)
     for rows in chunks(home.db.all(query.order_by(T_Source.c.number)), CHUNK):
         numbers = [row.number for row in rows]
         derive_again(home, numbers)
         store_topics(home, numbers)
         if bound := [row.source_id for row in rows if row.stamp is not None]:
-            settle(home, bound, "after its names changed")
+            settle(home, bound, "after its fingerprint changed")
         with home.db.write() as connection:
-            done = T_Outdated.delete().filter_by(cause="aliases")
+            done = T_Outdated.delete().filter_by(cause="input")
             execute_in(connection, done, Outdated.source_id, [row.source_id for row in rows])

@@ -2,17 +2,28 @@
 
 import sqlalchemy as sa
 
-from alignment_assets.names import forget_unsupported
-from alignment_assets.outdated import apply_aliases
+from alignment_assets.names import forget_unsupported, mark_outdated
+from alignment_assets.outdated import refresh_outdated
 from alignment_assets.sequence import EVENTS_LOCK, align_batch, repair_events
 from preprocessing_assets import batches
+from preprocessing_assets.mapping import revert_sources
 from preprocessing_assets.paper_records import withdraw_papers
 from preprocessing_assets.versions import withdraw
 from preprocessing_assets.wash import write_iterator, write_wash
 from resources.columns import now
 from resources.home import Home
 from resources.paper_schema import T_Paper_File
-from resources.schema import T_Attempt, T_Batch, T_Delivery, T_File, T_Local_Id, T_Reject, T_Revision, T_Wash_Cursor
+from resources.schema import (
+    T_Attempt,
+    T_Batch,
+    T_Delivery,
+    T_File,
+    T_Local_Id,
+    T_Reject,
+    T_Revision,
+    T_Source,
+    T_Wash_Cursor,
+)
 
 REMOVED = "the sensor ignores this name; `eventalign ingest` takes it again"
 PURGING = "its purge is unfinished; `eventalign remove --purge` finishes it"
@@ -41,11 +52,19 @@ def remove_batch(home: Home, batch: str, *, purge: bool = False) -> None:
             connection.execute(T_Batch.update().where(T_Batch.c.batch == batch).values(tombstone))
         repair_events(home)
     unmapped = sa.select(T_Revision.c.batch).join(T_Batch, T_Batch.c.batch == T_Revision.c.batch).distinct()
-    for (other,) in home.db.all(unmapped.where(T_Revision.c.mapped.is_(None), T_Batch.c.state != "failed")):
+    unmapped = unmapped.where(T_Revision.c.mapped.is_(None))
+    for (other,) in home.db.all(unmapped.where(T_Batch.c.state != "failed")):
         align_batch(home, other)
     with home.db.lock(EVENTS_LOCK):
+        # What is left reverts to the version of a failed batch, whose own stages will not run.
+        if left := [row.source_id for row in home.db.all(sa.select(T_Source.c.source_id).filter_by(batch=batch))]:
+            with home.db.write() as connection:
+                mark_outdated(connection, left, "input")
+            for (other,) in home.db.all(unmapped):
+                with home.db.lock(f"batch {other}"):
+                    revert_sources(home, other)
         forget_unsupported(home)
-        apply_aliases(home)
+        refresh_outdated(home)
     if purge:
         home.archive.remove(batch)
     write_wash(home)

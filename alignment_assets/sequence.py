@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from alignment_assets.derive import derive_batch
 from alignment_assets.ledger import refresh_events
 from alignment_assets.names import waiting_for_wikidata
-from alignment_assets.outdated import apply_aliases, ask_again
+from alignment_assets.outdated import ask_again, refresh_outdated
 from alignment_assets.pictures import represent_pictures
 from alignment_assets.representations import represent_texts
 from alignment_assets.settling import settle
@@ -51,7 +51,7 @@ def align_batch(home: Home, batch: str, *, realign: bool = False) -> int:
         repair_events(home)
         if not (aligned and batch in waiting_for_wikidata(home)):  # else it has failed only a moment ago
             ask_again(home)
-        apply_aliases(home)
+        refresh_outdated(home)
     return aligned
 
 

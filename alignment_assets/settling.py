@@ -43,7 +43,7 @@ def settle(home: Home, source_ids: Sequence[str], when: str) -> None:
 def settle_within(
     connection: sa.Connection, settings: Settings, source_ids: Sequence[str], event_ids: Sequence[str], when: str
 ) -> None:
-    """Settle unpinned sources inside the caller's transaction, with these events among those that they may join."""
+    """Settle sources inside the caller's transaction, with these events among those that they may join."""
     recalled = recall(connection, load_items(connection, source_ids), event_ids)
     items, alignment = _align(recalled, settings)
     if alignment:

@@ -42,9 +42,10 @@ def _erase_traces(home: Home, purged: list[str]) -> None:
     from eventalign.history import forget_runs  # Dagster is slow to import
 
     folder = home.settings.home
-    erase_keywords(home)
-    erase_index(home)
-    forget_runs(home, purged)
+    if purged:
+        erase_keywords(home)
+        erase_index(home)
+        forget_runs(home, purged)
     with suppress(FileNotFoundError):
         os.truncate(folder / "dagster.log", 0)
     for report in folder.glob("reports/*.json"):  # a failed audit names damaged files

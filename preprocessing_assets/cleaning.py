@@ -30,14 +30,17 @@ _TAG = re.compile(
 )
 # People write about tags too, so tags are taken out only of a text that shows a sign of being HTML.
 _SIGNS_IN_POSTS = (
-    r"""<(?:a|img|iframe)\s[^<>]*?(?:href|src)=["'](?:https?:|/)""",  # a working link or picture
-    r"<br ?/?>(?! ?(?:tag|element|标签|標籤|元素))",  # a line break that is not being named
-    r"\A\s*+<(p|div|span)\b.*</\1>\s*+\Z",  # an element around the whole text
+    # a working link or picture
+    r"""<(?:a|img|iframe)\s[^<>]*?(?:href|src)=["']?(?:https?:|/|[^\s<>]{0,300}\.(?:jpe?g|png|gif|webp|html?)\b)""",
+    r"<br ?/?>(?:(?<! <br>)(?!标签|標籤|元素)|(?! )(?!标签|標籤|元素)|(?=[^<]*+<br))",  # a line break, unless it is a word
+    r"<(?<! <)(?!script|style)([a-z]\w{0,9}+)\b[^<>]*+>(?! )[^<]*+</\1>",  # an element that no space sets apart
+    r"\A\s*+<(p|div|span)\b.*</\2>\s*+\Z",  # an element around the whole text
 )
 _SIGNS_IN_ARTICLES = (
     r"</(?!script|style)(?:(?<! </)[a-z][\w:-]*+\s*+>|[a-z][\w:-]*+>(?! \w))",  # an end tag, unless it stands as a word
     r"""<(?<![a-z] <)[a-z]++\s[\w\s:-]++=["']""",  # a quoted attribute, unless its tag follows a word
-    rf"\A\s*+<(?:{_BLOCK_TAGS}|li|script|style)>(?! )",  # an opening whose end was cut off or left out
+    rf"\A\s*+<(?:{_BLOCK_TAGS}|b|script|style)>(?! tag)|<(?:p|li)>(?![\s,.]|标签|標籤|元素)",  # an end cut or left out
+    r"<(?<=[!-~\n]<)script>(?! )|<style>[^<{]*+\{",  # a page's own code
     r"<!doctype html|<!--(?:(?!<!--).)*?-->",
 )
 _HTML_POST = re.compile("|".join(_SIGNS_IN_POSTS), re.I | re.S)
@@ -45,9 +48,11 @@ _HTML_ARTICLE = re.compile("|".join(_SIGNS_IN_POSTS + _SIGNS_IN_ARTICLES), re.I 
 # Some feeds deliver an article's whole HTML escaped.
 _ESCAPED_HTML = re.compile(
     rf"\s*+&lt;(?:{_BLOCK_TAGS}|a|b|img|span|strong)\b(?=.*&lt;(?:/(?!script)[a-z]|br\b))"
-    r"|.*(?:&lt;/p&gt;\s*+&lt;p|\S&lt;br)\b",
+    r"|.*(?:&lt;/p&gt;\s*+&lt;p|\S&lt;br|&lt;a href=(?:\"|&quot;)https?)\b",
     re.I | re.S,
 )
+# Feeds also escape punctuation twice. Undoing that spells no markup.
+_TWICE_ESCAPED = re.compile(r"&amp;(?=(?:quot|apos|nbsp|[lr][sd]quo|[mn]dash|hellip|#0?3[49]|#160|#82\d\d);)")
 _HIDDEN = re.compile(r"<(?:!--.*?(-->|\Z)|(script|style)\b[^<>]*+>.*?(</\2\s*>|\Z))", re.I | re.S)
 _TAG_BREAKS = dict.fromkeys(_BLOCK_TAGS.replace("h[1-6]", "h1|h2|h3|h4|h5|h6").split("|"), "\n\n")
 _TAG_BREAKS |= dict.fromkeys(("br", "li", "tr", "dd", "dt"), "\n") | dict.fromkeys(("td", "th", "img"), " ")
@@ -98,6 +103,8 @@ def clean(text: str) -> str:
     """The words of a text that may be HTML, with its paragraph breaks, hashtags and mentions."""
     if "&lt;" in text and "<" not in text and _ESCAPED_HTML.match(text):
         text = _unescaped(text)
+    elif "&amp;" in text:
+        text = _TWICE_ESCAPED.sub("&", text)
     return _clean(text, "<" in text and bool(_HTML_ARTICLE.search(text)))
 
 

@@ -59,6 +59,14 @@ def map_batch(home: Home, batch: str) -> None:
         raise UserError("It has no usable record.")
 
 
+def revert_sources(home: Home, batch: str) -> None:
+    """Map again only the revisions that have given sources. In a failed batch, another may be past mapping."""
+    giving = sa.exists().where(T_Delivery.c.revision == T_Revision.c.revision)
+    query = sa.select(T_Revision).where(T_Revision.c.batch == batch, T_Revision.c.mapped.is_(None), giving)
+    for revision in home.db.all(query.order_by(T_Revision.c.revision)):
+        _map_revision(home, revision, _mapping_stamp(home))
+
+
 def unaccounted_revisions(home: Home, batch: str) -> list[int]:
     return [row.revision for row in home.db.all(unaccounted().where(T_Revision.c.batch == batch))]
 
@@ -115,7 +123,7 @@ def _map_revision(home: Home, revision: Row, mapped: str) -> None:
             washed = bool(connection.scalar(sa.select(T_Delivery.c.washed).where(own).limit(1)))
             connection.execute(T_Delivery.delete().where(own))
             counts = Counter(rejects=len(rejects)) + papers
-            local_ids = LocalIds(connection, revision, home.settings)
+            local_ids = LocalIds(connection, revision, home.settings, before)
             for rows in progress(usable, "Storing", sum(spool.sizes)):
                 local_ids.assign(rows)
                 counts += store_sources(connection, revision.revision, rows, washed=washed)

@@ -17,12 +17,20 @@ def blame(error: Exception, arguments: Sequence[object]) -> Exception:
     if type(error) is OSError and error.errno in EXHAUSTED:
         return UnavailableError(f"A parser could not work: {error.strerror}.")
     what = f"{type(error).__name__}: {getattr(error, 'strerror', None) or error!s:.200}"
-    if not _is_ours(error):
+    if not _is_ours(error) and not _lacks_part(error, arguments):
         return UserError(f"it is damaged or unreadable ({what})")
     files = "".join(f" on {argument.name}" for argument in arguments if isinstance(argument, Path))
     bug = WorkerError(f"eventalign itself failed{files} ({what}). Once that is fixed, run `eventalign retry`.")
     bug.add_note("".join(traceback.format_exception(error)))
     return bug
+
+
+def _lacks_part(error: Exception, arguments: Sequence[object]) -> bool:
+    """Whether a library or a file of the installation could not be opened."""
+    if type(error) is OSError and "shared object" in str(error):
+        return True
+    unopened = type(error) in (FileNotFoundError, PermissionError) and getattr(error, "filename", None)
+    return bool(unopened) and str(unopened) not in map(str, (a for a in arguments if isinstance(a, Path)))
 
 
 def _is_ours(error: Exception) -> bool:

@@ -139,6 +139,7 @@ T_Local_Id = table(
     column("file", LongText),
     column("claimed", Id),  # the source id that its id gives
     column("source_id", Id),  # another, if that one belongs to an unrelated record
+    column("digest", Id, index=True),  # of its text and time, by which it is known under another number
     Index("ix_T_Local_Id_claimed", "claimed", "revision", "place", "source_id"),
 )
 
@@ -200,7 +201,7 @@ T_Derived = table(
     of_source=True,
 )
 
-# One row per source whose fingerprint is to be made again, because it waits for "wikidata" or "aliases" have changed.
+# One row per source whose fingerprint is to be made again, because it waits for "wikidata" or its "input" has changed.
 T_Outdated = table("T_Outdated", key("source_id"), key("cause", Word), of_source=True)
 
 T_Alias = table(

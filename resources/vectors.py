@@ -203,10 +203,12 @@ class Vectors:
                 yield shard, "" if among is None else f"id in {wanted[shard]}"
 
 
-def _is_refusal(error: BaseException | None) -> bool:
+def _is_refusal(error: Exception) -> bool:
     """pymilvus words a refused token as it does an outage, but keeps the server's answer as the cause."""
     from grpc import RpcError, StatusCode
 
-    if isinstance(error, RpcError):
-        return error.code() in (StatusCode.UNAUTHENTICATED, StatusCode.PERMISSION_DENIED)
-    return error is not None and _is_refusal(error.__cause__)
+    causes: list[BaseException] = [error]
+    while (cause := causes[-1].__cause__) and cause not in causes:  # it may name an error as its own cause
+        causes.append(cause)
+    refusals = StatusCode.UNAUTHENTICATED, StatusCode.PERMISSION_DENIED
+    return any(isinstance(cause, RpcError) and cause.code() in refusals for cause in causes)

@@ -11,7 +11,7 @@ from uuid import uuid4
 
 import sqlalchemy as sa
 
-from alignment_assets.removal import remove_batch
+from alignment_assets.removal import PURGING, remove_batch
 from preprocessing_assets import batches
 from preprocessing_assets.backup import add_revision, copy_to_archive, inspect_files
 from preprocessing_assets.manifest import MANIFEST, Declared, Manifest
@@ -142,7 +142,8 @@ def delete_document(home: Home, document_id: str) -> str:
     """Returns its batch. Its source stays for as long as another upload or batch delivers the same file."""
     document_id = _UNPRINTABLE.sub(" ", document_id)
     # Not through get_document, which no longer knows one whose deletion was interrupted.
-    if not (batch := home.db.scalar(sa.select(Doc.batch).where(Doc.document_id == document_id))):
+    batch = batches.UPLOAD + document_id
+    if not is_upload(home, batch) and not home.db.all(sa.select(T_Batch).filter_by(batch=batch, reason=PURGING)):
         raise NotFoundError(f"There is no document {document_id}.")
     delete_uploads(home, [batch])
     return batch

@@ -329,6 +329,7 @@ manifest.json lists this file, but it is not in the batch: manifest.json 列出�
 its size or SHA-256 differs from manifest.json: 大小或 SHA-256 与 manifest.json 不符
 it has {found} records, but manifest.json declares {declared}: 实有 {found} 条记录，而 manifest.json 声明为 {declared} 条
 the file is empty: 文件为空
+it is damaged, or its video is in an unknown coding: 文件已损坏，或其视频编码无法识别
 it takes {size} MB, and MySQL's max_allowed_packet is {most} MB: 需要 {size} MB，而 MySQL 的 max_allowed_packet 为 {most} MB
 the file is not JSON or JSON Lines: 文件不是 JSON 或 JSON Lines
 the file is longer than {most} characters: 文件超过 {most} 个字符

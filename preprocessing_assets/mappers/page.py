@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 
 _PAGE_START = re.compile(r"[\s\ufeff]*+(?:<\?xml[^>]*+>\s*+)?<(?:!doctype html|html|head)\b", re.I)
 # Some sites give their front page as the address of every page, which would make them all one source.
-_NAMES_A_PAGE = re.compile(r"//[^/]+/.")
+NAMES_A_PAGE = re.compile(r"//[^/]+/.")
+_SHOWN_ESCAPE = re.compile("&(?=(?:lt|gt|amp);)")
 _TIME_NAMES = (
     "article:published_time",
     "og:published_time",
@@ -43,6 +44,8 @@ def map_page(html: str) -> Draft:
     # trafilatura's own date is a guess at the day. Only a time that the page states is taken.
     stated = _stated(tree)
     about = trafilatura.extract_metadata(tree, extensive=False)
+    for node in tree.iter():  # trafilatura decodes once more, which would spoil a page that shows an escape
+        node.text, node.tail = (part and _SHOWN_ESCAPE.sub("&amp;", part) for part in (node.text, node.tail))
     text = trafilatura.extract(tree, include_comments=False, fast=True) or trafilatura.html2txt(tree)
     return Draft(
         {},
@@ -51,7 +54,7 @@ def map_page(html: str) -> Draft:
         cleaner=clean_plain,
         times=[stated[name] for name in _TIME_NAMES if stated.get(name)],
         edited=[stated[name] for name in _EDIT_NAMES if stated.get(name)],
-        url=about.url if about.url and _NAMES_A_PAGE.search(about.url) else "",
+        url=about.url if about.url and NAMES_A_PAGE.search(about.url) else "",
         author=name_of(stated.get("author")) or about.author or "",
     )
 

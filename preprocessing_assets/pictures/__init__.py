@@ -4,7 +4,7 @@ from hashlib import file_digest
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from preprocessing_assets.cleaning import clean_plain
+from preprocessing_assets.cleaning import clean, clean_plain
 from preprocessing_assets.pictures.caption import caption
 from preprocessing_assets.records import Media, Reject, Source, make_source_id
 from resources.errors import UnavailableError, UserError
@@ -76,15 +76,15 @@ def _look(media: Path | bytes) -> list[tuple[str, bytes]]:
 
 
 def _take_text(source: Source, seen: list[tuple[str, bytes]], settings: Settings) -> None:
-    texts = [text for text, _ in seen]
+    texts = [clean_plain(text) for text, _ in seen]
     if settings.caption_url:
         try:
             for _, jpeg in seen[:MAX_DESCRIBED]:
-                texts.append(caption(jpeg, settings.caption_url, settings))
+                texts.append(clean(caption(jpeg, settings.caption_url, settings)))
         except UnavailableError as error:
             _warn(source, f"a picture has no caption: {error}")
     # A channel's name or a headline stays on screen through many frames.
-    lines = dict.fromkeys(line for text in texts for line in clean_plain(text).split("\n") if line)
+    lines = dict.fromkeys(line for text in texts for line in text.split("\n") if line)
     source.tweet_topic = "\n".join(lines)
     source.own_length = None
 

@@ -59,7 +59,10 @@ def _engine() -> Any:
 
     gpu = "CUDAExecutionProvider" in onnxruntime.get_available_providers()
     # The classifier that looks for upside-down lines turns good English ones over.
-    return RapidOCR(params={"Global.use_cls": False, "EngineConfig.onnxruntime.use_cuda": gpu})
+    try:
+        return RapidOCR(params={"Global.use_cls": False, "EngineConfig.onnxruntime.use_cuda": gpu})
+    except Exception as error:  # whatever it is, no picture is to blame
+        raise ImportError(f"the OCR engine cannot be loaded: {error}") from error
 
 
 def _find_lines(image: Image) -> Iterator[Line]:

@@ -72,6 +72,8 @@ def _key_frames(stream: BinaryIO) -> Iterator[Image.Image]:
         raise UserError("it is damaged, or not an image or video in a known format") from None
     with container:
         for video in container.streams.video[:1]:
+            if not video.cctx:
+                raise UserError("it is damaged, or its video is in an unknown coding")
             if video.cctx.width * video.cctx.height > MAX_PIXELS:
                 raise _too_many_pixels()
             # The length may be unknown, so keep every nth key frame, and double n whenever too many are in hand.

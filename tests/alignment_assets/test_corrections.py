@@ -94,11 +94,12 @@ def like(record, count):
     return [record | {"id": f"like-{record['id']}-{n}", "text": f"{record['text']} Update {n}."} for n in range(count)]
 
 
-@pytest.mark.parametrize("kind", ["merge", "move", "move all", "split", "unbind"])
+@pytest.mark.parametrize("kind", ["merge", "move", "move all", "split", "unbind", "unbind all"])
 def test_undo_aligns_the_sources_that_came_since_again(any_home, tmp_path, kind):
     home, before = any_home, fill(any_home, tmp_path)
     correct = CORRECTIONS | {
         "move": lambda home, at: corrections.move(home, ["chess-1"], at["mine-1"], "ann"),
+        "unbind all": lambda home, _: corrections.move(home, ["chess-1", "chess-2"], None, "ann"),
         "move all": lambda home, at: corrections.move(home, ["chess-1", "chess-2"], at["mine-1"], "ann"),
     }
     correct[kind](home, before)
@@ -110,6 +111,10 @@ def test_undo_aligns_the_sources_that_came_since_again(any_home, tmp_path, kind)
     misled = [name for name, event in events_by_id(home).items() if name not in before and event != expected[name]]
     assert misled or kind == "move"  # there they find the report that stayed behind
     corrections.undo(home, None, "ann")
+    if kind == "unbind all":  # the later sources founded a larger event, whose id the merged one takes
+        with home.db.read() as connection:
+            expected = {name: resolve_event(connection, event).event_id for name, event in expected.items()}
     assert events_by_id(home) == expected
-    assert {event["event_id"] for event in export(home, "events")} == set(before.values())
+    assert {event["event_id"] for event in export(home, "events")} == set(expected.values())
+    assert len(set(expected.values())) == len(set(before.values()))
     assert audit(home).status == "passed"

@@ -14,7 +14,7 @@ from paper_assets.queries import Wanted, find_papers
 from preprocessing_assets import batches
 from resources.errors import UnavailableError
 from resources.schema import T_Alias
-from search_assets.collections import create_collection, upload
+from search_assets.collections import NotFoundError, create_collection, upload
 from search_assets.keywords import Keywords, refresh_keywords
 from tests.alignment_assets.stories import BRIDGE, MINE, report
 from tests.driving import export, take_in, write_batch
@@ -105,3 +105,27 @@ def test_a_purge_that_a_reader_holds_up_says_so_and_is_finished_later(home, tmp_
     removal.remove(home, "b", purge=True)
     assert "unfinished" not in batches.find(home, "b").reason
     assert traces(home) == []
+
+
+def test_a_source_reverts_to_the_version_of_a_batch_that_has_since_failed(home, tmp_path):
+    first = write_batch(tmp_path / "first", news=BRIDGE)
+    secret = write_batch(tmp_path / "secret", news=[BRIDGE[0] | {"title": "Quagga on the bridge"}])
+    pipeline.ingest(home, [first, secret])
+    (first / "manifest.json").write_text('{"files": {"a": {"size": "big"}}}')
+    assert pipeline.ingest(home, [first])[0].failure
+    removal.remove(home, "secret", purge=True)
+    assert traces(home) == []
+    assert [source["title"] for source in export(home, "sources")] == [record["title"] for record in BRIDGE]
+    assert audit(home).status == "passed"
+
+
+def test_a_deletion_that_was_cut_short_can_be_asked_for_again(home, monkeypatch):
+    create_collection(home, "Notes")
+    document = upload(home, "Notes", "xylophone.md", io.BytesIO(b"The quagga grazes."))
+    with monkeypatch.context() as patch:
+        patch.setattr(removal, "_erase_traces", lambda *_: None)
+        removal.delete_document(home, document.document_id)
+    removal.delete_document(home, document.document_id)
+    assert traces(home) == []
+    with pytest.raises(NotFoundError):
+        removal.delete_document(home, document.document_id)

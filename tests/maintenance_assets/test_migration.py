@@ -74,7 +74,7 @@ def test_everything_arrives_and_the_pipeline_goes_on(home, url, make_home, tmp_p
 
 
 def test_an_interrupted_target_is_unusable_and_resumes_only_from_the_same_source(home, url, make_home, monkeypatch):
-    late = lambda source, target, table: table is T_Source  # noqa: E731
+    late = lambda source, target, connection, table: table is T_Source  # noqa: E731
     interrupt(home, url, monkeypatch, "_copy", late)
     with pytest.raises(UserError, match="being filled"):
         export(make_home(database_url=url), "sources")

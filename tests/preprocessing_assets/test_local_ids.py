@@ -13,7 +13,7 @@ from preprocessing_assets.backup import back_up
 from preprocessing_assets.local_ids import RECENT
 from preprocessing_assets.mapping import map_batch, unaccounted_revisions
 from preprocessing_assets.scanning import scan
-from resources.schema import T_Revision
+from resources.schema import T_Local_Id, T_Revision
 from tests.driving import export, take_in, write_batch
 
 FIRE = "Firefighters battle a warehouse blaze beside the Leeds canal"
@@ -36,6 +36,11 @@ def stored(home):
     return {source["source_id"]: source["tweet_topic"] for source in export(home, "sources")}
 
 
+def parents(home):
+    texts = stored(home)
+    return {s["tweet_topic"]: texts[s["parent_source_id"]] for s in export(home, "sources") if s["relation"]}
+
+
 def read_again(home, names):
     with home.db.write() as connection:
         connection.execute(T_Revision.update().values(mapped=None))
@@ -44,6 +49,27 @@ def read_again(home, names):
 
 
 OTHER_RECORDS = {
+    "one day in UTC": (row(FIRE, "2024-03-04T00:00:00Z"), row(CHOIR, "2024-03-04T00:00:00Z")),
+    "one day, both edited": (row(FIRE, "2024-03-04", updated_at=MONDAY), row(CHOIR, "2024-03-04", updated_at=TUESDAY)),
+    "one time": (row(FIRE, MONDAY, url="https://a.example/fire"), row(CHOIR, MONDAY, url="https://a.example/choir")),
+    "a front page": (row(FIRE, MONDAY, url="https://a.example/"), row(CHOIR, TUESDAY, url="https://a.example/")),
+    "korean": (row("서울 창고에서 큰 불이 났다", "2024-03-04"), row("부산 합창단 전국 대회 우승", "2024-03-04")),
+    "one is tiny": (row("利兹运河旁仓库发生大火"), row("好的")),
+    "one opening": (
+        row("BBCNews breaking news: floods close station"),
+        row("BBCNews breaking news: minister quits post"),
+    ),
+    "a long template": (
+        row(
+            "中国地震台网正式测定：在四川珙县发生3.1级地震。请广大居民注意安全，更多信息请关注中国地震台网速报。",
+            MONDAY,
+        ),
+        row(
+            "中国地震台网正式测定：在云南大理发生4.1级地震。请广大居民注意安全，更多信息请关注中国地震台网速报。",
+            TUESDAY,
+        ),
+    ),
+    **{id_: (row(FIRE, MONDAY, id_), row(CHOIR, TUESDAY, id_)) for id_ in ("1.0", "00000001", "p1-1")},
     "text and time differ": (row(FIRE, MONDAY), row(CHOIR, TUESDAY)),
     "short texts": (row("Road shut", MONDAY), row("Choir wins", TUESDAY)),
     "chinese": (row("利兹运河旁仓库发生大火", MONDAY), row("海港合唱团获得全国冠军", TUESDAY)),
@@ -69,7 +95,8 @@ VERSIONS = {
 
 @pytest.mark.parametrize("source_type", ["news", "twitter"])
 @pytest.mark.parametrize("case", [*(f"other: {name}" for name in OTHER_RECORDS), *VERSIONS])
-def test_another_record_is_kept_and_a_version_updates(home, tmp_path, case, source_type):
+def test_another_record_is_kept_and_a_version_updates(make_home, tmp_path, case, source_type):
+    home = make_home(timezone="Asia/Shanghai")
     first, second = VERSIONS.get(case) or OTHER_RECORDS[case.removeprefix("other: ")]
     deliver(home, tmp_path / "a", **{source_type: [first]})
     [first_id] = stored(home)
@@ -79,6 +106,35 @@ def test_another_record_is_kept_and_a_version_updates(home, tmp_path, case, sour
     assert (list(found.values()), next(iter(found))) == (expected, first_id)
     read_again(home, "ba")
     assert stored(home) == found
+    if case in VERSIONS:
+        with home.db.write() as connection:  # as in a home of the first release
+            connection.execute(T_Local_Id.delete())
+        read_again(home, "ab")
+        assert stored(home) == found
+
+
+def test_a_file_that_is_exported_again_under_new_numbers_doubles_nothing(any_home, tmp_path):
+    texts = [FIRE, CHOIR, "Library opens on Sundays", "Council approves cycle lanes", "Ferry runs aground"]
+    for count in 3, 4, 5:
+        newest_first = reversed([(text, f"2024-03-0{day}T09:30:00Z") for day, text in enumerate(texts[:count], 1)])
+        deliver(any_home, tmp_path / "a", news=[row(*record, number) for number, record in enumerate(newest_first, 1)])
+        assert sorted(stored(any_home).values()) == sorted(texts[:count])
+    found = stored(any_home)
+    read_again(any_home, "a")
+    assert stored(any_home) == found
+
+
+def test_copies_under_different_ids_stay_apart(home, tmp_path):
+    deliver(home, tmp_path / "a", news=[row(FIRE, MONDAY, 1), row(FIRE, MONDAY, 2)])
+    deliver(home, tmp_path / "b", news=[row(FIRE, MONDAY, 3)])
+    assert len(stored(home)) == 3
+
+
+def test_nested_comments_stay_under_their_own_article(home, tmp_path):
+    articles = {FIRE: (MONDAY, "so sad"), CHOIR: (TUESDAY, "well done")}
+    records = [row(text, time, comments=[{"id": 1, "text": said}]) for text, (time, said) in articles.items()]
+    deliver(home, tmp_path / "a", news=records)
+    assert parents(home) == {"so sad": FIRE, "well done": CHOIR}
 
 
 def test_files_and_pages_of_one_batch_may_each_count_from_one(any_home, tmp_path):
@@ -96,9 +152,7 @@ def test_a_reply_finds_the_parent_of_its_own_batch(any_home, tmp_path, source_ty
         deliver(any_home, tmp_path / name, **{source_type: [row(f"On {name}", time, 2, parent_id=1), row(text, time)]})
     deliver(any_home, tmp_path / "c", **{source_type: [row("Late", TUESDAY, 3, parent_id=1)]})
     for _ in range(2):
-        texts = stored(any_home)
-        parents = {s["tweet_topic"]: texts[s["parent_source_id"]] for s in export(any_home, "sources") if s["relation"]}
-        assert parents == {"On a": FIRE, "On b": CHOIR, "Late": CHOIR}
+        assert parents(any_home) == {"On a": FIRE, "On b": CHOIR, "Late": CHOIR}
         read_again(any_home, "abc")
 
 

@@ -154,3 +154,9 @@ def test_wrapped_lines_are_joined_and_a_table_is_read_by_rows():
     assert arrange(prose) == "The river rose fast 河水上涨"
     cells = [Line(f"{x}{y}", 100 * x, 12 * y, 100 * x + 30, 12 * y + 10) for x in range(3) for y in range(2)]
     assert arrange(cells) == "00\t10\t20\n01\t11\t21"
+
+
+def test_a_video_in_an_unknown_coding_is_a_reject(tmp_path):
+    video = write_video(tmp_path / "a.avi", [draw_text("Pier shut").resize((320, 64))])
+    video.write_bytes(video.read_bytes().replace(b"FMP4", b"ZZZZ"))
+    assert "unknown coding" in read_media(tmp_path, "a.avi", Settings(home=tmp_path)).reason

@@ -30,3 +30,7 @@ def warning(_):
 
 def full_disk(_):
     raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+
+def missing_model(_):
+    os.stat("/no/such/model.onnx")  # noqa: PTH116

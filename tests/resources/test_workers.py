@@ -57,6 +57,7 @@ def test_a_hang_or_a_crash_costs_one_call(seconds, call, cause):
         (faults.off_by_one, "IndexError"),
         (faults.wrong_keyword, "TypeError.*metadata_errors"),
         (faults.missing_library, "ModuleNotFoundError"),
+        (faults.missing_model, "FileNotFoundError"),
         (faults.warning, "DeprecationWarning"),  # an error only in tests
     ],
 )

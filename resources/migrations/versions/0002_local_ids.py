@@ -24,6 +24,7 @@ sa.Table(
     sa.Column("file", sa.Text().with_variant(mysql.LONGTEXT(), "mysql"), nullable=False),
     sa.Column("claimed", Id, nullable=False),
     sa.Column("source_id", Id, nullable=False),
+    sa.Column("digest", Id, nullable=False, index=True),
     sa.Index("ix_T_Local_Id_claimed", "claimed", "revision", "place", "source_id"),
     **UTF8,
 )

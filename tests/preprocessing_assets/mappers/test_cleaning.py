@@ -15,6 +15,12 @@ from preprocessing_assets.cleaning import clean, clean_post, find_urls
             "Heard & felt\n\nGlass broke",
         ),
         ('a<br>b<!-- c --><a href="/x?a>b" download>d</a><img alt src=x.png>', "a\nb d"),
+        ("Two points\n<ul>\n<li>The first is cu…", "Two points\n\nThe first is cu…"),
+        ("Fire in Leeds.<p>Crews came.<p>It is out.", "Fire in Leeds.\n\nCrews came.\n\nIt is out."),
+        ('Fire broke out <img src="a.jpg" width="300"> in Leeds', "Fire broke out in Leeds"),
+        ("Fire<script>track()</script> in <style>.a{color:red}</style> Leeds", "Fire in Leeds"),
+        ("Dam &amp;quot;safe&amp;quot;, it&amp;#8217;s said", 'Dam "safe", it’s said'),
+        ('Fire. &lt;a href="https://a.example"&gt;More&lt;/a&gt;', "Fire. More"),
         ("<table><tr><td>a</td><td>b</td></tr></table>", "a b"),
         ("&lt;p&gt;Dam &amp;quot;safe&amp;quot;&lt;/p&gt;", 'Dam "safe"'),
         (
@@ -58,6 +64,8 @@ ABOUT_TAGS = [
     "Wrap it in <b> and </b> tags, and end the line with a <br> tag",
     'It sent <img src="x" onerror="go()"> to everyone',
     "为什么<script>标签很危险",
+    "用<p>标签分段，用<br>标签换行",
+    "Use <br> to break lines, <script>alert(1)</script> is bad",
 ]
 
 
@@ -82,7 +90,10 @@ def test_an_escaped_post_comes_back_as_it_was_written(parts):
 
 def test_a_post_that_was_scraped_as_html_loses_its_markup():
     assert clean_post('Fire in <a href="/hashtag/leeds">#Leeds</a><br>Stay in') == "Fire in #Leeds\nStay in"
-    assert clean_post("<p>Fire in <b>Leeds</b></p>") == "Fire in Leeds"
+    assert clean_post("<p>Fire in <b>Leeds</b></p>") == clean_post("<b>Fire</b> in Leeds") == "Fire in Leeds"
+    assert clean_post("利兹<em>大火</em>现场") == "利兹大火现场"
+    assert clean_post("大火<span><img alt=[泪] src=https://a.example/a.png></span>") == "大火"
+    assert clean_post("Fire <br> in <br> Leeds") == "Fire\nin\nLeeds"
 
 
 def test_find_urls():
