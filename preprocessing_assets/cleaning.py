@@ -32,7 +32,8 @@ _TAG = re.compile(
 _SIGNS_IN_POSTS = (
     # a working link or picture
     r"""<(?:a|img|iframe)\s[^<>]*?(?:href|src)=["']?(?:https?:|/|[^\s<>]{0,300}\.(?:jpe?g|png|gif|webp|html?)\b)""",
-    r"<br ?/?>(?:(?<! <br>)(?!标签|標籤|元素)|(?! )(?!标签|標籤|元素)|(?=[^<]*+<br))",  # a line break, unless it is a word
+    # a line break, unless it is a word
+    r"<br ?/?>(?:(?<! <br>)(?!标签|標籤|元素)|(?! )(?!标签|標籤|元素)|(?=[^<]*+<br))",
     r"<(?<! <)(?!script|style)([a-z]\w{0,9}+)\b[^<>]*+>(?! )[^<]*+</\1>",  # an element that no space sets apart
     r"\A\s*+<(p|div|span)\b.*</\2>\s*+\Z",  # an element around the whole text
 )
