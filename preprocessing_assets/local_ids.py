@@ -52,9 +52,9 @@ class LocalIds:
         known = self._versions(ids.union(*namesakes.values()))
         digests = [_digest(record) for record in local]
         query = sa.select(Local.digest, sa.func.min(Local.source_id)).group_by(Local.digest)
-        seen = dict(rows_in(self._connection, query, Local.digest, digests))
+        seen: dict[str, str] = dict(rows_in(self._connection, query, Local.digest, digests))
         urls = Counter(url for url, _ in {(record["url"], record["source_id"]) for record in local})
-        decisions = []
+        decisions: list[Record] = []
         for record in records:
             claimed, file = record["source_id"], record["file"]
             parent = self._latest.get((file, record["parent_source_id"]))
@@ -173,4 +173,4 @@ def _digest(record: Record) -> str:
 
 def _nearest(records: list[Row], file: str) -> str | None:
     nearest = max(records, key=lambda record: len(os.path.commonpath([record.file, file])), default=None)
-    return nearest and nearest.source_id
+    return nearest.source_id if nearest else None
