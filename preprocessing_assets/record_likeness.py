@@ -47,6 +47,8 @@ def evidence(new: Version, old: Version, zone: tzinfo) -> float:
     moved = not same_time and (other_url or bool(new.published_at and old.published_at))
     if not moved and (new.text == old.text or (_is_label(new) and _is_label(old))):
         return 1
+    if moved and new.edited == old.edited and new.words == old.words:
+        return 0  # nothing was changed, so it is a repost
     needed = IF_EDITED if new.edited != old.edited else IF_MOVED if moved else IF_UNKNOWN
     return share if share >= needed else 0
 

@@ -71,6 +71,7 @@ OTHER_RECORDS = {
     ),
     **{id_: (row(FIRE, MONDAY, id_), row(CHOIR, TUESDAY, id_)) for id_ in ("1.0", "00000001", "p1-1")},
     "text and time differ": (row(FIRE, MONDAY), row(CHOIR, TUESDAY)),
+    "a repost": (row(FIRE, MONDAY), row(FIRE, TUESDAY)),
     "short texts": (row("Road shut", MONDAY), row("Choir wins", TUESDAY)),
     "chinese": (row("利兹运河旁仓库发生大火", MONDAY), row("海港合唱团获得全国冠军", TUESDAY)),
     "one template": (
