@@ -5,16 +5,16 @@ from collections.abc import Iterator
 import dagster as dg
 import sqlalchemy as sa
 
-from alignment_assets.derive import derive_batch
-from alignment_assets.pictures import represent_pictures
-from alignment_assets.representations import count_without_vector, represent_texts
-from alignment_assets.sequence import align_batch
+from alignment_assets.events.revisions import align_batch
+from alignment_assets.fingerprint.derive import derive_batch
+from alignment_assets.vectors.pictures import represent_pictures
+from alignment_assets.vectors.topics import count_without_vector, represent_texts
 from preprocessing_assets import batches
 from preprocessing_assets.assets import big_wash_json
-from preprocessing_assets.partitions import BATCHES
-from preprocessing_assets.stage import preview, stage
+from preprocessing_assets.batches.partitions import BATCHES
+from preprocessing_assets.steps import preview, stage
 from resources.home import Home
-from resources.schema import T_Derived, T_Event, T_Event_Bind, T_Source
+from resources.mysql.schema import T_Derived, T_Event, T_Event_Bind, T_Source
 
 REALIGN_TAG = "eventalign/realign"
 Bind = T_Event_Bind.c

@@ -17,17 +17,17 @@ from unittest.mock import patch
 
 import numpy as np
 
-from alignment_assets import aligner, features, terms
-from alignment_assets.fitting import fit
-from alignment_assets.items import Item
-from alignment_assets.labelled import Labelled, b_cubed, evaluate_items, items_of, read_labelled
-from alignment_assets.refitting import refit
-from alignment_assets.scorer import Scorer, load_scorer
-from alignment_assets.training import fit_scorer, gather_examples
-from preprocessing_assets.records import Source
+from alignment_assets.matching import aligner, features, terms
+from alignment_assets.matching.items import Item
+from alignment_assets.matching.scorer import Scorer, load_scorer
+from alignment_assets.training.fitting import fit
+from alignment_assets.training.labelled import Labelled, b_cubed, evaluate_items, items_of, read_labelled
+from alignment_assets.training.refitting import refit
+from alignment_assets.training.train import fit_scorer, gather_examples
+from preprocessing_assets.sources.records import Source
+from resources.models.text import word_model
 from resources.process import collect_garbage_rarely
 from resources.settings import load_settings
-from resources.text_model import word_model
 
 ROOT = Path(__file__).parent.parent
 SETTINGS = load_settings()
@@ -74,7 +74,7 @@ def parts(batches: list[Labelled], sample: Labelled) -> None:
     def blind(items: Sequence[Item], *rest: object) -> terms.Description:
         return describe([replace(item, entities=[], dates=[]) for item in items], *rest)
 
-    with patch("alignment_assets.training.describe", blind), patch.object(aligner, "describe", blind):
+    with patch("alignment_assets.training.train.describe", blind), patch.object(aligner, "describe", blind):
         show("without fingerprint, refitted", scores(batches, fit_scorer([*batches, sample], SETTINGS)))
 
 
@@ -90,7 +90,7 @@ def never_reopened(items: list[Item], scorer: Scorer) -> float:
 
 def transformer(batches: list[Labelled], sample: Labelled) -> None:
     """The dense vector from the whole model instead of its input embeddings."""
-    from resources import transformer as deep_model
+    from resources.models import transformer as deep_model
 
     encoder, describe, known = deep_model.transformer(SETTINGS.text_model), terms.describe, {}
 
@@ -103,7 +103,7 @@ def transformer(batches: list[Labelled], sample: Labelled) -> None:
         dense = terms._centred(np.array([known[text] for text in texts]), p.share("chinese") > 0.5)
         return replace(found, profiles=p.of(p.terms, dense, p.tallies, p.measures, p.labels))
 
-    with patch("alignment_assets.training.describe", deep), patch.object(aligner, "describe", deep):
+    with patch("alignment_assets.training.train.describe", deep), patch.object(aligner, "describe", deep):
         show("with transformer, refitted", scores(batches, fit_scorer([*batches, sample], SETTINGS)))
 
 

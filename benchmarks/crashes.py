@@ -14,7 +14,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from tests.driving import SAMPLE
-from tests.maintenance_assets.crashing import kill_ingest, new_home, recover, undisturbed
+from tests.eventalign.maintenance.crashing import kill_ingest, new_home, recover, undisturbed
 from tests.servers import mysql_server, postgres_server
 
 

@@ -15,8 +15,8 @@ from tempfile import TemporaryDirectory
 import psutil
 import pymupdf
 
-from preprocessing_assets.documents import read_documents
-from preprocessing_assets.pictures.ocr import SIDE
+from preprocessing_assets.sources.documents import read_documents
+from preprocessing_assets.sources.pictures.ocr import SIDE
 from resources.settings import Settings
 
 SCANNED_PAGES = 2

@@ -14,11 +14,11 @@ from pathlib import Path
 from typing import Any
 
 from alignment_assets.fingerprint import Names, fingerprint
+from alignment_assets.fingerprint.entities.spelling import key_of, spelling
 from alignment_assets.fingerprint.model import Entity, Fingerprint
-from alignment_assets.fingerprint.spelling import key_of, spelling
-from alignment_assets.words import words
-from preprocessing_assets.readers import read_batch
-from preprocessing_assets.records import Source
+from alignment_assets.fingerprint.words import words
+from preprocessing_assets.sources.readers import read_batch
+from preprocessing_assets.sources.records import Source
 from resources.settings import Settings
 
 EXCERPT = 200  # characters that were labelled, and are measured

@@ -12,10 +12,10 @@ import tempfile
 import time
 from pathlib import Path
 
-from maintenance_assets.migration import migrate
+from eventalign.maintenance.migration import migrate
 from resources.home import open_home
 from resources.settings import load_settings
-from tests.maintenance_assets.crashing import exports, new_home
+from tests.eventalign.maintenance.crashing import exports, new_home
 from tests.servers import mysql_server, postgres_server
 
 SERVERS = {"mysql": mysql_server, "postgresql": lambda folder: postgres_server()}

@@ -22,15 +22,15 @@ from tempfile import TemporaryDirectory
 
 import sqlalchemy as sa
 
-from paper_assets.catalogue import update_catalogue
-from paper_assets.keywords import refresh_index
-from paper_assets.queries import Wanted, find_papers
+from eventalign.papers.catalogue import update_catalogue
+from eventalign.papers.keywords import refresh_index
+from eventalign.papers.queries import Wanted, find_papers
 from preprocessing_assets import batches
-from preprocessing_assets.backup import back_up
-from preprocessing_assets.mapping import map_batch
-from preprocessing_assets.scanning import scan
+from preprocessing_assets.batches.archiving import back_up
+from preprocessing_assets.batches.scanning import scan
+from preprocessing_assets.sources.mapping import map_batch
 from resources.home import Home, open_home
-from resources.paper_schema import T_Paper_Record
+from resources.mysql.paper_schema import T_Paper_Record
 from resources.process import collect_garbage_rarely
 from resources.settings import load_settings
 

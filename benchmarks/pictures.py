@@ -23,16 +23,16 @@ import sqlalchemy as sa
 import torch
 from PIL import Image, ImageDraw, ImageOps
 
-from alignment_assets.labelled import read_labels
-from alignment_assets.pictures import represent_pictures
-from eventalign.pipeline import ingest
-from resources.database import chunks
+from alignment_assets.training.labelled import read_labels
+from alignment_assets.vectors.pictures import represent_pictures
+from eventalign.orchestration.runs import ingest
+from eventalign.search.query import MAX_HITS
+from eventalign.search.search import Query, search
 from resources.home import open_home
-from resources.image_model import BATCH, DEFAULT_MODEL, image_encoder
-from resources.schema import T_Picture, T_Source
+from resources.models.image import BATCH, DEFAULT_MODEL, image_encoder
+from resources.mysql.database import chunks
+from resources.mysql.schema import T_Picture, T_Source
 from resources.settings import Settings
-from search_assets.query import MAX_HITS
-from search_assets.search import Query, search
 
 LANGUAGES = ("English", "Chinese")
 COSINES = (0.92, 0.95, 0.98)

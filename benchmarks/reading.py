@@ -13,8 +13,8 @@ from itertools import count, cycle
 from pathlib import Path
 from typing import Any
 
-from preprocessing_assets.readers import read_batch
-from preprocessing_assets.records import Source
+from preprocessing_assets.sources.readers import read_batch
+from preprocessing_assets.sources.records import Source
 from resources.settings import Settings
 
 

@@ -24,23 +24,23 @@ import sqlalchemy as sa
 import tantivy
 from semantic_text_splitter import TextSplitter
 
-from alignment_assets.labelled import read_labels
-from alignment_assets.words import HAN, words
-from eventalign.pipeline import ingest
-from preprocessing_assets.readers import read_batch
-from preprocessing_assets.records import Source
-from resources.database import chunks, insert
+from alignment_assets.fingerprint.words import HAN, words
+from alignment_assets.training.labelled import read_labels
+from eventalign.orchestration.runs import ingest
+from eventalign.search.indexing import catch_up, count_waiting
+from eventalign.search.keywords import ANALYZER, refresh_keywords
+from eventalign.search.passages import cut
+from eventalign.search.search import Query, search, warm_up
+from preprocessing_assets.sources.readers import read_batch
+from preprocessing_assets.sources.records import Source
 from resources.home import Home, open_home
-from resources.schema import T_Entity_Bind, T_Mention, T_Source
-from resources.search_schema import T_Passage, T_Split
+from resources.models.text import model_folder
+from resources.models.transformer import transformer
+from resources.mysql.database import chunks, insert
+from resources.mysql.schema import T_Entity_Bind, T_Mention, T_Source
+from resources.mysql.search_schema import T_Passage, T_Split
 from resources.settings import Settings, load_settings
 from resources.stamps import stamp
-from resources.text_model import model_folder
-from resources.transformer import transformer
-from search_assets.indexing import catch_up, count_waiting
-from search_assets.keywords import ANALYZER, refresh_keywords
-from search_assets.passages import cut
-from search_assets.search import Query, search, warm_up
 
 CHARACTERS = 2500  # of each article, which keeps the run short
 LEAD = 150

@@ -19,7 +19,7 @@ from tempfile import TemporaryDirectory
 import psutil
 from synthetic import Record, copies, read_sources, viral, write_batch
 
-from preprocessing_assets.records import Source
+from preprocessing_assets.sources.records import Source
 
 COMMAND = Path(sys.executable).with_name("eventalign")
 

@@ -15,8 +15,8 @@ from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
-from preprocessing_assets.readers import read_batch
-from preprocessing_assets.records import Source
+from preprocessing_assets.sources.readers import read_batch
+from preprocessing_assets.sources.records import Source
 from resources.settings import load_settings
 
 type Record = tuple[str, dict[str, Any]]  # with its source type

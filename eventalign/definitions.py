@@ -6,16 +6,16 @@ from contextlib import closing
 import dagster as dg
 
 from alignment_assets.assets import events_and_bindings, t_derived, topic_representations
-from maintenance_assets import assets as maintenance
-from paper_assets.assets import arxiv_collect, arxiv_daily, arxiv_search, catalogue
+from eventalign.maintenance import assets as maintenance
+from eventalign.papers.assets import arxiv_collect, arxiv_daily, arxiv_search, catalogue
+from eventalign.search.assets import passages
 from preprocessing_assets.assets import big_wash_json, raw_backup, t_source
 from preprocessing_assets.sensor import JOB, batch_sensor
-from resources.database import Database
 from resources.home import Home, open_database
+from resources.milvus.vectors import Vectors
+from resources.mysql.database import Database
 from resources.process import collect_garbage_rarely
 from resources.settings import Settings, load_settings
-from resources.vectors import Vectors
-from search_assets.assets import passages
 
 # The bindings mark a batch as ingested, so they wait for its papers too.
 _BINDINGS = events_and_bindings.map_asset_specs(
@@ -56,7 +56,7 @@ def build_definitions(home: Home | None = None) -> dg.Definitions:
         stores = {name: dg.ResourceDefinition.hardcoded_resource(value) for name, value in given.items()}
     executor = dg.in_process_executor  # a process for each step would cost seconds each
     if (home.settings if home else load_settings()).broker_url:
-        from eventalign.executor import workers_executor
+        from eventalign.orchestration.executor import workers_executor
 
         executor = workers_executor(home)
     return dg.Definitions(

@@ -14,11 +14,11 @@ import click
 import uvicorn
 from starlette.types import Receive, Scope, Send
 
-from eventalign.indexer import keep_indexed
-from eventalign.instance import open_instance
+from eventalign.orchestration.instance import open_instance
+from eventalign.search.background import keep_indexed
 from eventalign.web.app import create_app
 from eventalign.web.guard import is_loopback, needs_token
-from preprocessing_assets.partitions import sync_partitions
+from preprocessing_assets.batches.partitions import sync_partitions
 from preprocessing_assets.sensor import COMMAND_TAG, UNFINISHED
 from resources.errors import UserError
 from resources.files import file_lock
@@ -103,7 +103,7 @@ def _dagster(home: Home, port: int) -> Iterator[subprocess.Popen[bytes]]:
         for run in instance.get_runs(UNFINISHED):  # the sensor then starts their batches again
             if COMMAND_TAG not in run.tags and run.status.value != "QUEUED":
                 instance.report_run_failed(run, "The server stopped during this run.")
-    command = [sys.executable, "-P", "-m", "eventalign.dagster_server", str(port)]
+    command = [sys.executable, "-P", "-m", "eventalign.orchestration.dagster_server", str(port)]
     # The guard's input ends when we do, however we end. It then kills its group: Dagster and all of its runs.
     with (
         subprocess.Popen(["/bin/sh", "-c", "read _; kill -KILL 0"], stdin=subprocess.PIPE, process_group=0) as guard,

@@ -4,15 +4,15 @@ import dagster as dg
 import sqlalchemy as sa
 
 from preprocessing_assets import batches
-from preprocessing_assets.backup import archived_files, back_up, damaged_files
-from preprocessing_assets.exports import REJECTS
-from preprocessing_assets.mapping import map_batch, unaccounted_revisions
-from preprocessing_assets.partitions import BATCHES
-from preprocessing_assets.records import unquoted
-from preprocessing_assets.stage import preview, round_key, stage
-from preprocessing_assets.wash import add_to_round, write_wash
+from preprocessing_assets.batches.archiving import archived_files, back_up, damaged_files
+from preprocessing_assets.batches.partitions import BATCHES
+from preprocessing_assets.sources.exports import REJECTS
+from preprocessing_assets.sources.mapping import map_batch, unaccounted_revisions
+from preprocessing_assets.sources.records import unquoted
+from preprocessing_assets.steps import preview, round_key, stage
+from preprocessing_assets.wash.rounds import add_to_round, write_wash
 from resources.home import Home
-from resources.schema import T_Reject, T_Source
+from resources.mysql.schema import T_Reject, T_Source
 
 
 @dg.asset(

@@ -5,9 +5,9 @@ from uuid import uuid4
 import dagster as dg
 
 from preprocessing_assets import batches
-from preprocessing_assets.partitions import batch_name, sync_partitions
-from preprocessing_assets.scanning import watch
-from preprocessing_assets.stage import RETRIES, ROUND_TAG
+from preprocessing_assets.batches.partitions import batch_name, sync_partitions
+from preprocessing_assets.batches.scanning import watch
+from preprocessing_assets.steps import RETRIES, ROUND_TAG
 from resources.home import Home
 from resources.stamps import stamp
 

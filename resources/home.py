@@ -8,10 +8,10 @@ from functools import cached_property
 import sqlalchemy as sa
 
 from resources.archive import Archive
-from resources.database import Database, parse_url
 from resources.files import write_atomically
+from resources.milvus.vectors import Vectors
+from resources.mysql.database import Database, parse_url
 from resources.settings import Settings, load_settings
-from resources.vectors import Vectors
 
 
 @dataclass(frozen=True)

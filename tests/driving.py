@@ -7,11 +7,11 @@ from pathlib import Path
 from uuid import uuid4
 
 import eventalign
-from alignment_assets.sequence import align_batch
-from eventalign.tables import TABLES
+from alignment_assets.events.revisions import align_batch
+from eventalign.exports import TABLES
 from preprocessing_assets import batches
-from preprocessing_assets.backup import back_up
-from preprocessing_assets.scanning import scan
+from preprocessing_assets.batches.archiving import back_up
+from preprocessing_assets.batches.scanning import scan
 
 SAMPLE = Path(eventalign.__file__).with_name("sample")
 SAMPLE_LABELS = Path(__file__).with_name("sample.labels.tsv")

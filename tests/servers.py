@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 import sqlalchemy as sa
 
-from resources.database import parse_url
+from resources.mysql.database import parse_url
 
 
 def program(name):

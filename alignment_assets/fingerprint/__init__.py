@@ -6,14 +6,14 @@ from operator import itemgetter
 
 import rjieba
 
-from alignment_assets.fingerprint import chinese, english
 from alignment_assets.fingerprint.dates import dates
-from alignment_assets.fingerprint.entities import resolve
+from alignment_assets.fingerprint.entities import chinese, english
+from alignment_assets.fingerprint.entities.gazetteer import Names
+from alignment_assets.fingerprint.entities.resolution import resolve
+from alignment_assets.fingerprint.language import keywords, language
 from alignment_assets.fingerprint.model import Fingerprint
-from alignment_assets.fingerprint.names import Names
 from alignment_assets.fingerprint.voice import voice
-from alignment_assets.fingerprint.wording import keywords, language
-from alignment_assets.words import HAN, simplified, words
+from alignment_assets.fingerprint.words import HAN, simplified, words
 from resources.settings import SourceType
 
 __all__ = ["FINGERPRINT_VERSION", "Names", "fingerprint"]

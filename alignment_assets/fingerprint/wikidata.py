@@ -7,9 +7,9 @@ from urllib.parse import quote
 
 import httpx
 
+from alignment_assets.fingerprint.entities.spelling import fold
 from alignment_assets.fingerprint.model import PLACE_KINDS, Alias, Kind
-from alignment_assets.fingerprint.spelling import fold
-from alignment_assets.words import HAN
+from alignment_assets.fingerprint.words import HAN
 from resources.errors import UnavailableError, UserError
 from resources.retry_after import retry_after
 from resources.settings import Settings

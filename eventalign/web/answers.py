@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from pydantic import BaseModel, ConfigDict, Field
 
 from eventalign.web.questions import Paging, Role
-from resources.database import Query, Row
+from resources.mysql.database import Query, Row
 
 
 class Page[Item](BaseModel):

@@ -5,12 +5,16 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Response, UploadFile
 from pydantic import BaseModel, Field, TypeAdapter
 
-from alignment_assets import corrections
-from eventalign import removal
-from eventalign.tables import csv_lines
-from eventalign.web import answers, batches, entities, events, pictures, searching, sources
+from alignment_assets.events import corrections
+from eventalign.exports import csv_lines
+from eventalign.maintenance import removal
+from eventalign.search import collections
+from eventalign.search.collections import Collection, Document
+from eventalign.search.query import Hit
+from eventalign.web import answers
 from eventalign.web.answers import Page, page_slice
 from eventalign.web.parameters import Number, Paged, TheHome
+from eventalign.web.queries import batches, entities, events, pictures, searching, sources
 from eventalign.web.questions import (
     EntityQuestion,
     EventQuestion,
@@ -20,9 +24,6 @@ from eventalign.web.questions import (
     SourceQuestion,
     Word,
 )
-from search_assets import collections
-from search_assets.collections import Collection, Document
-from search_assets.query import Hit
 
 router = APIRouter(prefix="/api")
 

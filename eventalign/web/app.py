@@ -11,12 +11,12 @@ from fastapi.staticfiles import StaticFiles
 from sqlalchemy.exc import InterfaceError, OperationalError
 from starlette.exceptions import HTTPException
 
+from eventalign.search.collections import NotFoundError, TooLargeError
 from eventalign.web import api, forms, pages
 from eventalign.web.guard import Admission, OwnSiteOnly, needs_token
 from eventalign.web.rendering import FOLDER, render
 from resources.errors import UnavailableError, UserError, describe
 from resources.home import Home
-from search_assets.collections import NotFoundError, TooLargeError
 
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "

@@ -6,17 +6,17 @@ from urllib.parse import quote, urlsplit
 from fastapi import APIRouter, Form, Query, Request, Response, UploadFile
 from fastapi.responses import RedirectResponse
 
-from alignment_assets import corrections
-from eventalign import removal
-from eventalign.web import batches
-from eventalign.web.events import living
+from alignment_assets.events import corrections
+from eventalign.maintenance import removal
+from eventalign.search import collections
 from eventalign.web.guard import COOKIE, access_of, key_of, local_path
 from eventalign.web.parameters import Number, TheHome
+from eventalign.web.queries import batches
+from eventalign.web.queries.events import living
 from eventalign.web.questions import Word
 from eventalign.web.rendering import LANGUAGE_COOKIE, render
 from resources.errors import UserError
 from resources.home import Home
-from search_assets import collections
 
 AUTHOR = "explorer"
 MONTH = 30 * 86400

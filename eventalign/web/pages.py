@@ -5,13 +5,13 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
-from eventalign.web import batches, entities, events, searching, sources
+from eventalign.search import collections
 from eventalign.web.answers import page_of
 from eventalign.web.parameters import Paged, TheHome
+from eventalign.web.queries import batches, entities, events, searching, sources
 from eventalign.web.questions import EventQuestion, MemberQuestion, Paging, SearchQuestion
 from eventalign.web.rendering import render
 from resources.errors import UnavailableError
-from search_assets import collections
 
 router = APIRouter(include_in_schema=False)
 

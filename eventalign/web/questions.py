@@ -6,8 +6,8 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
+from eventalign.search.query import Kind
 from resources.settings import SourceType
-from search_assets.query import Kind
 
 
 def _day_or_instant(text: Any) -> Any:

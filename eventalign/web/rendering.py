@@ -15,8 +15,8 @@ from fastapi.responses import HTMLResponse
 from markupsafe import Markup, escape
 
 from alignment_assets.fingerprint.model import PLACE_KINDS
-from eventalign.web.events import SPARK_BARS
 from eventalign.web.guard import needs_token
+from eventalign.web.queries.events import SPARK_BARS
 from eventalign.web.translation import catalogue, translate
 from preprocessing_assets.batches import COUNTS
 from resources.settings import SourceType

@@ -14,7 +14,7 @@ import psutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from eventalign import indexer
+from eventalign.search import background
 from resources.errors import UnavailableError
 from tests.driving import COMMAND, command, write_batch
 from tests.eventalign.newsroom import FIRE, FLOOD
@@ -149,8 +149,8 @@ def test_indexing_waits_for_readers_and_survives_errors(home, monkeypatch, caplo
             raise error
         stop.set()
 
-    monkeypatch.setattr(indexer, "warm_up", lambda _: None)
-    monkeypatch.setattr(indexer, "catch_up", catch_up)
-    monkeypatch.setattr(indexer, "ERROR_SECONDS", 0)
-    indexer.keep_indexed(home, in_use.pop, stop)
+    monkeypatch.setattr(background, "warm_up", lambda _: None)
+    monkeypatch.setattr(background, "catch_up", catch_up)
+    monkeypatch.setattr(background, "ERROR_SECONDS", 0)
+    background.keep_indexed(home, in_use.pop, stop)
     assert calls == [1, 0] and error.args[0] in caplog.text

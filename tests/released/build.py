@@ -16,11 +16,11 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from resources.database import parse_url
+from resources.mysql.database import parse_url
 from tests.alignment_assets.stories import BRIDGE, BRIDGE_IN_CHINESE, BRIDGE_POST, CHESS, MINE, post, report
 from tests.drawn_media import write_video
 from tests.driving import write_batch
-from tests.paper_assets.lists import listing, preprint, write
+from tests.eventalign.papers.lists import listing, preprint, write
 from tests.servers import mysql_server, new_database
 from tests.tiny_clip import draw_shape
 

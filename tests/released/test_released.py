@@ -8,19 +8,21 @@ from pathlib import Path
 import pytest
 import sqlalchemy as sa
 
-from alignment_assets import corrections
-from eventalign import pipeline, removal
-from eventalign.tables import TABLES, json_lines
-from maintenance_assets.audit import audit
-from maintenance_assets.restoring import restore
-from preprocessing_assets import batches, wash
-from resources.database import parse_url
-from resources.schema import T_Alias, T_Picture
-from search_assets.collections import list_documents
-from search_assets.keywords import Keywords
+from alignment_assets.events import corrections
+from eventalign.exports import TABLES, json_lines
+from eventalign.maintenance import removal
+from eventalign.maintenance.audit import audit
+from eventalign.maintenance.restoring import restore
+from eventalign.orchestration import runs
+from eventalign.search.collections import list_documents
+from eventalign.search.keywords import Keywords
+from preprocessing_assets import batches
+from preprocessing_assets.wash import rounds
+from resources.mysql.database import parse_url
+from resources.mysql.schema import T_Alias, T_Picture
 from tests.alignment_assets.stories import MINE
 from tests.driving import command, events_by_id, write_batch
-from tests.eventalign.test_removal import traces
+from tests.eventalign.maintenance.test_removal import traces
 from tests.servers import new_database
 
 FROZEN = sorted(Path(__file__).parent.glob("*.tar.xz"))
@@ -62,13 +64,13 @@ def test_everything_is_there(said, make_home):
     home = make_home()
     assert_whole(home, said)
     assert json.loads(command("papers", "--json").stdout) == json.loads(said["papers"])
-    assert wash.take_next(home).items() >= said["wash"].items()
+    assert rounds.take_next(home).items() >= said["wash"].items()
     assert [(d.filename, d.status) for d in list_documents(home, "Notes")] == [("quokka-census.md", "ready")]
     assert len(Keywords(home, "quokkas").best(5, None)) == 1
     assert len(home.vectors.ids("passages")) >= len(said["sources"])
     assert home.db.all(sa.select(T_Alias.c.alias).filter_by(origin="user")) == [("瓦拉当",)]
     assert batches.find(home, "gone").state == "removed"
-    with pipeline.open_round(home) as this_round:
+    with runs.open_round(home) as this_round:
         assert len(this_round.instance.get_runs()) == 4
 
     assert [corrections.undo(home, None, "ann") for _ in range(2)] == [3, 2]
@@ -79,7 +81,7 @@ def test_everything_is_there(said, make_home):
 def test_a_backfill_doubles_nothing_and_brings_back_what_was_lost(said, make_home, tmp_path):
     home = make_home(image_model=str(tmp_path / "absent"))
     before = events_by_id(home)
-    with pipeline.open_round(home) as this_round:
+    with runs.open_round(home) as this_round:
         for row in batches.in_state(home, "ingested"):
             assert this_round.backfill(row.batch, realign=True).failure is None
         assert this_round.ingest(write_batch(tmp_path / "new", news=[MINE[1] | {"id": "new"}])).failure is None
@@ -106,7 +108,7 @@ def test_a_backfill_doubles_nothing_and_brings_back_what_was_lost(said, make_hom
 
 @pytest.mark.parametrize("archive", FROZEN, ids=lambda path: path.name)
 def test_its_backup_restores(archive, make_home, tmp_path, monkeypatch):
-    monkeypatch.setattr("maintenance_assets.reindex._embed_pictures", lambda home: None)  # it would fetch a model
+    monkeypatch.setattr("eventalign.maintenance.reindex._embed_pictures", lambda home: None)  # it would fetch a model
     said = thaw(archive, tmp_path / "old")
     restore(tmp_path / "old/home/backups", tmp_path / "restored")
     assert_whole(make_home("restored"), said)

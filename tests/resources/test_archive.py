@@ -6,11 +6,11 @@ import os
 import pytest
 import sqlalchemy as sa
 
-from alignment_assets.removal import remove_batch
-from maintenance_assets.audit import audit
+from alignment_assets.events.removal import remove_batch
+from eventalign.maintenance.audit import audit
 from resources.archive import Archive
 from resources.errors import describe
-from resources.schema import T_Picture
+from resources.mysql.schema import T_Picture
 from tests.drawn_media import encode
 from tests.driving import SAMPLE, export, take_in, write_batch
 from tests.servers import free_port, new_bucket

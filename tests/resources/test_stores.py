@@ -12,13 +12,13 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from scipy import sparse
 
-from resources import vectors
-from resources.columns import metadata
 from resources.errors import UserError
 from resources.home import open_home
-from resources.migrations import VERSION_TABLE
+from resources.milvus import vectors
+from resources.models.text import model_folder, word_model
+from resources.mysql.columns import metadata
+from resources.mysql.migrations import VERSION_TABLE
 from resources.settings import load_settings
-from resources.text_model import model_folder, word_model
 
 
 def test_the_migrations_build_the_schema(any_home):

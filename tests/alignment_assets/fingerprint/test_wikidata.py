@@ -7,14 +7,14 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 import sqlalchemy as sa
 
+from alignment_assets.events.removal import remove_batch
 from alignment_assets.fingerprint import wikidata
 from alignment_assets.fingerprint.model import Alias
-from alignment_assets.removal import remove_batch
-from eventalign import pipeline
-from eventalign.reports import full_status
-from maintenance_assets.audit import audit
+from eventalign.cli.reports import full_status
+from eventalign.maintenance.audit import audit
+from eventalign.orchestration import runs
 from resources.errors import UnavailableError, UserError
-from resources.schema import T_Alias
+from resources.mysql.schema import T_Alias
 from resources.settings import Settings
 from tests.driving import export, write_batch
 
@@ -130,7 +130,7 @@ def test_a_batch_is_ingested_without_wikidata_and_its_names_are_asked_later(mock
     home = make_home(wikidata_url=mock.settings.wikidata_url, wikidata_contact="ops@harbour.example")
     news = {"id": "a", "title": "New pier opens", "text": "The mayor, Ann Quill, opened the pier. Ann Quill spoke."}
     mock.faults = [fault] * 100
-    with pipeline.open_round(home) as this_round:
+    with runs.open_round(home) as this_round:
         assert this_round.ingest(write_batch(tmp_path / "first", news=[news])).failure is None
         assert len(mock.queries) <= wikidata.ATTEMPTS
         assert "1 sources wait for Wikidata" in full_status(home)["first"]["note"]

@@ -8,7 +8,7 @@ from PIL import Image
 
 from eventalign.web.app import create_app
 from resources.home import open_home
-from resources.schema import T_Event, T_Source
+from resources.mysql.schema import T_Event, T_Source
 from resources.settings import Settings
 from tests.drawn_media import encode
 from tests.driving import export, take_in, write_batch

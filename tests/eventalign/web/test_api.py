@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from eventalign.web.timelines import _timeline
+from eventalign.web.queries.timelines import _timeline
 from preprocessing_assets import batches
 from tests.driving import export, take_in, write_batch
 from tests.eventalign.newsroom import FIRE, FLOOD, MARKUP
@@ -105,8 +105,8 @@ def test_search_comes_in_pages(client, ids):
 
 
 def test_the_last_page_of_a_search_is_short(client, monkeypatch):
-    monkeypatch.setattr("eventalign.web.searching.MAX_HITS", 3)
-    monkeypatch.setattr("search_assets.query.MAX_HITS", 3)
+    monkeypatch.setattr("eventalign.web.queries.searching.MAX_HITS", 3)
+    monkeypatch.setattr("eventalign.search.query.MAX_HITS", 3)
     last = client.get("/api/search", params={"q": "Nordkontor warehouse", "limit": 2, "offset": 2}).json()
     assert (len(last["items"]), last["next_offset"]) == (1, None)
 
@@ -116,11 +116,11 @@ def test_a_large_event_s_plot_is_kept_until_the_event_changes(client, ids, monke
         timeline = client.get(f"/api/events/{ids['flood0'][1]}").json()["timeline"]
         return sum(timeline["core"] + timeline["association"])
 
-    monkeypatch.setattr("eventalign.web.timelines.LARGE", 1)
-    monkeypatch.setattr("eventalign.web.timelines._kept", {})
+    monkeypatch.setattr("eventalign.web.queries.timelines.LARGE", 1)
+    monkeypatch.setattr("eventalign.web.queries.timelines._kept", {})
     assert plotted() == 4
     with monkeypatch.context() as patch:
-        patch.delattr("eventalign.web.timelines._timeline")
+        patch.delattr("eventalign.web.queries.timelines._timeline")
         assert plotted() == 4
     made = client.post("/api/corrections/move", json={"event_id": None, "source_ids": [ids["flood3"][0]]}).json()
     assert plotted() == 3

@@ -5,8 +5,8 @@ import asyncio
 import pytest
 from pydantic import SecretStr
 
+from eventalign.search.collections import create_collection, list_collections
 from eventalign.web.app import create_app
-from search_assets.collections import create_collection, list_collections
 
 READ, WRITE = "a token to read with", "a token to write with"
 NEW = {"url": "/api/collections", "json": {"name": "files"}}

@@ -1,0 +1,1 @@
+"""Recalling, writing and correcting events and their bindings."""

@@ -1,0 +1,125 @@
+"""Recalling from history what fresh sources may belong with, at a cost that follows the batch and not the history."""
+
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from alignment_assets.matching.items import Item, load_items
+from alignment_assets.matching.terms import name_terms
+from alignment_assets.vectors.pictures import hashes_like
+from resources.mysql.database import rows_in
+from resources.mysql.schema import T_Event, T_Event_Bind, T_Event_Key, T_Picture, T_Source
+
+SAMPLE = 400  # a larger event is held whole, and stands in through so many of its sources
+RECENT = 2000  # sources from just before the batch, which also steady the term weights
+BUDGET = 6000  # recalled sources, beyond the events of parents and children
+TELLING = 30  # a word of more events than this recalls none
+
+Bind = T_Event_Bind.c
+BOUND = sa.select(Bind.source_id, Bind.event_id).join(T_Source, T_Source.c.source_id == Bind.source_id)
+
+
+@dataclass(frozen=True)
+class Recalled:
+    items: list[Item]  # in order, the fresh ones among them
+    fresh: set[str]
+    sizes: dict[str, int]  # of the events that are here only as a sample
+
+    def holds(self, item: Item) -> bool:
+        """Whether an item must stay with its event: a person put it there, or it stands in for many."""
+        return bool(item.pinned) or (item.event_id in self.sizes and item.source_id not in self.fresh)
+
+
+def word_key(term: str) -> int:
+    return zlib.crc32(term.encode())
+
+
+def recall(connection: sa.Connection, fresh: Sequence[Item], event_ids: Sequence[str] = ()) -> Recalled:
+    """The fresh sources with what they may belong to, which includes any events that are named."""
+    ids = {item.source_id for item in fresh}
+    kin = _kin(connection, fresh)
+    recent = _recent(connection, fresh)
+    needed = [item.event_id for item in fresh] + [*kin.values(), *event_ids]
+    wanted = [event for event in dict.fromkeys([*needed, *_by_words(connection, fresh), *recent.values()]) if event]
+    sizes = {
+        row[0]: row[1]
+        for row in rows_in(connection, sa.select(*T_Event.c["event_id", "size"]), T_Event.c.event_id, wanted)
+    }
+
+    room, required, chosen = BUDGET, set(needed), []
+    for event_id in wanted:
+        if room > 0 or event_id in required:
+            chosen.append(event_id)
+            room -= min(sizes[event_id], SAMPLE)
+    large = {event_id: sizes[event_id] for event_id in chosen if sizes[event_id] > SAMPLE}
+    members = rows_in(connection, sa.select(Bind.source_id), Bind.event_id, [e for e in chosen if e not in large])
+    found = {row.source_id for row in members} | kin.keys()
+    for event_id in large:
+        found.update(sample_of(connection, event_id))
+    unbound = {source_id for source_id, event_id in recent.items() if event_id is None}
+    found |= unbound | descendants(connection, unbound, Bind.event_id.is_(None)).keys()
+    return Recalled(sorted([*fresh, *load_items(connection, found - ids)], key=Item.order), ids, large)
+
+
+def sample_of(connection: sa.Connection, event_id: str) -> list[str]:
+    """An event's sources, or a fair sample since ids are hashes. Pinned ones come first."""
+    query = sa.select(Bind.source_id).where(Bind.event_id == event_id).order_by(Bind.pinned.desc(), Bind.source_id)
+    return list(connection.scalars(query.limit(SAMPLE)))
+
+
+def _kin(connection: sa.Connection, fresh: Sequence[Item]) -> dict[str, str | None]:
+    """Parents, children that came first, and sources with the same photo, each with its event."""
+    parents = {item.parent_source_id for item in fresh if item.parent_source_id}
+    hashes = {phash for item in fresh for phash in item.pictures}
+    with_photo = BOUND.join(T_Picture, T_Picture.c.source_id == Bind.source_id)
+    rows = rows_in(connection, BOUND, Bind.source_id, sorted(parents))
+    rows += rows_in(connection, with_photo, T_Picture.c.phash, hashes_like(connection, hashes))[:SAMPLE]
+    found = {source_id: event_id for source_id, event_id in rows}
+    return dict(sorted((found | descendants(connection, [item.source_id for item in fresh], sa.true())).items()))
+
+
+def descendants(connection: sa.Connection, ids: Iterable[str], only: sa.ColumnElement[bool]) -> dict[str, str | None]:
+    found: dict[str, str | None] = {}
+    while rows := rows_in(connection, BOUND.where(only), T_Source.c.parent_source_id, sorted(ids)):
+        generation = {source_id: event_id for source_id, event_id in rows if source_id not in found}
+        found |= generation
+        ids = generation
+    return found
+
+
+def _recent(connection: sa.Connection, fresh: Sequence[Item]) -> dict[str, str | None]:
+    """Sources published around the same time, and for undated ones those that were aligned last."""
+    times = [item.published_at for item in fresh if item.published_at]
+    queries = []
+    if times:
+        published, middle = T_Source.c.published_at, times[len(times) // 2]
+        near = BOUND.where(published.between(times[0] - timedelta(days=30), times[-1] + timedelta(days=30)))
+        queries += [
+            near.where(published <= middle).order_by(published.desc()),
+            near.where(published > middle).order_by(published),
+        ]
+    if len(times) < len(fresh):
+        queries.append(BOUND.order_by(T_Source.c.number.desc()))
+    return {source_id: event_id for query in queries for source_id, event_id in connection.execute(query.limit(RECENT))}
+
+
+def _by_words(connection: sa.Connection, fresh: Sequence[Item]) -> list[str]:
+    """For each source, the two events whose telling words it shares most. The likeliest come first."""
+    if not connection.execute(sa.select(T_Event_Key).limit(1)).first():
+        return []
+    words = [{word_key(term) for term in item.words.split(maxsplit=150)[:150] + name_terms(item)} for item in fresh]
+    word = T_Event_Key.c.word
+    rare = sa.select(word).group_by(word).having(sa.func.count() <= TELLING)
+    telling = [row.word for row in rows_in(connection, rare, word, sorted(set().union(*words)))]
+    events = defaultdict(list)
+    for event_id, key in sorted(rows_in(connection, sa.select(T_Event_Key.c.event_id, word), word, telling)):
+        events[key].append(event_id)
+    best: Counter[str] = Counter()
+    for keys in words:
+        shared = Counter(event_id for key in sorted(keys & events.keys()) for event_id in events[key])
+        best.update({event_id: count for event_id, count in shared.most_common(2) if count >= 2})
+    return [event_id for event_id, _ in best.most_common()]

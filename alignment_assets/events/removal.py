@@ -1,0 +1,73 @@
+"""Withdrawing a batch. Each step may be repeated, so the same command finishes an interrupted removal."""
+
+import sqlalchemy as sa
+
+from alignment_assets.events.outdated import refresh_outdated
+from alignment_assets.events.revisions import EVENTS_LOCK, align_batch, repair_events
+from alignment_assets.fingerprint.learned_aliases import forget_unsupported, mark_outdated
+from preprocessing_assets import batches
+from preprocessing_assets.sources.mapping import revert_sources
+from preprocessing_assets.sources.paper_records import withdraw_papers
+from preprocessing_assets.sources.versions import withdraw
+from preprocessing_assets.wash.rounds import write_iterator, write_wash
+from resources.home import Home
+from resources.mysql.columns import now
+from resources.mysql.paper_schema import T_Paper_File
+from resources.mysql.schema import (
+    T_Attempt,
+    T_Batch,
+    T_Delivery,
+    T_File,
+    T_Local_Id,
+    T_Reject,
+    T_Revision,
+    T_Source,
+    T_Wash_Cursor,
+)
+
+REMOVED = "the sensor ignores this name; `eventalign ingest` takes it again"
+PURGING = "its purge is unfinished; `eventalign remove --purge` finishes it"
+
+
+def remove_batch(home: Home, batch: str, *, purge: bool = False) -> None:
+    """Leave a tombstone. A source that another batch delivered too reverts to that version.
+
+    With `purge`, the archived files go too, and the tombstone says that the rest is still to be erased.
+    """
+    batches.find(home, batch)
+    revisions = sa.select(T_Revision.c.revision).where(T_Revision.c.batch == batch)
+    with home.db.lock(EVENTS_LOCK), home.db.lock(f"batch {batch}"):
+        with home.db.write() as connection:
+            source_ids = sorted(set(connection.scalars(batches.delivered(batch))))
+            withdraw_papers(connection, T_Paper_File.c.revision.in_(revisions))
+            for table in (T_Delivery, T_File, T_Local_Id):
+                connection.execute(table.delete().where(table.c.revision.in_(revisions)))
+            for table in (T_Reject, T_Revision):
+                connection.execute(table.delete().where(table.c.batch == batch))
+            withdraw(connection, source_ids)
+            tombstone = {"state": "removed", "reason": PURGING if purge else REMOVED, "changed_at": now()}
+            tombstone |= dict.fromkeys(("accepted", "copied", "origin"))
+            if purge:  # an attempt's reason can name a file
+                connection.execute(T_Attempt.update().where(T_Attempt.c.batch == batch).values(reason=None))
+            connection.execute(T_Batch.update().where(T_Batch.c.batch == batch).values(tombstone))
+        repair_events(home)
+    unmapped = sa.select(T_Revision.c.batch).join(T_Batch, T_Batch.c.batch == T_Revision.c.batch).distinct()
+    unmapped = unmapped.where(T_Revision.c.mapped.is_(None))
+    for (other,) in home.db.all(unmapped.where(T_Batch.c.state != "failed")):
+        align_batch(home, other)
+    with home.db.lock(EVENTS_LOCK):
+        # What is left reverts to the version of a failed batch, whose own stages will not run.
+        if left := [row.source_id for row in home.db.all(sa.select(T_Source.c.source_id).filter_by(batch=batch))]:
+            with home.db.write() as connection:
+                mark_outdated(connection, left, "input")
+            for (other,) in home.db.all(unmapped):
+                with home.db.lock(f"batch {other}"):
+                    revert_sources(home, other)
+        forget_unsupported(home)
+        refresh_outdated(home)
+    if purge:
+        home.archive.remove(batch)
+    write_wash(home)
+    if home.db.all(sa.select(T_Wash_Cursor)):
+        write_iterator(home)
+    batches.write_status(home)

@@ -1,0 +1,53 @@
+"""An event's row, from its sources: title, core, time span, places and entities."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from alignment_assets.fingerprint.model import PLACE_KINDS
+from alignment_assets.matching.items import SOCIAL, Item
+
+TITLE_LENGTH = 120
+_ADDRESSEES = re.compile(r"^(?:(?:RT|MT|via)\s+|[\"“.]?@\w+:?\s*)+", re.I)
+_SENTENCE_END = re.compile(r"(?<=[a-z]{4}[.!?])\s|(?<=[。！？])|\n")
+
+
+def summarise(members: Sequence[Item], centrality: Sequence[float]) -> dict[str, Any]:
+    """The core is the most central report, and an edited one rather than a post where there is any."""
+
+    def standing(index: int) -> tuple[bool, bool, bool, float]:
+        item = members[index]
+        return item.voice == "report", not item.relation, item.source_type not in SOCIAL, centrality[index]
+
+    core = members[max(range(len(members)), key=standing)]
+    times = [item.published_at for item in members if item.published_at]
+    entities = {entity[0]: entity for item in members for entity in item.entities}
+    sources = Counter(entity[0] for item in members for entity in item.entities)
+    common = ((entities[key], count) for key, count in sources.most_common(40) if count >= len(members) / 50)
+    often = [entity for entity, count in common if count > 1 or not _may_be_a_word(*entity[1:4])]
+    named = [{"key": key, "name": name, "kind": kind, "qid": qid} for key, name, kind, qid, *_ in often]
+    return {
+        "title": title_of(core.headline),
+        "core_id": core.source_id,
+        "size": len(members),
+        "start": min(times, default=None),
+        "end": max(times, default=None),
+        "places": [entity for entity in named if entity["kind"] in PLACE_KINDS][:6],
+        "entities": [entity for entity in named if entity["kind"] not in PLACE_KINDS][:10],
+    }
+
+
+def _may_be_a_word(name: str, kind: str, qid: str | None) -> bool:
+    """Nothing but its capital speaks for it, and any word has one at the start of a sentence."""
+    return kind == "name" and not qid and name.isalpha() and name.istitle()
+
+
+def title_of(headline: str) -> str:
+    """The opening sentences of a headline or post, as far as they fit."""
+    text = _ADDRESSEES.sub("", headline.strip())
+    ends = (match.start() for match in _SENTENCE_END.finditer(text))
+    title = " ".join(text[: next((end for end in ends if end >= 12), None)].split())
+    if len(title) > TITLE_LENGTH:
+        title = re.sub(r"\s\S{0,20}$", "", title[:TITLE_LENGTH]) + "…"
+    return title or "(no text)"

@@ -1,0 +1,151 @@
+"""Mentions of names in English, and in other texts that mark names by capitals."""
+
+import re
+
+from ahocorasick_rs import AhoCorasick, MatchKind
+
+from alignment_assets.fingerprint import lexicon
+from alignment_assets.fingerprint.entities.gazetteer import FAMOUS, Candidates, Mention, Names, remembered
+from alignment_assets.fingerprint.entities.phrases import (
+    NEVER,
+    PARTICLES,
+    in_run,
+    is_prominent,
+    is_word,
+    read_word,
+    units_of,
+)
+from alignment_assets.fingerprint.entities.spelling import fold, spelling
+from alignment_assets.fingerprint.lexicon import word_lists
+from alignment_assets.fingerprint.words import HAN
+
+_CAPITAL = "A-ZÀ-ÖØ-ÞĆČĐİŁŚŞŠŽА-Я"
+_LETTER = "A-Za-zÀ-ÖØ-öø-ɏА-я"
+# What follows a word's capital: the rest of "U.S.", or of "O'Neil", "Ing-wen" or "St.".
+_REST = (
+    rf"(?:\.(?:[A-Z]\b\.?)*+|[{_LETTER}\d]*+(?:['’][{_LETTER}]{{2,}}+|['’][tT]\b|-[a-z]{{2,5}}\b|\.(?<=(?:[SMF][tT]|Mr|Ms|Dr|Lt)\.)"
+    rf"|\.(?<=(?:Mrs|Sen|Rep|Gov|Gen|Sgt|Det|Col|Rev)\.)|\.(?<=Capt\.))?)"
+)
+_JOINT = rf"(?:[ -]| (?:of the |of |for |and |{'|'.join(f'{particle}[ -]' for particle in sorted(PARTICLES))}){{1,2}})"
+_RUN = re.compile(rf"[{_CAPITAL}](?<![{_LETTER}\d@#_].){_REST}(?:{_JOINT}[{_CAPITAL}]{_REST}){{0,15}}")
+_HASHTAG = re.compile(rf"#([{_LETTER}\d_]{{2,50}})")
+_HUMP = re.compile(rf"[{_CAPITAL}]{{2,}}(?![a-zß-ÿ])|[{_CAPITAL}]?[a-zß-ÿа-я]+")
+_LOWER_WORD = re.compile(r" (?:[a-z]{4}|(?:was|is|are|has|had|who|he|she|it|we)\b)")
+_NO_NAMES = frozenset(map(str.capitalize, NEVER))
+_DATELINE_END = re.compile(r"\.? ?(?:\(|—|–|--|- )")
+_OPENERS = frozenset(".!?:|\"“‘'(—–-…>[*•")
+_SIZEABLE = 50  # the weight from which a town outranks the everyday word, after "in"
+
+
+def mentions(text: str, names: Names, *, english: bool) -> list[tuple[int, Mention]]:
+    """Each mention with its position."""
+    found: list[tuple[int, Mention]] = []
+    offset = 0
+    for line in text.split("\n"):
+        if line:
+            found += _in_line(line, offset, names, english)
+        offset += len(line) + 1
+    if "#" in text:
+        found += [(tag.start(), mention) for tag in _HASHTAG.finditer(text) for mention in _in_hashtag(tag[1], names)]
+    if automaton := _uncapitalised(names):
+        lower = f" {text.lower()} "
+        for _, start, end in automaton.find_matches_as_indexes(lower):
+            if not lower[start - 1].isalnum() and not lower[end].isalnum():
+                form = fold(lower[start:end])
+                found.append((start - 1, Mention(lower[start:end], form, names.get(form))))
+    return found
+
+
+def in_lower_case(text: str, names: Names) -> list[Mention]:
+    """Famous names written without their capital, as people do in posts."""
+    return [found for word in text.split() if word in names.forms and len(word) > 3 and (found := _famous(word, names))]
+
+
+@remembered
+def _uncapitalised(names: Names) -> AhoCorasick | None:
+    """A search for the learned names that capitals alone would not give away, such as "eBay" or "7-Eleven"."""
+    texts = {text.lower() for text in names.learned_spellings if text.isascii() and not _RUN.fullmatch(text)}
+    texts = {
+        text for text in texts if len(text) > 2 and text not in word_lists().ordinary and fold(text) in names.forms
+    }
+    return AhoCorasick(sorted(texts), matchkind=MatchKind.LeftmostLongest) if texts else None
+
+
+def _in_line(line: str, offset: int, names: Names, english: bool) -> list[tuple[int, Mention]]:
+    # In a headline every word has a capital, so that capitals prove nothing.
+    headline = len(_LOWER_WORD.findall(line, 0, 100)) < 2 and line.count(" ") > 2 and not HAN.search(line)
+    found: list[tuple[int, Mention]] = []
+    last_end = -9
+    for match in _RUN.finditer(line):
+        run = match[0]
+        if run in _NO_NAMES:
+            continue
+        start, end = match.span()
+        before = line[start - 12 if start > 12 else 0 : start].rstrip()
+        opens = not before or before[-1] in _OPENERS
+        if before[-1:] == "," and start - last_end <= 3 and (home := _home(run, names)):
+            place, town = found[-1]
+            if home.form in names.forms or _may_lie_in(town, home.candidates):  # but not "Jane Doe, MD"
+                found[-1] = place, town._replace(home=home.candidates)
+                found.append((offset + start, home._replace(form=home.candidates[0].key)))
+                run, opens = run[len(home.surface) :].lstrip(" .-"), False
+        parsed = in_run(run, names, opens, headline, english)
+        if not parsed:
+            continue
+        for mention in parsed:
+            if (mention.doubtful or not mention.candidates) and not mention.located:
+                dateline = opens and run.isupper() and len(run) > 3 and _DATELINE_END.match(line, end)
+                follows = (
+                    run.startswith(mention.surface) and before.rpartition(" ")[2].lower() in lexicon.BEFORE_A_PLACE
+                )
+                leads = line[end + 1 : end + 14].partition(" ")[0] in lexicon.AFTER_A_PLACE and mention is parsed[-1]
+                if dateline or follows or (leads and mention.form not in word_lists().ordinary):
+                    mention = mention._replace(located=True)
+                if follows and not headline and mention.candidates and mention.candidates[0].weight >= _SIZEABLE:
+                    mention = mention._replace(doubtful=False)  # "a stabbing in Reading"
+            found.append((offset + start, mention))
+        if run.endswith(parsed[-1].surface):
+            last_end = end
+    return found
+
+
+def _may_lie_in(town: Mention, home: Candidates) -> bool:
+    named = town.located and (town.surface.isupper() or not town.candidates)
+    return named or any(home[0].key in (entry.key, *entry.within) for entry in town.candidates)
+
+
+@remembered
+def _home(run: str, names: Names) -> Mention | None:
+    """The region or country that opens a run which follows a name and a comma."""
+    first, *rest = units_of(run, names, False)
+    form = spelling(first.surface)
+    candidates = names.get("," + form) or names.get(form)
+    homes = tuple(entry for entry in candidates if entry.qid and entry.kind in ("region", "country"))
+    alone = not rest or rest[0].form in NEVER
+    return Mention(first.surface, form, homes) if alone and homes and homes[0].weight >= FAMOUS else None
+
+
+def _famous(word: str, names: Names) -> Mention | None:
+    mention = read_word(word, names, False)
+    return mention if is_prominent(mention) and word not in word_lists().ordinary else None
+
+
+@remembered
+def _in_hashtag(tag: str, names: Names) -> tuple[Mention, ...]:
+    """Listed names in #BostonMarathon and #prayforboston, or the tag itself if it looks like a name."""
+    words = [word if word.isupper() else word.capitalize() for word in _HUMP.findall(tag)]
+    found = [unit for unit in units_of(" ".join(words), names, False) if unit.candidates]
+    found = [u._replace(located=len(found) == 1 and u.form == fold(tag)) for u in found if not is_word(u, False)]
+    if found:
+        return tuple(found)
+    ordinary, lower = word_lists().ordinary, fold(tag)
+    for size in range(len(lower) - 2, 2, -1):
+        for name, rest in ((lower[:size], lower[size:]), (lower[-size:], lower[:-size])):
+            if name in names.forms or name.upper() in names.forms:
+                wordy = any(
+                    rest[:cut] in ordinary and (rest[cut:] or "a") in ordinary for cut in range(3, len(rest) + 1)
+                )
+                if wordy and lower not in ordinary and (mention := _famous(name, names)):
+                    return (mention,)
+    plain = len(words) == 1 and tag[0].isupper() and len(lower) > 3 and lower.isalpha() and lower not in ordinary
+    return (Mention(tag, lower, ()),) if plain and lower not in NEVER else ()

@@ -1,0 +1,172 @@
+"""What a run of capitalised words names: "Chicago Police Chief Ann Lee" is a town and a person."""
+
+import re
+
+from alignment_assets.fingerprint import lexicon
+from alignment_assets.fingerprint.entities.gazetteer import FAMOUS, PROMINENT, Mention, Names, remembered
+from alignment_assets.fingerprint.entities.spelling import fold, spelling
+from alignment_assets.fingerprint.lexicon import HEADS, TITLES, word_lists
+from alignment_assets.fingerprint.model import Kind
+
+PARTICLES = lexicon.listed("de del da do dos la al el bin van von der")
+_GLUED = re.compile(r"([A-Z][a-z]{2,})([A-Z][a-zß-ÿ]{2,})")
+NEVER = lexicon.FUNCTION_WORDS["en"] | lexicon.CALENDAR | lexicon.NOISE
+_ALSO_GIVEN = lexicon.listed("april june august will")
+_ALSO_PEOPLE = lexicon.listed("jordan chad victoria hesse uri jersey")
+_LONGEST = 7  # words in a listed name
+
+
+@remembered
+def in_run(run: str, names: Names, opens: bool, headline: bool, english: bool) -> tuple[Mention, ...]:
+    """The mentions in a run of capitalised words. `opens` says that it starts a sentence."""
+    ordinary, given_names, _ = word_lists()
+    units = units_of(run, names, headline)
+    found: list[Mention] = []
+    pending: list[Mention] = []
+    previous = ""
+    headed = bool(units) and units[-1].form in HEADS
+
+    def flush() -> None:
+        if pending:
+            plain = opens and run.startswith(pending[0].surface)
+            named = _in_phrase(pending, previous in TITLES, headline or plain, english or not plain)
+            if named and previous in lexicon.BEFORE_A_PLACE:
+                named[0] = named[0]._replace(located=True)
+            found.extend(mention for mention in named if mention.candidates or english or not headline)
+            pending.clear()
+
+    for position, unit in enumerate(units):
+        form = unit.form
+        following = units[position + 1].form if position + 1 < len(units) else ""
+        after_given = len(pending) == 1 and pending[0].form in given_names
+        if form in ("of", "the") and pending and pending[-1].form in HEADS | {"of"} and following:
+            pending.append(unit)
+        elif form in HEADS and pending:
+            pending.append(unit)
+            if following != "of" and following not in HEADS:
+                flush()
+                previous = form
+        elif (
+            (form in NEVER and not is_prominent(unit) and not (form in _ALSO_GIVEN and following and not opens))
+            or (unit.surface.islower() and form in ordinary and form not in PARTICLES)  # "Tulsa-based"
+            or (form in TITLES and not after_given and following not in HEADS)
+            or (headline and is_word(unit, after_given or (previous in TITLES and not pending)))
+            or (opens and not position and following and form in ordinary and is_word(unit, False) and not headed)
+        ) and not (len(form) == 1 and after_given and following):
+            flush()
+            previous = form
+        else:
+            pending.append(unit)
+    flush()
+    return tuple(found)
+
+
+def is_word(unit: Mention, surname_due: bool) -> bool:
+    """Whether a word is an everyday one, if its capital is left aside."""
+    ordinary, given_names, surnames = word_lists()
+    named = unit.form in given_names or is_prominent(unit) or (surname_due and unit.form in surnames)
+    return unit.form in ordinary and not named
+
+
+def is_prominent(unit: Mention) -> bool:
+    return bool(unit.candidates) and unit.candidates[0].weight >= PROMINENT and not unit.doubtful
+
+
+def units_of(run: str, names: Names, headline: bool) -> list[Mention]:
+    """A run's words, with those that form a listed name joined."""
+    words = run.replace("-", "- ").split()
+    # Chinese sites often strip the space from a name.
+    if len(words) == 1 and (glued := _GLUED.fullmatch(run)) and glued[1].lower() in word_lists().given_names:
+        words = list(glued.groups())
+    forms = list(map(fold, words))
+    units = []
+    start = 0
+    while start < len(words):
+        for end in range(min(len(words), start + _LONGEST), start + 1, -1):
+            if (form := " ".join(forms[start:end])) in names.forms:
+                surface = " ".join(words[start:end]).replace("- ", "-").rstrip("-")
+                units.append(Mention(surface, form, names.get(form)))
+                start = end
+                break
+        else:
+            units.append(read_word(words[start].rstrip("-"), names, headline and run.isupper()))
+            start += 1
+    return units
+
+
+@remembered
+def read_word(word: str, names: Names, shouted: bool) -> Mention:
+    """One word as a mention. `shouted` says that the words around it are in capitals too."""
+    ordinary, given_names, surnames = word_lists()
+    form = fold(word)
+    acronym = spelling(word) if word.isupper() and not (shouted and form in ordinary and "." not in word) else form
+    if acronym != form and acronym in names.forms:
+        return Mention(word, acronym, names.get(acronym))
+    candidates = names.get(form) or (names.get(form.upper()) if len(form) == 3 and form not in ordinary else ())
+    if not candidates:
+        return Mention(word, form, ())
+    top = candidates[0]
+    if form in lexicon.STOP_WORDS or form in NEVER or form in _ALSO_PEOPLE:
+        doubtful = True
+    elif form in ordinary:
+        doubtful = top.weight < FAMOUS * 10 or top.kind == "region"
+    else:
+        doubtful = top.weight < PROMINENT or (form in given_names and top.weight < FAMOUS and form not in surnames)
+    return Mention(word, form, candidates, doubtful=doubtful)
+
+
+def _in_phrase(units: list[Mention], titled: bool, unproven: bool, english: bool) -> list[Mention]:
+    """The mentions among words that belong together. `unproven` says that the first one's capital proves nothing."""
+    ordinary, given_names, surnames = word_lists()
+    while units and (units[-1].form in PARTICLES or units[-1].form in ("of", "the") or len(units[-1].form) < 2):
+        units = units[:-1]
+    while units and units[0].form in PARTICLES and units[0].surface.islower() and units[0].form != "al":
+        units = units[1:]
+    if not units:
+        return []
+    first, last = units[0], units[-1]
+    if len(units) == 1:
+        known = first.candidates and first.candidates[0].kind in ("person", "organisation")
+        if titled and not known and (first.form in surnames or not (first.form in ordinary or is_prominent(first))):
+            return [Mention(first.surface, first.form, (), "person")]
+        if first.candidates:
+            return [first]
+        if first.form in ordinary or first.form in lexicon.STOP_WORDS:
+            return [first._replace(doubtful=True)] if first.form in surnames and not unproven else []
+        if not english or len(first.form) < 3 or not first.form.replace(" ", "").isalpha():
+            return []
+        return [first._replace(kind="organisation") if first.surface.isupper() and len(first.form) < 6 else first]
+    forms = [unit.form for unit in units]
+    head = forms[forms.index("of") - 1] if "of" in forms else last.form
+    personal = first.form in given_names and (not is_prominent(first) or last.form in surnames)
+    if head in HEADS and not (personal and len(units) == 2 and head in ("hill", "park", "lane", "church", "parish")):
+        if head in lexicon.CIVIC_HEADS:
+            inner = [unit._replace(located=True) for unit in units if unit.candidates and not is_word(unit, False)]
+        else:
+            inner = [unit for unit in units if is_prominent(unit) and head not in lexicon.PLACE_HEADS]
+        if head in lexicon.OWN_HEADS and len(units) == 2 and inner:
+            return inner
+        return [*inner[:1], _joined(units, "place" if head in lexicon.PLACE_HEADS else "organisation")]
+    personal &= not (unproven and first.form in ordinary and last.form not in surnames)  # "Grant Money Runs Out"
+    if (personal or (titled and not is_prominent(first))) and len(units) <= 4 and " " not in "".join(forms):
+        while len(units) > 2 and units[-1].form in ordinary and units[-1].form not in surnames:
+            units = units[:-1]
+        return [_joined(units, "person")]
+    for position, unit in enumerate(units):
+        if is_prominent(unit) or (unit.candidates and " " in unit.form):
+            if position and unit.form in surnames and units[position - 1].form not in ordinary:
+                break
+            before = _in_phrase(units[:position], titled, unproven, english)
+            return [*before, unit, *_in_phrase(units[position + 1 :], False, False, english)]
+    if first.candidates and first.form not in ordinary and units[1].form in lexicon.AFTER_A_PLACE:
+        return [first._replace(located=True)]
+    if unproven and all(form in ordinary for form in forms):
+        return []
+    return [_joined(units, "person" if last.form in surnames and first.form not in ordinary else "name")]
+
+
+def _joined(units: list[Mention], kind: Kind) -> Mention:
+    surface = " ".join([unit.surface for unit in units])
+    if kind == "person":  # the same person with and without a middle initial
+        units = [unit for unit in units if len(unit.form) > 1]
+    return Mention(surface, " ".join([unit.form.lower() for unit in units]), (), kind)

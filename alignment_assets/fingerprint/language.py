@@ -1,0 +1,54 @@
+"""A text's language and keywords."""
+
+import re
+from collections import Counter
+
+from alignment_assets.fingerprint.entities.chinese import Tagged
+from alignment_assets.fingerprint.lexicon import CALENDAR, FUNCTION_WORDS, NOISE, STOP_WORDS, listed, word_lists
+from alignment_assets.fingerprint.words import HAN
+
+_SCRIPTS = {
+    "ja": re.compile("[ぁ-ゖァ-ヺ]"),
+    "ko": re.compile("[가-힣]"),
+    "el": re.compile("[α-ω]"),
+    "he": re.compile("[א-ת]"),
+    "th": re.compile("[ก-ฮ]"),
+    "hi": re.compile("[अ-ह]"),
+    "ar": re.compile("[ء-ي]"),
+    "ru": re.compile("[а-я]"),
+}
+_OTHER_SCRIPT = re.compile("|".join(script.pattern for script in _SCRIPTS.values()))
+# Letters that tell a script's other languages from its commonest.
+_SIBLINGS = {"ru": ("uk", re.compile("[іїєґ]")), "ar": ("fa", re.compile("[پچژگ]"))}
+_EMPTY = STOP_WORDS | CALENDAR | NOISE | listed("报道 记者 表示 时间 问题 消息 方面 情况 时候 有没有")
+_KEYWORDS = 10
+
+
+def language(text: str, words: list[str]) -> str:
+    """The ISO 639-1 code, by script and then by the commonest words, or "und"."""
+    if not text.isascii():
+        han, latin = sum(map(len, HAN.findall(text))), sum(map(str.isascii, words))
+        if _OTHER_SCRIPT.search(text):
+            count, code = max((len(script.findall(text)), code) for code, script in _SCRIPTS.items())
+            if count >= latin and count * 5 > han:
+                sibling, letters = _SIBLINGS.get(code, (code, _OTHER_SCRIPT))
+                return sibling if letters.search(text) else code
+        if han and han >= latin:
+            return "zh"
+    distinct = set(words)
+    if len(FUNCTION_WORDS["en"] & distinct) > 5:
+        return "en"
+    votes = {code: len(common & distinct) for code, common in FUNCTION_WORDS.items()}
+    best = max(votes, key=votes.__getitem__)
+    if best != "en" and votes[best] > 1:
+        return best
+    english = len(word_lists().ordinary & distinct)
+    return "en" if english and english * 3 >= sum(map(str.isalpha, distinct)) else "und"
+
+
+def keywords(words: list[str], tagged: Tagged) -> list[str]:
+    """The most frequent words that carry meaning; of equally frequent ones, the earliest."""
+    if tagged:
+        words = [word.lower() for word, tag in tagged if word[1:] and (tag[0] in "nj" or tag in ("vn", "eng", "l"))]
+    counts = Counter([word for word in words if word not in _EMPTY and word.isalpha() and (tagged or len(word) > 2)])
+    return sorted(counts, key=counts.__getitem__, reverse=True)[:_KEYWORDS]

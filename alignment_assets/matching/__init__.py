@@ -1,0 +1,1 @@
+"""Deciding which sources belong together: arrays in, decisions out, and no storage."""

@@ -1,0 +1,90 @@
+"""Merging profiles into events, surest pairs first."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from alignment_assets.matching.candidates import candidates, key_terms
+from alignment_assets.matching.features import Pairs
+from alignment_assets.matching.profiles import Profiles
+
+type Score = Callable[[Pairs], np.ndarray]
+
+THRESHOLDS = (0.9, 0.8, 0.7, 0.6)
+SAME_EVENT = 0.45
+MAX_ROUNDS = 16
+
+
+@dataclass(frozen=True)
+class Clusters:
+    of_source: np.ndarray  # each source's profile, or -1
+    pairs: Pairs  # the profiles, and the candidates that stayed apart
+    keys: sparse.csr_array
+    scores: np.ndarray
+
+
+def agglomerate(profiles: Profiles, of_source: np.ndarray, pinned: np.ndarray, score: Score) -> Clusters:
+    """Merge until no pair is likely the same event. Two profiles that people pinned never merge."""
+    keys = key_terms(profiles)
+    nobody = np.empty(0, np.int64)
+    pairs = Pairs.of(profiles, nobody, nobody)
+    unchanged, found = 0, np.empty((2, 0), np.int64)
+    for round_number in range(MAX_ROUNDS + 1):
+        everyone = np.arange(len(profiles))
+        pairs = _extend(pairs, np.hstack([found, candidates(profiles, keys, everyone[unchanged:], everyone)]))
+        scores = score(pairs)
+        allowed = np.where(np.logical_and(*pairs.both(pinned)), 0, scores)
+        if round_number == MAX_ROUNDS or not (allowed >= SAME_EVENT).any():
+            break
+        threshold = THRESHOLDS[round_number] if round_number < len(THRESHOLDS) else SAME_EVENT
+        host = _hosts(pairs, allowed, min(threshold, allowed.max()), pinned)
+
+        # Profiles that did not change come first, and keep their cosines.
+        alone = np.bincount(host)[host] == 1
+        unchanged = int(alone.sum())
+        groups = np.full(len(host), -1)
+        groups[~alone] = np.unique(host[~alone], return_inverse=True)[1]
+        successor = np.where(alone, np.cumsum(alone) - 1, unchanged + groups)
+        merged = profiles.summed(groups)
+        profiles = profiles[np.flatnonzero(alone)].then(merged)
+        keys = sparse.vstack([keys[np.flatnonzero(alone)], key_terms(merged)], format="csr")
+        pinned = np.bincount(successor, pinned) > 0
+        of_source = np.where(of_source < 0, -1, successor[of_source])
+        ends = np.array(pairs.both(successor))
+        kept = ends.max(axis=0) < unchanged
+        pairs, found = Pairs(profiles, ends[0, kept], ends[1, kept], pairs.cosines[kept]), ends[:, ~kept]
+    return Clusters(of_source, pairs, keys, scores)
+
+
+def best_of(owners: np.ndarray, scores: np.ndarray, count: int) -> np.ndarray:
+    """For each of `count` owners, the position of its highest score, or -1."""
+    highest = np.full(count, -np.inf, scores.dtype)
+    np.maximum.at(highest, owners, scores)
+    positions = np.flatnonzero(scores == highest[owners])
+    best = np.full(count, -1)
+    np.maximum.at(best, owners[positions], positions)
+    return best
+
+
+def _extend(pairs: Pairs, ends: np.ndarray) -> Pairs:
+    count = len(pairs.profiles)
+    left, right = np.divmod(np.unique(ends.min(axis=0) * count + ends.max(axis=0)), count)
+    return pairs.then(Pairs.of(pairs.profiles, left[left != right], right[left != right]))
+
+
+def _hosts(pairs: Pairs, scores: np.ndarray, threshold: float, pinned: np.ndarray) -> np.ndarray:
+    """Which profile each joins in this round, if only itself. A profile may join one, or take in many, but not both."""
+    count = len(pairs.profiles)
+    sure = scores >= threshold
+    # A pinned profile outranks all others, so it is always the host and no host takes in two.
+    rank = (pairs.profiles.tally("size") + pinned * 1e9) * count - np.arange(count)
+    left, right = pairs.left[sure], pairs.right[sure]
+    owners, partners = np.concatenate([left, right]), np.concatenate([right, left])
+    best = best_of(owners, np.tile(scores[sure], 2), count)
+    upward = np.flatnonzero(np.tile(scores[sure], 2) >= np.tile(scores[sure], 2)[best[owners]] - 0.02)
+    upward = upward[rank[partners[upward]] > rank[owners[upward]]]
+    choice = best_of(owners[upward], rank[partners[upward]], count)
+    host = np.where(choice < 0, np.arange(count), partners[upward][choice])
+    return np.where(host[host] == host, host, np.arange(count))

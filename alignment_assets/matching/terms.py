@@ -1,0 +1,160 @@
+"""Describing sources: the terms that each uses, and the ways in which shared terms are measured."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from alignment_assets.fingerprint.model import PLACE_KINDS
+from alignment_assets.fingerprint.words import HAN
+from alignment_assets.matching.candidates import background
+from alignment_assets.matching.counting import count_terms, weighted
+from alignment_assets.matching.items import SOCIAL, Item
+from alignment_assets.matching.profiles import MEASURES, TALLIES, Profiles
+from resources.models.text import WordModel
+
+LEAD = 24  # words
+SHORT = 50  # words
+STEM = 5  # letters, which stand in for a word's stem in any language
+# Term weights start from each term's rarity in the language, and lean on the sources at hand as these grow in number.
+PRIOR_SOURCES = 30
+
+
+@dataclass(frozen=True)
+class Description:
+    profiles: Profiles  # one for each source
+    terms: list[str]  # what each column stands for
+    telling: np.ndarray  # which columns are words and names, by which events are recalled and explained
+
+
+def describe(items: Sequence[Item], photos: Sequence[list[int]], model: WordModel) -> Description:
+    texts = [item.words.split() for item in items]
+    shown = [[f"photo:{group}" for group in groups for _ in range(5)] for groups in photos]
+    chinese = np.array([item.language == "zh" for item in items])
+    genres = 4 * chinese + [
+        2 * (item.source_type in SOCIAL) + (len(text) < SHORT) for item, text in zip(items, texts, strict=True)
+    ]
+    words, vocabulary = count_terms(texts)
+    pieces = model.pieces(vocabulary)
+    rarity = model.rarity(pieces)
+    word_weights = _weights(words, genres, rarity)
+    word_block = weighted(words, word_weights)
+    rarities = {word[:STEM]: value for word, value in zip(reversed(vocabulary), rarity[::-1].tolist(), strict=True)}
+
+    leads, lead_terms = count_terms(_lead(text) + extra for text, extra in zip(texts, shown, strict=True))
+    names, named = count_terms(_names(*parts) for parts in zip(items, texts, shown, strict=True))
+    places, place_terms = count_terms(map(_places, items))
+    days, day_terms = count_terms(map(_days, items))
+    # Topic and meaning are what happened, not where, or all that happens in a town on one day would seem alike.
+    what = _says_what(vocabulary, words, items)
+    dense = _centred(model.embed(word_block.multiply(what).tocsr(), model.meaningful(pieces)), chinese)
+    blocks: list[tuple[sparse.csr_array, dict[str, ArrayLike]]] = [
+        (word_block, {"words": 1, "topic": what * (rarity / word_weights) ** 2}),
+        (
+            weighted(leads, _weights(leads, genres, np.array([rarities.get(term, 0.6) for term in lead_terms]))),
+            {"lead": 1},
+        ),
+        (weighted(names, _weights(names, genres, np.full(len(named), 0.8))), {"names": 1}),
+        (weighted(places, _weights(places, genres, np.full(len(place_terms), 0.8))), {"places": 1}),
+        (weighted(days, np.ones(len(day_terms))), {"days": 1}),
+    ]
+    measures = np.zeros((sum(block.shape[1] for block, _ in blocks), len(MEASURES)), np.float32)
+    start = 0
+    for block, factors in blocks:
+        for measure, factor in factors.items():
+            measures[start : start + block.shape[1], MEASURES.index(measure)] = factor
+        start += block.shape[1]
+
+    terms = sparse.hstack([block for block, _ in blocks], format="csr")
+    labels, _ = count_terms([] if item.label is None else [item.label] for item in items)
+    profiles = Profiles.of(terms, dense, _tallies(items, texts), measures, labels)
+    profiles.tally("background")[:] = background(profiles)
+    telling = measures[:, [MEASURES.index("words"), MEASURES.index("names")]].sum(axis=1) > 0
+    return Description(profiles, vocabulary + lead_terms + named + place_terms + day_terms, telling)
+
+
+def name_terms(item: Item) -> list[str]:
+    """A name counts whole and by its last part, since one text has "Ada Lovelace" where another has "Lovelace"."""
+    names = [_bare(entity[0]) for entity in item.entities]
+    last_parts = [name.rpartition("_")[2] for name in names if "_" in name]
+    return [f"@{name}" for name in names + last_parts] + [f"#{tag}" for tag in item.hashtags] + item.links
+
+
+def _bare(key: str) -> str:
+    """A town's key names its region only if the text made that clear."""
+    return key.partition("@")[0]
+
+
+def _says_what(vocabulary: list[str], words: sparse.csr_array, items: Sequence[Item]) -> np.ndarray:
+    """Which words most of their sources do not use for a place. A landmark is often the subject, so it counts."""
+    as_place = Counter(
+        word for item in items for word in {word for e in item.entities if e[2] != "place" for word in e[6:]}
+    )
+    return 2 * np.array([as_place[word] for word in vocabulary]) < np.bincount(words.indices)
+
+
+def _weights(counts: sparse.csr_array, genres: np.ndarray, rarity: np.ndarray) -> np.ndarray:
+    """Inverse document frequency, smoothed toward what a term's rarity predicts.
+
+    It is taken within the genres that use the term, or a few Chinese texts among many English ones would all look rare
+    and alike.
+    """
+    sizes = np.bincount(genres)
+    of_cell = np.repeat(sizes[genres], np.diff(counts.indptr))
+    frequency = np.bincount(counts.indices, minlength=counts.shape[1])
+    population = frequency / np.bincount(counts.indices, 1 / (of_cell + PRIOR_SOURCES), counts.shape[1])
+    share = (frequency + PRIOR_SOURCES * np.exp(-7 * rarity)) / population
+    return (0.1 - np.log(np.clip(share, 5e-4, 1))).astype(np.float32)
+
+
+def _centred(vectors: np.ndarray, chinese: np.ndarray) -> np.ndarray:
+    """Less what all texts of a script have in common, as far as there are enough of them to tell."""
+    spoken = vectors.any(axis=1)
+    for rows in (spoken & chinese, spoken & ~chinese):
+        vectors[rows] -= vectors[rows].sum(axis=0) / (rows.sum() + PRIOR_SOURCES)
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
+
+
+def _lead(text: list[str]) -> list[str]:
+    """Chinese is cut into words with errors, most of all in names, so its characters and their pairs count too."""
+    joined = "".join(text[:LEAD])
+    lead = [word[:STEM] for word in text[:LEAD]]
+    if joined.isascii():
+        return lead
+    runs = HAN.findall(joined)
+    pairs = [run[start : start + 2] for run in runs for start in range(len(run) - 1)]
+    return [word for word in lead if not HAN.match(word)] + pairs + [character for run in runs for character in run]
+
+
+def _names(item: Item, text: list[str], shown: list[str]) -> list[str]:
+    return name_terms(item) + [f"={word}" for word in filter(str.isdigit, text)] + shown
+
+
+def _places(item: Item) -> list[str]:
+    """The first place named is most often the scene, so it counts more."""
+    places = [entity for entity in item.entities if entity[2] in PLACE_KINDS]
+    return [key for place in places[:1] * 2 + places for key in (_bare(place[0]), *place[5])]
+
+
+def _days(item: Item) -> list[str]:
+    return item.dates[:1] * 2 + item.dates
+
+
+def _tallies(items: Sequence[Item], texts: Sequence[list[str]]) -> np.ndarray:
+    published = np.array([item.published_at.timestamp() / 86400 if item.published_at else np.nan for item in items])
+    first_dates = np.array([item.dates[0] if item.dates else "NaT" for item in items], "datetime64[D]")
+    told = np.where(np.isnat(first_dates), published, first_dates.astype(np.int64) + 0.5)
+    tallies: dict[str, ArrayLike] = {
+        "size": np.ones(len(items)),
+        "length": np.log1p([len(text) for text in texts]),
+        "social": [item.source_type in SOCIAL for item in items],
+        "chinese": [item.language == "zh" for item in items],
+        "told_day_squared": np.nan_to_num(told) ** 2,
+        "background": np.zeros(len(items)),  # it takes the finished profiles to measure this
+    }
+    for clock, days in (("published", published), ("told", told)):
+        tallies |= {clock: ~np.isnan(days), f"{clock}_day": np.nan_to_num(days)}
+    return np.column_stack([tallies[name] for name in TALLIES]).astype(np.float64)

@@ -1,0 +1,80 @@
+"""Making labelled items look like other kinds of data, with labels that still hold."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from random import Random
+
+from alignment_assets.fingerprint.model import PLACE_KINDS
+from alignment_assets.fingerprint.words import words
+from alignment_assets.matching.items import Item
+
+
+def trailing(items: list[Item], chance: Random) -> list[Item]:
+    """In some collections all reports of an event bear one date. Real ones trail it."""
+    return [
+        replace(item, published_at=item.published_at and item.published_at + timedelta(days=chance.expovariate(1.5)))
+        for item in items
+    ]
+
+
+def on_one_day(items: list[Item]) -> list[Item]:
+    """Where everything happens at once, nearness in time proves nothing."""
+    return [replace(item, published_at=datetime(2020, 1, 1, tzinfo=UTC)) for item in items]
+
+
+def bystander(post: Item, article: Item, chance: Random) -> Item:
+    """A post on something else, from the article's time, that happens to have one of its places or words."""
+    places = [entity for entity in article.entities if entity[2] in PLACE_KINDS][: chance.randint(0, 1)]
+    shared = places[0][6:] if places else chance.sample(lead := article.words.split()[:12], min(len(lead), 1))
+    return replace(
+        post,
+        words=" ".join([*shared, *post.words.split()[: chance.randint(4, 20)]]),
+        entities=places,
+        hashtags=[],
+        published_at=article.published_at,
+        dates=article.dates[: chance.randint(0, 1)],
+        label=f"beside {article.source_id}",
+    )
+
+
+def copied(item: Item, chance: Random) -> list[Item]:
+    """Some texts come again and again with small changes, as wire copies and the revisions of a page do."""
+    count = int(40 ** chance.random() ** 2) if chance.random() < 0.15 else 0
+    texts = (" ".join(word for word in item.words.split() if chance.random() < 0.93) for _ in range(count))
+    return [item, *(replace(item, words=text) for text in texts)]
+
+
+def with_twins(items: list[Item], chance: Random) -> list[Item]:
+    """Half of each event's sources tell of a look-alike instead, which for some events is in another country."""
+    abroad = {label: chance.random() < 0.4 for label in dict.fromkeys(item.label for item in items)}
+    return [_twinned(item, abroad[item.label]) if chance.random() < 0.5 else item for item in items]
+
+
+def _twinned(item: Item, abroad: bool) -> Item:
+    """The same story with other names."""
+    renamed = [entity for entity in item.entities if abroad or entity[2] != "country"]
+    names = {*item.hashtags, *(word for entity in renamed for word in entity[6:] or words(entity[1]))}
+
+    def disguised(text: Sequence[str]) -> list[str]:
+        return [f"{word[::-1]}x" if word in names else word for word in text]
+
+    return replace(
+        item,
+        words=" ".join(disguised(item.words.split())),
+        entities=[
+            (f"x{e[0]}x", *e[1:5], [] if abroad else e[5][-1:], *disguised(e[6:])) if e in renamed else e
+            for e in item.entities
+        ],
+        hashtags=[f"x{tag}" for tag in item.hashtags],
+        links=[],
+        label=f"{item.label} twin" if item.label and names else None,
+    )
+
+
+def translated(item: Item, chance: Random) -> Item:
+    """As if in the other script: no word is shared, meaning is blurred, and only some names are recognised."""
+    kept = [word.title() for word in item.words.split() if chance.random() < 0.6]
+    found = [entity for entity in item.entities if chance.random() < (0.8 if entity[2] in PLACE_KINDS else 0.3)]
+    entities = [(*entity[:6], *map(str.title, entity[6:])) for entity in found]
+    return replace(item, language="zh", words=" ".join(kept), entities=entities, hashtags=[])

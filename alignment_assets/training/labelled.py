@@ -1,0 +1,127 @@
+"""Batches with known events: reading them, and scoring the aligner on them."""
+
+import io
+import os
+from collections import Counter
+from collections.abc import Container, Hashable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from alignment_assets.events import bindings
+from alignment_assets.fingerprint.derived_row import read_texts, text_of
+from alignment_assets.matching.aligner import align
+from alignment_assets.matching.clustering import Score
+from alignment_assets.matching.items import Item
+from preprocessing_assets.sources.readers import read_batch
+from preprocessing_assets.sources.readers.decoding import read_text
+from preprocessing_assets.sources.readers.tables import table_rows
+from preprocessing_assets.sources.records import Source
+from resources.errors import UserError
+from resources.models.text import word_model
+from resources.settings import Settings
+
+_COLUMNS = {"id": "id", "original_id": "id", "source_id": "source", "event": "event", "event_id": "event"}
+
+
+class BCubed(NamedTuple):
+    precision: float
+    recall: float
+    f1: float
+
+
+@dataclass(frozen=True)
+class Labelled:
+    name: str
+    sources: list[Source]
+    labels: dict[str, str]  # by source id; a source may have none
+
+
+def read_labelled(folders: Sequence[Path], tables: Sequence[Path], settings: Settings) -> list[Labelled]:
+    if tables and len(tables) != len(folders):
+        raise UserError("Give --labels once for each batch, or not at all.")
+    folders = [folder.resolve() for folder in folders]
+    batches = []
+    for folder, table in zip(folders, tables or [f.with_name(f"{f.name}.labels.tsv") for f in folders], strict=True):
+        given = read_labels(table)
+        sources = {item.source_id: item for item in read_batch(folder, settings) if isinstance(item, Source)}
+        originals = Counter(source.original_id for source in sources.values())
+        for name in given:
+            if name not in sources and originals[name] != 1:
+                cause = "several sources have" if originals[name] else f"no source in {folder} has"
+                raise UserError(f"{table}: {cause} the id {name}. A source_id can stand for an original id.")
+        labels = {id_: label for id_, s in sources.items() if (label := given.get(id_) or given.get(s.original_id))}
+        batches.append(Labelled(_name(folder, folders), list(sources.values()), labels))
+    return batches
+
+
+def _name(folder: Path, folders: Sequence[Path]) -> str:
+    """The folder's name, with as much of its path as tells it from its namesakes."""
+    if folders.count(folder) > 1:
+        raise UserError(f"{folder} is given twice.")
+    return str(folder.relative_to(os.path.commonpath([other.parent for other in folders if other.name == folder.name])))
+
+
+def read_labels(table: Path) -> dict[str, str]:
+    """A table whose header names the columns id and event. A row with no event is not labelled."""
+    if not table.is_file():
+        raise UserError(f"There are no labels at {table}. Name them with --labels.")
+    if not (rows := table_rows(io.StringIO(read_text(table)), lambda name: _COLUMNS.get(name.lower(), ""), _is_header)):
+        raise UserError(f"{table} needs a header with the columns id and event.")
+    labels: dict[str, str] = {}
+    try:
+        for line, row in rows:
+            if isinstance(row, str):
+                raise UserError(f"line {line}: {row}")
+            name, event = row.get("source") or row.get("id"), row.get("event")
+            if name and event and labels.setdefault(name, event) != event:
+                raise UserError(f"line {line}: {name} already has another event")
+    except UserError as error:
+        raise UserError(f"{table}, {error}.") from None
+    if not labels:
+        raise UserError(f"{table} labels no source.")
+    return labels
+
+
+def _is_header(columns: set[str]) -> bool:
+    return "event" in columns and not columns.isdisjoint({"id", "source"})
+
+
+def items_of(batch: Labelled, settings: Settings) -> list[Item]:
+    items = []
+    texts = [text_of(source, settings) for source in batch.sources]
+    for source, derived in zip(batch.sources, read_texts(texts), strict=True):
+        del derived["keywords"]
+        place = source.source_id, source.source_type, source.published_at, source.parent_source_id, source.relation
+        label = batch.labels.get(source.source_id)
+        items.append(
+            Item(*place, source.links, source.title or "", **derived, label=label and f"{batch.name}\0{label}")
+        )
+    return sorted(items, key=Item.order)
+
+
+def evaluate_items(items: Sequence[Item], score: Score, settings: Settings) -> BCubed:
+    return b_cubed(found_events(items, score, settings))
+
+
+def found_events(items: Sequence[Item], score: Score, settings: Settings) -> list[tuple[Hashable, Hashable]]:
+    """Each labelled source's true event, and the one that aligning finds for it."""
+    found: list[Hashable] = [item.source_id for item in items]  # an unbound source stands alone
+    for cluster, rows in bindings.group(align(items, word_model(settings.text_model), score)).items():
+        if not bindings.why_no_event([items[row] for row in rows]):
+            for row in rows:
+                found[row] = cluster
+    return [(item.label, event) for item, event in zip(items, found, strict=True) if item.label]
+
+
+def b_cubed(pairs: Sequence[tuple[Hashable, Hashable]], only: Container[Hashable] | None = None) -> BCubed:
+    """Scores for each source's true event and found event.
+
+    With `only`, just the sources of those true events are scored. Joining them to any other is still an error.
+    """
+    true, found = (Counter(side) for side in zip(*pairs, strict=True))
+    scored = [(label, event) for label, event in pairs if only is None or label in only]
+    cells = Counter(scored).items()
+    precision = sum(count * count / found[event] for (_, event), count in cells) / len(scored)
+    recall = sum(count * count / true[label] for (label, _), count in cells) / len(scored)
+    return BCubed(precision, recall, 2 * precision * recall / (precision + recall))

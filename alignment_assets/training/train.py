@@ -1,0 +1,88 @@
+"""Training the scorer: align labelled data, note the pairs that come up, fit, and repeat with the fitted scorer."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from tqdm import tqdm
+
+from alignment_assets.matching.clustering import agglomerate
+from alignment_assets.matching.features import Pairs, features_of
+from alignment_assets.matching.profiles import Profiles
+from alignment_assets.matching.scorer import Scorer
+from alignment_assets.matching.terms import describe
+from alignment_assets.matching.validation import check
+from alignment_assets.training.fitting import Examples, fit
+from alignment_assets.training.labelled import Labelled
+from alignment_assets.training.training_sets import lessons_of
+from resources.errors import UserError
+from resources.models.text import word_model
+from resources.settings import Settings
+
+# For each pass, how far the odds are raised. An eager pass meets the large, loose sets that must not merge.
+EAGERNESS = (1.0, 4.5, 1.0, 1.0)
+ACROSS_GENRES = 20
+NOTED = 2500  # pairs for each pass and unit of a lesson's weight
+# A cautious rule that produces the first pairs to learn from.
+NAIVE = Scorer(
+    ["mean words", "mean dense", "days between"], [(np.array([[[14.0], [4.0], [-1.0]]]), np.array([[[-8.0]]]))]
+)
+
+
+def fit_scorer(batches: Sequence[Labelled], settings: Settings, start: Scorer | None = None) -> Scorer:
+    """A scorer that follows these labels, however few. `refitting` decides how far to trust it."""
+    return fit(gather_examples(batches, settings, start), start, final=True)
+
+
+def gather_examples(batches: Sequence[Labelled], settings: Settings, start: Scorer | None = None) -> Examples:
+    model = word_model(settings.text_model)
+    lessons = [
+        (weight, describe(items, [[] for _ in items], model).profiles)
+        for weight, items in lessons_of(batches, settings)
+        if weight and len(items) > 1
+    ]
+    examples: list[Examples] = []
+    for eagerness in tqdm(EAGERNESS, "Training", leave=False, disable=None):
+        scorer = fit(Examples.joined(examples), start, final=False) if examples else start or NAIVE
+        for weight, sources in lessons:
+            examples += _note(sources, scorer, eagerness, round(weight * NOTED))
+        if not any(part.targets.any() for part in examples):
+            raise UserError("No two sources with the same label are alike, so there is nothing to learn from.")
+    return Examples.joined(examples)
+
+
+def _note(sources: Profiles, scorer: Scorer, eagerness: float, count: int) -> list[Examples]:
+    """A sample of the pairs that aligning these sources meets, if any of them is labelled."""
+    rounds: list[Examples] = []
+    guesses: list[np.ndarray] = []
+
+    def score(pairs: Pairs) -> np.ndarray:
+        rounds.append(_examples(pairs))
+        guesses.append(guess := scorer.judge(dict(zip(rounds[-1].features, rounds[-1].values.T, strict=True))))
+        return eagerness * guess / (eagerness * guess + 1 - guess)
+
+    clusters = agglomerate(sources, np.arange(len(sources)), np.zeros(len(sources), bool), score)
+    rounds[-1].weights[:] *= 3  # what stays apart now stays so for good
+    check(sources, clusters, clusters.of_source, score)
+    met = Examples.joined(rounds)
+    # Most pairs are plainly apart. A few of these stand for the rest.
+    rates = np.where(met.targets > 0, 1, 0.1 + 3 * np.concatenate(guesses).clip(max=0.3))
+    if not (odds := met.weights * rates).any():
+        return []
+    rows = np.random.default_rng(0).choice(len(odds), count, p=odds / odds.sum())
+    weights = 1 / rates[rows]
+    return [Examples(met.features, met.values[rows], met.targets[rows], weights / weights.mean())]
+
+
+def _examples(pairs: Pairs) -> Examples:
+    labels = pairs.profiles.labels
+    same = labels[pairs.left].multiply(labels[pairs.right]).sum(axis=1)
+    lengths = np.multiply(*pairs.both(np.sqrt(labels.power(2).sum(axis=1))))
+    # A wrong decision harms about as many sources as the smaller side has. Early rounds have most of the pairs,
+    # but a pair that is missed there gets other chances, so rounds weigh alike.
+    left, right = pairs.both(labels.sum(axis=1).astype(np.float64))
+    harm = left * right / np.maximum(left + right, 1)
+    # Few labelled collections hold both articles and posts, but users' batches do, so such pairs count for more.
+    harm *= 1 + ACROSS_GENRES * np.abs(np.subtract(*pairs.both(pairs.profiles.share("social"))))
+    features = features_of(pairs)
+    values = np.array(list(features.values()), np.float32).T
+    return Examples(list(features), values, np.minimum(same / np.maximum(lengths, 1), 1), harm / max(harm.sum(), 1))

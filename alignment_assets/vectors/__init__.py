@@ -1,0 +1,1 @@
+"""A source's text and picture vectors."""

@@ -1,0 +1,142 @@
+"""The stills of a batch's images and videos: their perceptual hashes and CLIP vectors."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
+
+import numpy as np
+import sqlalchemy as sa
+
+from alignment_assets.matching.photos import SAME_PHOTO_BITS
+from preprocessing_assets import batches
+from preprocessing_assets.sources.cleaning import storable
+from preprocessing_assets.sources.pictures import decode_hashes, decode_stills
+from resources.errors import UnavailableError, UserError
+from resources.home import Home
+from resources.models.image import DEFAULT_MODEL, image_encoder
+from resources.mysql.database import Row, chunks, insert
+from resources.mysql.schema import T_Media, T_Picture, T_Source, T_Stale_Vector, T_Vector_Space
+from resources.progress import progress
+from resources.workers import in_order, run
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+SPACE = "pictures"
+BLOCK = 128  # files or stills that are committed together
+MAX_ASPECT = 16  # of what CLIP is given
+
+log = logging.getLogger(__name__)
+
+
+def represent_pictures(home: Home, batch: str) -> int:
+    """Open the batch's unopened media, give a vector to each still that lacks one, and return how many still wait."""
+    unopened = sa.select(T_Media).where(~T_Media.c.opened, T_Media.c.source_id.in_(batches.delivered(batch)))
+    if media := home.db.all(unopened.order_by(T_Media.c.source_id, T_Media.c.position)):
+        _open(home, media)
+    waiting = sa.select(*T_Picture.c["id", "source_id", "path", "frame"]).order_by(T_Picture.c.id)
+    waiting = waiting.where(T_Picture.c.vector.is_(None), T_Picture.c.source_id.in_(batches.delivered(batch)))
+    if pictures := home.db.all(waiting):
+        _embed(home, pictures)
+    return len(pictures and home.db.all(waiting))
+
+
+def image_model_of(home: Home) -> str:
+    """The model in the settings, else the one that made the home's vectors: a new default must not outdate them."""
+    made_by = home.db.scalar(sa.select(T_Vector_Space.c.model).filter_by(space=SPACE))
+    return home.settings.image_model or made_by or DEFAULT_MODEL
+
+
+def hashes_like(connection: sa.Connection, hashes: Collection[str]) -> list[str]:
+    """The stored hashes of the same photos. A copy's hash is often a few bits off, so equality would miss it."""
+    stored = list(connection.scalars(sa.select(T_Picture.c.phash).distinct())) if hashes else []
+    numbers = np.frombuffer(bytes.fromhex("".join(stored)), ">u8").astype(np.uint64)
+    near = np.zeros(len(stored), bool)
+    for phash in hashes:
+        near |= np.bitwise_count(numbers ^ np.uint64(int(phash, 16))) <= SAME_PHOTO_BITS
+    return sorted(stored[index] for index in np.flatnonzero(near))
+
+
+def _open(home: Home, media: Sequence[Row]) -> None:
+    decoded = progress(chunks(_decode(home, media, decode_hashes), BLOCK), "Opening pictures", len(media))
+    for block in decoded:
+        with home.db.write() as connection:
+            for row, hashes in block:
+                # Another batch may have opened or replaced the row meanwhile.
+                same = T_Media.update().filter_by(**row._asdict())
+                if not connection.execute(same.values(opened=True)).rowcount:
+                    continue
+                if isinstance(hashes, UserError):
+                    _warn(connection, row, hashes)
+                    continue
+                still = {"source_id": row.source_id, "path": row.path}
+                insert(connection, T_Picture, (still | {"frame": n, "phash": h} for n, h in enumerate(hashes) if h))
+
+
+def _embed(home: Home, pictures: Sequence[Row]) -> None:
+    name = image_model_of(home)
+    try:
+        encode = image_encoder(name)
+    except UnavailableError as error:
+        log.warning("%s Pictures wait for a backfill.", error)
+        return
+    for block in progress(chunks(_stills(home, pictures), BLOCK), "Embedding pictures", len(pictures)):
+        rows = [row for row, _ in block]
+        stills = {(row.path, row.frame): still for row, still in block}  # many sources may share one
+        encoded = dict(zip(stills, encode(list(stills.values())), strict=True))
+        vectors = np.array([encoded[row.path, row.frame] for row in rows], np.float16)
+        source_ids = [row.source_id for row in rows]
+        # Milvus comes first: if we die in between, the pictures still wait, and are written again.
+        home.vectors.upsert(SPACE, name, [row.id for row in rows], source_ids, vectors.astype(np.float32))
+        with home.db.write() as connection:
+            for row, vector in zip(rows, vectors, strict=True):
+                same = T_Picture.update().filter_by(id=row.id)
+                if not connection.execute(same.values(vector=vector.tobytes())).rowcount:  # replaced meanwhile
+                    connection.execute(T_Stale_Vector.delete().filter_by(space=SPACE, id=row.id))
+                    connection.execute(T_Stale_Vector.insert().values(space=SPACE, id=row.id))
+
+
+def _stills(home: Home, pictures: Sequence[Row]) -> Iterator[tuple[Row, Image]]:
+    for row, stills in _decode(home, pictures, decode_stills):
+        if isinstance(stills, UserError):
+            log.warning("%s was opened before, but now %s. It waits for a backfill.", row.path, stills)
+        else:
+            yield row, _middle(stills[row.frame])
+
+
+def _middle(still: Image) -> Image:
+    """CLIP enlarges a whole picture before it keeps the middle square, which for a thin strip takes gigabytes."""
+    left, top = (max(0, side - MAX_ASPECT * min(still.size)) // 2 for side in still.size)
+    return still.crop((left, top, still.width - left, still.height - top))
+
+
+def _decode[Decoded](
+    home: Home, rows: Sequence[Row], decoder: Callable[[Path], Decoded]
+) -> Iterator[tuple[Row, Decoded | UserError]]:
+    """Each row with what its file gives, or why it gives nothing. A file that many rows share is decoded once."""
+    by_path = defaultdict(list)
+    for row in rows:
+        by_path[row.path].append(row)
+
+    def decode(path: str) -> Decoded | UserError:
+        folder, _, file = path.rpartition("/")
+        if not home.archive.exists(path):
+            raise UserError(f"The archive has lost {path}. Run `eventalign audit`.")
+        with home.archive.checkout(folder, [file]) as root:
+            try:
+                return run(home.settings.parse_seconds, decoder, root / file)
+            except UserError as error:
+                return error
+
+    for sharing, decoded in zip(by_path.values(), in_order(decode, by_path), strict=True):
+        yield from ((row, decoded) for row in sharing)
+
+
+def _warn(connection: sa.Connection, media: Row, cause: UserError) -> None:
+    warning = storable(f"{PurePosixPath(media.path).name} cannot be used: {cause}")
+    earlier = connection.scalar(sa.select(T_Source.c.warning).filter_by(source_id=media.source_id))
+    if warning not in (earlier or ""):  # a source with no text has been told already
+        source = T_Source.update().filter_by(source_id=media.source_id)
+        connection.execute(source.values(warning=f"{earlier}; {warning}" if earlier else warning))

@@ -1,0 +1,37 @@
+"""The command line's entry point. Commands import what they need only when they run, so help is instant."""
+
+import os
+import sys
+
+import click
+
+from eventalign.cli import alignment, batches, data, maintenance, papers, search, serve, worker
+from resources.errors import describe
+from resources.process import collect_garbage_rarely
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="eventalign")
+def cli() -> None:
+    """Bind tweets, posts, news, pages and documents to the events that they tell of.
+
+    All state lives in EVENTALIGN_HOME (default: ./eventalign-home).
+    """
+
+
+for module in (batches, data, alignment, search, papers, serve, worker, maintenance):
+    for command in module.COMMANDS:
+        cli.add_command(command)
+
+
+def main() -> None:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    os.environ.setdefault("DAGSTER_DISABLE_TELEMETRY", "1")
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    collect_garbage_rarely()
+    try:
+        cli()
+    except Exception as error:
+        if not (known := describe(error)):
+            raise
+        sys.exit(f"Error: {known[0]}")

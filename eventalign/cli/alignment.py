@@ -1,0 +1,215 @@
+"""Commands that show events, explain and correct bindings, and fit the scorer."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from eventalign.cli.output import json_option, one_line, print_json, print_table
+
+if TYPE_CHECKING:
+    from resources.home import Home
+
+folders_argument = click.argument(
+    "folders",
+    nargs=-1,
+    required=True,
+    metavar="BATCH...",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+)
+labels_option = click.option(
+    "--labels",
+    multiple=True,
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A table of id and event, once for each batch. Default: BATCH.labels.tsv beside the folder.",
+)
+
+
+@click.command()
+@click.argument("event_id", required=False)
+@click.option("--limit", type=click.IntRange(1, 10**9), default=20, show_default=True)
+@click.option("--order", type=click.Choice(["size", "recent"]), default="size", show_default=True)
+@json_option
+def events(event_id: str | None, limit: int, order: str, as_json: bool) -> None:
+    """List events, or show one. A merged id leads to its successor."""
+    from resources.home import open_home
+
+    with open_home() as home:
+        print_events(home, limit, order, event_id, as_json)
+
+
+def print_events(
+    home: Home, limit: int, order: str = "size", event_id: str | None = None, as_json: bool = False
+) -> None:
+    from alignment_assets.events.exports import EVENTS, event_items, resolve_event
+    from resources.mysql.schema import T_Event
+
+    first = [T_Event.c.size.desc()] if order == "size" else [T_Event.c.end.is_(None), T_Event.c.end.desc()]
+    with home.db.read() as connection:
+        query = EVENTS.order_by(*first, T_Event.c.event_id).limit(limit)
+        rows = [resolve_event(connection, event_id)] if event_id else connection.execute(query).all()
+        items = event_items(connection, rows)
+    if as_json:
+        print_json(items[0] if event_id else items)
+    elif event_id:
+        for name, value in items[0].items():
+            click.echo(one_line(f"{name}: {', '.join(value) if isinstance(value, list) else value}"))
+    else:
+        lines = (
+            [e["event_id"], e["size"], (e["start"] or "")[:10], ", ".join(e["places"][:2]), e["title"]] for e in items
+        )
+        print_table(["event", "sources", "start", "places", "title"], lines)
+
+
+@click.command()
+@click.argument("source_id")
+@json_option
+def explain(source_id: str, as_json: bool) -> None:
+    """Show why a source is where it is, and the runner-up. Its original id will do, if only one source has it."""
+    from alignment_assets.events.evidence import explain_source
+    from resources.home import open_home
+
+    with open_home() as home, home.db.read() as connection:
+        found = explain_source(connection, source_id)
+    if as_json:
+        print_json(found)
+        return
+    lines = [f"{found['source_id']}: {found['headline']}", f"{found['role'] or 'unbound'}: {found['reason']}"]
+    if found["duplicate_of"]:
+        lines.append(f"a copy of {found['duplicate_of']}")
+    for label, side in (("event", found["event"]), ("runner-up", found["runner_up"])):
+        if side:
+            lines += ["", f"{label} {side['event_id']}, score {side['score']}: {side['title']}"]
+            lines += [f"  shared {name}: {', '.join(values)}" for name, values in side["shared"].items() if values]
+            lines += [f"  days from its other sources: {side['days_apart']}"] * (side["days_apart"] is not None)
+    lines += [
+        "",
+        *(f"{change['at']}  {change['to_event'] or 'unbound'}  {change['cause']}" for change in found["history"]),
+    ]
+    click.echo("\n".join(map(one_line, lines)))
+
+
+@click.command()
+@click.argument("event_ids", nargs=-1, required=True, metavar="EVENT OTHER...")
+def merge(event_ids: tuple[str, ...]) -> None:
+    """Merge events into the first."""
+    from alignment_assets.events import corrections
+    from resources.home import open_home
+
+    with open_home() as home:
+        _print_correction(*corrections.merge(home, event_ids, _author()))
+
+
+@click.command()
+@click.argument("event_id", metavar="EVENT")
+@click.argument("source_ids", nargs=-1, required=True, metavar="SOURCE...")
+def split(event_id: str, source_ids: tuple[str, ...]) -> None:
+    """Split sources off an event, into a new one. Their replies go with them."""
+    from alignment_assets.events import corrections
+    from resources.home import open_home
+
+    with open_home() as home:
+        _print_correction(*corrections.split(home, event_id, source_ids, _author()))
+
+
+@click.command()
+@click.argument("source_id", metavar="SOURCE")
+@click.argument("event_id", metavar="EVENT")
+def move(source_id: str, event_id: str) -> None:
+    """Move a source to an event, or with `none` out of all events. Its replies go with it."""
+    from alignment_assets.events import corrections
+    from resources.home import open_home
+
+    with open_home() as home:
+        _print_correction(*corrections.move(home, [source_id], None if event_id == "none" else event_id, _author()))
+
+
+@click.command()
+@click.argument("correction", type=click.IntRange(1, 2**62), required=False)
+def undo(correction: int | None) -> None:
+    """Undo a merge, split or move (default: the last)."""
+    from alignment_assets.events import corrections
+    from resources.home import open_home
+
+    with open_home() as home:
+        click.echo(f"Correction {corrections.undo(home, correction, _author())} is undone.")
+
+
+@click.command()
+@click.argument("table", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+def aliases(table: Path) -> None:
+    """Load a table of alias, qid, name and kind, in place of the last one."""
+    from alignment_assets.fingerprint.alias_files import read_aliases
+    from alignment_assets.fingerprint.learned_aliases import replace_user_aliases
+    from resources.home import open_home
+
+    found = read_aliases(table)
+    with open_home() as home:
+        replace_user_aliases(home, found)
+    click.echo(f"Loaded {len(found):,} aliases. `eventalign backfill --all` applies them to earlier batches.")
+
+
+@click.command()
+@folders_argument
+@labels_option
+@json_option
+def evaluate(folders: tuple[Path, ...], labels: tuple[Path, ...], as_json: bool) -> None:
+    """Score the aligner on labelled batches, by B-cubed. Nothing is stored."""
+    from alignment_assets.matching.scorer import load_scorer
+    from alignment_assets.training.labelled import evaluate_items, items_of, read_labelled
+    from resources.settings import load_settings
+
+    settings = load_settings()
+    scorer = load_scorer(settings.scorer)
+    scores = {
+        batch.name: evaluate_items(items_of(batch, settings), scorer, settings)
+        for batch in read_labelled(folders, labels, settings)
+    }
+    if as_json:
+        print_json({name: score._asdict() for name, score in scores.items()})
+    else:
+        print_table(["batch", "precision", "recall", "F1"], ([n, *(f"{x:.3f}" for x in s)] for n, s in scores.items()))
+
+
+@click.command()
+@folders_argument
+@labels_option
+@click.option("--output", type=click.Path(dir_okay=False, path_type=Path), default="scorer.json", show_default=True)
+@click.option("--from-scratch", is_flag=True, help="Forget the current scorer, if there are thousands of labels.")
+def train(folders: tuple[Path, ...], labels: tuple[Path, ...], output: Path, from_scratch: bool) -> None:
+    """Refit the scorer on labelled batches, and check it on labels held back.
+
+    A match is a label that puts a source with another. The more matches, the further the scorer moves.
+    """
+    from alignment_assets.matching.scorer import load_scorer
+    from alignment_assets.training.labelled import read_labelled
+    from alignment_assets.training.refitting import fit_from_scratch, refit
+    from resources.settings import load_settings
+
+    if not output.absolute().parent.is_dir():
+        raise click.ClickException(f"There is no folder {output.parent}.")
+    settings = load_settings()
+    method, start = (fit_from_scratch, load_scorer()) if from_scratch else (refit, load_scorer(settings.scorer))
+    result = method(read_labelled(folders, labels, settings), settings, start)
+    result.scorer.save(output)
+    rows = ([check.batch, check.labels, f"{check.before:.3f}", f"{check.after:.3f}"] for check in result.checks)
+    print_table(["batch", "labels held back", "F1 before", "F1 after"], rows)
+    click.echo(result.verdict)
+    click.echo(f"Wrote {output}. To use it, add to config.yaml:\n  scorer: {output.absolute()}")
+
+
+def _author() -> str:
+    import getpass
+    import os
+
+    try:
+        return getpass.getuser()
+    except KeyError, OSError:  # a container's user may have no name
+        return f"user {os.getuid()}"
+
+
+def _print_correction(correction: int, event_id: str | None) -> None:
+    click.echo(f"Done: now in {event_id or 'no event'}. `eventalign undo {correction}` takes it back.")
+
+
+COMMANDS = [events, explain, merge, split, move, undo, aliases, evaluate, train]

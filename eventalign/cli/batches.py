@@ -1,0 +1,164 @@
+"""Commands that take batches in, and say how they fare."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from eventalign.cli.output import json_option, print_json, print_table
+
+if TYPE_CHECKING:
+    from eventalign.orchestration.runs import Outcome
+    from resources.home import Home
+
+dry_run_option = click.option("--dry-run", is_flag=True, help="Print counts and sample rows, and write nothing.")
+
+
+@click.command()
+def demo() -> None:
+    """Run the bundled sample through everything, and show its events."""
+    from eventalign.cli.alignment import print_events
+    from eventalign.orchestration import runs
+    from resources.home import open_home
+
+    with open_home() as home:
+        _report(home, runs.ingest(home, [Path(__file__).parent.with_name("sample")]))
+        click.echo()
+        print_events(home, limit=15)
+    click.echo("\nThe sample is invented, and its one broken line is on purpose. Look around with `eventalign serve`.")
+
+
+@click.command()
+@click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True, file_okay=False, path_type=Path))
+@dry_run_option
+def ingest(paths: tuple[Path, ...], dry_run: bool) -> None:
+    """Take each folder as a finished batch, through to its bindings."""
+    from resources.settings import load_settings
+
+    settings = load_settings()
+    folders = [Path(os.path.normpath(path.absolute())) for path in paths]
+    for folder in folders:
+        if settings.home.resolve().is_relative_to(folder.resolve()):
+            raise click.ClickException(f"{folder} holds the home itself, so it cannot be a batch.")
+    if dry_run:
+        from eventalign.cli.reports import print_dry_run
+
+        return print_dry_run(folders, settings)
+    from eventalign.orchestration.runs import open_ingest
+    from resources.home import open_home
+
+    with open_home(settings) as home, open_ingest(home, folders) as this_round:
+        return _report(home, this_round.each(this_round.ingest, folders))
+
+
+@click.command()
+@dry_run_option
+def run(dry_run: bool) -> None:
+    """Scan the receive folder, process what is stable, and return."""
+    from preprocessing_assets.batches import is_batch, status
+    from resources.settings import load_settings
+
+    settings = load_settings()
+    if dry_run:
+        from eventalign.cli.reports import print_dry_run
+
+        return print_dry_run(sorted(filter(is_batch, settings.receive_dir.glob("*"))), settings)
+    from eventalign.orchestration.runs import open_round
+    from resources.home import open_home
+
+    with open_home(settings) as home, open_round(home) as this_round:
+        click.echo(f"Scanning {settings.receive_dir}, {settings.scan_seconds:g} s between scans.", err=True)
+        try:
+            return _report(home, this_round.receive())
+        finally:
+            for name, entry in status(home).items():
+                if entry["state"] in ("watching", "ignored"):
+                    click.echo(f"{name}: {entry['state']}: {entry['reason'] or 'it is still changing'}")
+
+
+@click.command()
+@click.option("--check", is_flag=True, help="Exit with 1 if a batch has failed or is stuck.")
+@json_option
+def status(check: bool, as_json: bool) -> None:
+    """List the batches, with their states and counts."""
+    from eventalign.cli.reports import full_status
+    from preprocessing_assets.batches import COUNTS
+    from resources.home import open_home
+
+    with open_home() as home:
+        entries = full_status(home)
+    if as_json:
+        print_json(entries)
+    elif entries:
+        rows = ([name, entry["state"], *map(entry.get, COUNTS), entry["note"]] for name, entry in entries.items())
+        print_table(["batch", "state", *COUNTS, "note"], rows)
+    else:
+        click.echo(f"No batches yet. Drop one into {home.settings.receive_dir}, or try `eventalign demo`.")
+    if check and any(entry["state"] == "failed" or entry["stuck"] for entry in entries.values()):
+        raise SystemExit(1)
+
+
+@click.command()
+@click.argument("names", nargs=-1, metavar="[BATCH]...")
+def retry(names: tuple[str, ...]) -> None:
+    """Take failed batches again (default: all of them)."""
+    from eventalign.orchestration.runs import open_round
+    from preprocessing_assets.batches import in_state
+    from resources.home import open_home
+
+    with open_home() as home, open_round(home, "retry", names) as this_round:
+        failed = names or [row.batch for row in in_state(home, "failed")]
+        if not failed:
+            click.echo("No batch has failed.")
+        _report(home, this_round.each(this_round.retry, failed))
+
+
+@click.command()
+@click.argument("names", nargs=-1, metavar="BATCH...")
+@click.option("--all", "everything", is_flag=True, help="Every ingested batch.")
+@click.option("--realign", is_flag=True, help="Align unchanged sources again too. People's corrections stay.")
+def backfill(names: tuple[str, ...], everything: bool, realign: bool) -> None:
+    """Recompute batches from the archive, where code, settings or models have changed."""
+    from eventalign.orchestration.runs import open_round
+    from preprocessing_assets.batches import find, in_state
+    from resources.home import open_home
+
+    if bool(names) == everything:
+        raise click.UsageError("Name the batches, or give --all.")
+    with open_home() as home, open_round(home, "backfill", names) as this_round:
+        rows = [find(home, name) for name in names] or [
+            row for row in in_state(home, "ingested", "watching") if row.copied
+        ]
+        _report(home, this_round.each(lambda row: this_round.backfill(row.batch, realign=realign), rows))
+
+
+@click.command()
+@click.argument("batch")
+@click.option("--purge", is_flag=True, help="Erase it from the archive, the indexes and the histories too.")
+def remove(batch: str, purge: bool) -> None:
+    """Withdraw a batch, and repair the events that it touched."""
+    from eventalign.maintenance import removal
+    from eventalign.maintenance.backups import list_backups
+    from resources.home import open_home
+
+    with open_home() as home:
+        purged = removal.remove(home, batch, purge=purge)
+    click.echo(f"{batch}: removed. Its files are {'gone from' if purged else 'still in'} the archive.")
+    if purged and list_backups(home.settings.backup_dir):
+        click.echo(f"The backups in {home.settings.backup_dir} are not changed. Delete those that hold it.")
+
+
+def _report(home: Home, outcomes: Iterable[Outcome]) -> None:
+    from eventalign.cli.reports import print_outcome
+
+    failed = False
+    for outcome in outcomes:
+        print_outcome(home, outcome.batch, outcome.failure, outcome.revisions)
+        failed |= bool(outcome.failure)
+    if failed:
+        raise SystemExit(1)
+
+
+COMMANDS = [demo, ingest, run, status, retry, backfill, remove]

@@ -1,0 +1,105 @@
+"""Telling an operator how batches fared, or would fare."""
+
+from collections import Counter
+from collections.abc import Sequence
+from datetime import timedelta
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import click
+import sqlalchemy as sa
+
+from alignment_assets.fingerprint.learned_aliases import waiting_for_wikidata
+from eventalign.cli.output import one_line, print_table
+from eventalign.search import indexing
+from preprocessing_assets import batches
+from preprocessing_assets.sources.records import Reject
+from resources.home import Home
+from resources.mysql.columns import iso, now
+from resources.mysql.schema import T_Picture, T_Reject, T_Source
+from resources.settings import Settings
+
+STUCK = timedelta(hours=1)
+SHOWN = 5
+
+
+def full_status(home: Home) -> dict[str, dict[str, Any]]:
+    """folder_status.json's entries, with what is stuck and what is waiting."""
+    pictures = sa.select(T_Source.c.batch, sa.func.count()).join(
+        T_Picture, T_Picture.c.source_id == T_Source.c.source_id
+    )
+    waiting = {
+        row[0]: row[1] for row in home.db.all(pictures.where(T_Picture.c.vector.is_(None)).group_by(T_Source.c.batch))
+    }
+    stuck = {
+        row.batch for row in batches.in_state(home, "watching", "stable", "copied") if now() - row.changed_at > STUCK
+    }
+    unasked = waiting_for_wikidata(home)
+    unindexed = indexing.waiting(home)
+    entries = batches.status(home)
+    for name, entry in entries.items():
+        entry |= {"stuck": name in stuck, "pictures_waiting": waiting.get(name, 0)}
+        entry["index_waiting"] = unindexed.get(name, 0)
+        notes = [
+            entry["reason"],
+            entry["stuck"] and "no progress for over an hour",
+            name in waiting and f"{waiting[name]} pictures wait for the image model; a backfill completes them",
+            name in unasked and f"{unasked[name]:,} sources wait for Wikidata; a later batch or a backfill asks again",
+            name in unindexed and f"{unindexed[name]:,} sources wait for `eventalign index` or `serve`",
+        ]
+        entry["note"] = "; ".join(str(note) for note in notes if note)
+    return entries
+
+
+def print_outcome(home: Home, batch: str, failure: str | None, revisions: Sequence[int]) -> None:
+    rows = [revision for revision in batches.revisions(home, batch) if revision.revision in revisions]
+    counts = ", ".join(f"{sum(getattr(row, name) for row in rows):,} {name}" for name in batches.COUNTS)
+    summary = f"failed. {failure}" if failure else f"ingested: {counts}" if rows else "up to date"
+    click.echo(one_line(f"{batch}: {summary}"), err=bool(failure))
+    rejects = sa.select(*T_Reject.c["file", "line", "reason"]).where(T_Reject.c.revision.in_(revisions))
+    warnings = sa.select(*T_Source.c["file", "line", "warning"]).where(T_Source.c.warning.is_not(None))
+    warnings = warnings.where(T_Source.c.batch == batch, T_Source.c.revision.in_(revisions))
+    for label, query, table in (("rejected", rejects, "rejects"), ("kept", warnings, "sources")):
+        found = home.db.all(query.limit(SHOWN + 1))
+        for row in found[:SHOWN]:
+            _print_problem(label, *row)
+        if len(found) > SHOWN:
+            click.echo(f"  and more: `eventalign export {table}` has them all")
+
+
+def print_dry_run(folders: Sequence[Path], settings: Settings) -> None:
+    from preprocessing_assets.sources.readers import read_batch
+    from preprocessing_assets.sources.readers.paper_files import sample_papers
+
+    for folder in folders:
+        counts: Counter[str] = Counter()
+        samples, problems = [], []
+        for item in chain(read_batch(folder, settings), sample_papers(folder)):
+            kind = "rejects" if isinstance(item, Reject) else "paper" if isinstance(item, dict) else item.source_type
+            counts[kind] += 1
+            if isinstance(item, dict):
+                if counts[kind] <= 2:
+                    name = item["arxiv_id"] or item["doi"] or item["submission"]
+                    samples.append([kind, name, item["year"], next(iter(item["authors"]), None), item["title"][:70]])
+                continue
+            if isinstance(item, Reject):
+                problems.append(("rejected", item.file, item.line, item.reason))
+                continue
+            problems += [("kept", item.file, item.line, warning) for warning in item.details.get("warnings", ())]
+            if counts[kind] <= 2:
+                samples.append(
+                    [kind, item.original_id[:30], iso(item.published_at), item.author, item.tweet_topic[:70]]
+                )
+            del problems[4 * SHOWN :]
+        tally = "".join(f", {count:,} {kind}" for kind, count in counts.items())
+        click.echo(one_line(f"{batches.printable(folder.name)}: {counts.total():,} read{tally}"))
+        for problem in problems[: 4 * SHOWN]:
+            _print_problem(*problem)
+        if samples:
+            print_table(["type", "id", "published", "author", "text"], samples)
+    click.echo("This was a dry run: nothing was written.")
+
+
+def _print_problem(label: str, file: str, line: int | None, reason: str) -> None:
+    click.echo(one_line(f"  {label}: {batches.printable(file)}{f', line {line}' if line else ''}: {reason}"))

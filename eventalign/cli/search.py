@@ -1,0 +1,74 @@
+"""Commands that search, and that finish the indexing which an ingest leaves."""
+
+from datetime import datetime
+from typing import Any
+
+import click
+
+from eventalign.cli.output import json_option, one_line, print_json
+
+TIME = click.DateTime(["%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M:%S%z", "%Y-%m-%d %H:%M"])
+
+
+@click.command()
+@click.argument("words", nargs=-1, required=True, metavar="QUERY")
+@click.option(
+    "--kind", type=click.Choice(["sources", "events", "passages", "pictures"]), default="sources", show_default=True
+)
+@click.option("--since", type=TIME, metavar="TIME", help="Published at or after, as 2024-03-05 or 2024-03-05T08:30.")
+@click.option("--until", type=TIME, metavar="TIME", help="Published before.")
+@click.option("--source-type", help="twitter, facebook, news, website, wiki, document or media.")
+@click.option("--place", help="A name or QID. A country or region includes its towns.")
+@click.option("--entity", help="A name or QID.")
+@click.option("--collection", help="A collection of uploaded documents.")
+@click.option("--section", help="A document's heading.")
+@click.option("--min-score", type=float, default=0, help="From 0 to 1.")
+@click.option("--limit", type=int, default=10, show_default=True)
+@click.option("--offset", type=int, default=0)
+@json_option
+def search(
+    words: tuple[str, ...], since: datetime | None, until: datetime | None, as_json: bool, **options: Any
+) -> None:
+    """Search by keywords and meaning, in Chinese and English."""
+    from dataclasses import asdict
+
+    from eventalign.search.indexing import count_waiting
+    from eventalign.search.search import Query, search
+    from resources.home import open_home
+    from resources.mysql.columns import iso
+
+    with open_home() as home:
+        hits = search(home, Query(" ".join(words), since=since, until=until, **options))
+        waiting = count_waiting(home)
+    if as_json:
+        print_json([asdict(hit) | {"published_at": iso(hit.published_at)} for hit in hits])
+        return
+    for hit in hits:
+        facts = [hit.source_type, (iso(hit.published_at) or "")[:10], hit.page and f"page {hit.page}", hit.section]
+        facts += [f"source {hit.source_id}", hit.event_id and f"event {hit.event_id}"]
+        click.echo(one_line(f"{hit.score:.2f}  {hit.title}"))
+        if hit.snippet != hit.title:
+            click.echo(one_line(f"      {hit.snippet}"))
+        click.echo(one_line(f"      {' · '.join(map(str, filter(None, facts)))}"))
+    if not hits:
+        click.echo("Nothing was found.")
+    if waiting and options["kind"] != "pictures":
+        click.echo(f"{waiting:,} sources wait for `eventalign index`, which sharpens search by meaning.", err=True)
+
+
+@click.command()
+def index() -> None:
+    """Embed the passages that ingests have left waiting. It can be interrupted, and goes on where it stopped."""
+    from tqdm import tqdm
+
+    from eventalign.search.indexing import catch_up, count_waiting
+    from resources.home import open_home
+
+    with open_home() as home, tqdm(desc="Indexing", total=(total := count_waiting(home)), unit="", disable=None) as bar:
+        while waiting := catch_up(home):
+            bar.update(max(0, total - waiting - bar.n))
+        bar.update(total - bar.n)
+    click.echo(f"Indexed {total:,} sources. Nothing waits." if total else "Nothing waits to be indexed.")
+
+
+COMMANDS = [search, index]

@@ -1,0 +1,19 @@
+"""The command that lends this machine to a deployment."""
+
+import click
+
+
+@click.command()
+def worker() -> None:
+    """Run the steps that EVENTALIGN_BROKER_URL hands out, one at a time, until interrupted."""
+    from eventalign.orchestration.broker import require_shared_stores
+    from resources.home import open_home
+
+    with open_home() as home:
+        require_shared_stores(home)
+        from eventalign.orchestration.worker import work
+
+        work(home)
+
+
+COMMANDS = [worker]

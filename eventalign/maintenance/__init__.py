@@ -1,0 +1,1 @@
+"""Audit, repair, removal, backup, migration and reindexing."""

@@ -1,0 +1,1 @@
+"""Running the assets: from commands, under `serve`, and on workers."""

@@ -1,0 +1,83 @@
+"""A home's Dagster instance. With MySQL, its storage is there too."""
+
+import logging
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+
+import dagster as dg
+import sqlalchemy as sa
+import yaml
+from dagster._core.instance.ref import InstanceRef
+
+from resources.errors import UserError
+from resources.files import write_atomically
+from resources.home import Home
+from resources.mysql.database import MYSQL_PATIENCE
+from resources.stamps import stamp
+
+MYSQL_URL = "DAGSTER_MYSQL_URL"
+
+
+def open_instance(home: Home) -> dg.DagsterInstance:
+    """Open the instance, and point this process's environment at it so that child processes find it."""
+    folder = home.settings.home / "dagster"
+    config = yaml.safe_load(Path(__file__).with_name("dagster.yaml").read_bytes())
+    if home.settings.broker_url:
+        from eventalign.orchestration.broker import require_shared_stores
+
+        require_shared_stores(home)
+        config["concurrency"]["runs"] = {"max_concurrent_runs": home.settings.parallel_batches}
+    if home.db.kind == "mysql":  # a variable can fill in this file's values, but cannot choose the kind of storage
+        if not find_spec("dagster_mysql"):
+            raise UserError(
+                "Dagster's storage on MySQL needs one more package. Install it with: "
+                "pip install --ignore-requires-python dagster-mysql==0.29.27"
+            )
+        url = home.db.url.update_query_dict({"init_command": MYSQL_PATIENCE})
+        os.environ[MYSQL_URL] = url.render_as_string(hide_password=False)
+        config["storage"] = {"mysql": {"mysql_url": {"env": MYSQL_URL}}}
+        logging.root.addFilter(_not_a_retry)
+    os.environ.update(DAGSTER_HOME=str(folder), EVENTALIGN_HOME=str(home.settings.home))
+    write_atomically(folder / "dagster.yaml", [b"# Written by eventalign at each start.\n", yaml.dump(config).encode()])
+    # Capturing the output of steps would take a command's terminal away from it.
+    no_capture = {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"}
+    home.db.engine.connect().close()
+    with home.db.lock("schema"), _created_whole(home, folder):
+        reference = InstanceRef.from_dir(str(folder), overrides={"compute_logs": no_capture})
+        instance = dg.DagsterInstance.from_ref(reference)
+    if home.db.kind == "mysql":  # which keeps connections open; a new one for each operation triples a run's time
+        instance.optimize_for_webserver(statement_timeout=0, pool_recycle=60, max_overflow=20)
+    return instance
+
+
+def _not_a_retry(record: logging.LogRecord) -> bool:
+    """With the server away, Dagster says this dozens of times before we can say what happened."""
+    return record.msg != "Retrying failed database connection"
+
+
+@contextmanager
+def _created_whole(home: Home, folder: Path) -> Iterator[None]:
+    """Dagster makes its tables one by one, and would take the first for all. So a creation cut short is undone."""
+    on_mysql = home.db.kind == "mysql"
+    unfinished = folder / f".creating-{stamp(str(home.db.url)) if on_mysql else 'files'}"
+    if unfinished.exists() and on_mysql:
+        from dagster._core.storage import event_log, runs, schedules
+
+        with home.db.engine.begin() as connection:
+            for tables in (
+                runs.RunStorageSqlMetadata,
+                event_log.SqlEventLogStorageMetadata,
+                schedules.ScheduleStorageSqlMetadata,
+            ):
+                tables.drop_all(connection)
+    elif unfinished.exists():
+        for part in filter(Path.exists, (folder / "history", folder / "schedules")):
+            shutil.rmtree(part)
+    elif not (sa.inspect(home.db.engine).has_table("runs") if on_mysql else (folder / "history").exists()):
+        unfinished.touch()
+    yield
+    unfinished.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""arXiv, and the catalogue of papers."""

@@ -1,0 +1,144 @@
+"""A keyword index of the paper records, with search's words and ranking. It follows SQL, and can be deleted."""
+
+from collections.abc import Collection, Iterator
+from itertools import count
+from typing import Any
+
+import orjson
+import sqlalchemy as sa
+import tantivy
+from tantivy import FieldType, Occur, Query
+
+from alignment_assets.fingerprint.words import words
+from eventalign.search.keywords import MAX_TERMS, VERSION, as_integer, empty_index, open_index, schema, spaced, terms
+from resources.files import file_lock
+from resources.home import Home
+from resources.mysql.database import Row, chunks, rows_in
+from resources.mysql.paper_schema import T_Paper_Change, T_Paper_File, T_Paper_Record
+from resources.progress import progress
+from resources.stamps import stamp
+
+FOLDER = f"papers-{VERSION}"
+BLOCK = 20_000  # record numbers that are compared at a time
+COMMIT = 200_000  # records; a kill loses no more
+SCHEMA = schema()
+Record = T_Paper_Record.c
+_SEPARATORS = {code: " " for code in range(128) if not chr(code).isalnum()}
+# Records come and go only with these, which tell cheaply whether there is anything to do.
+_STATE = (
+    sa.select(sa.func.count(), *map(sa.func.sum, T_Paper_File.c["file_id", "new", "updated"])),
+    sa.select(sa.func.max(T_Paper_Change.c.id)),
+    sa.select(Record.record, Record.content).order_by(Record.record.desc()).limit(1),
+)
+_TEXTS = sa.select(*Record["record", "content", "title", "abstract", "authors", "categories", "year"])
+
+
+def matching_records(
+    home: Home, text: str, category: str | None, year: int | None, among: Collection[int] | None
+) -> Iterator[list[int]]:
+    """Pages of the records that have all of the text's words, best first. With no text, the latest come first."""
+    searcher = refresh_index(home)
+    asked = list(dict.fromkeys(terms(" ".join(words(text)))))[:MAX_TERMS]  # Chinese words may stand apart in a title
+    wanted = [Query.term_query(SCHEMA, "words", term, "freq") for term in asked]
+    if text and not wanted:
+        return
+    tags = [f"{name} {value}".lower() for name, value in (("category", category), ("year", year)) if value]
+    filters = [Query.term_query(SCHEMA, "tags", tag, "basic") for tag in tags]
+    if among is not None:
+        filters.append(Query.term_set_query(SCHEMA, "number", list(among)))
+    parts = [*wanted, *(Query.const_score_query(only, 0) for only in filters)]
+    query = Query.boolean_query([(Occur.Must, part) for part in parts])
+    offset, order = 0, None if wanted else "number"
+    for size in (200 * 4**step for step in count()):
+        hits = searcher.search(query, size, count=False, order_by_field=order, offset=offset).hits
+        yield _values(searcher, "number", hits)
+        if len(hits) < size:
+            return
+        offset += size
+
+
+def refresh_index(home: Home) -> tantivy.Searcher:
+    """Make the index agree with SQL, unless another process is doing so, and return a view of it."""
+    folder = home.settings.home / "keywords" / FOLDER
+    with file_lock(home.settings.home / ".paper-keywords.lock", wait=False) as free:
+        index = open_index(folder, SCHEMA)
+        with home.db.read() as connection:
+            state = stamp([list(map(str, connection.execute(query))) for query in _STATE])
+        noted = folder / "state"
+        if free and not (noted.exists() and noted.read_text() == state):
+            noted.unlink(missing_ok=True)
+            _update(home, index)
+            noted.write_text(state)
+        return index.searcher()
+
+
+def erase_index(home: Home) -> None:
+    """Empty the index if it holds the words of papers that have gone. The next query builds it anew."""
+    folder = home.settings.home / "keywords" / FOLDER
+    with file_lock(home.settings.home / ".paper-keywords.lock"):
+        _update(home, index := open_index(folder, SCHEMA))
+        if any(segment["deletes"] for segment in orjson.loads((folder / "meta.json").read_bytes())["segments"]):
+            (folder / "state").unlink(missing_ok=True)
+            empty_index(index)
+
+
+def _update(home: Home, index: tantivy.Index) -> None:
+    searcher = index.searcher()
+    newest = _held(searcher, searcher.search(Query.all_query(), 1, count=False, order_by_field="number").hits)
+    reached = max(newest, default=(0, 0))[0]
+    with home.db.read() as connection:
+        last = connection.scalar(sa.select(sa.func.max(Record.record))) or 0
+        total = connection.scalar(sa.select(sa.func.count()).select_from(T_Paper_Record)) or 0
+        added = connection.scalar(sa.select(sa.func.count()).where(Record.record > reached)) or 0
+        # Records never change and their numbers only rise, so unless some have gone, only the end needs looking at.
+        only_added = total - added == searcher.num_docs and newest == _stored(connection, reached, reached)
+    with index.writer(num_threads=1) as writer:
+        records = _differences(home, searcher, writer, reached + 1 if only_added else 1, max(last, reached))
+        for done, chunk in enumerate(progress(chunks(records, 1000), "Indexing papers", added), 1):
+            for record in chunk:
+                writer.add_document(_document(record))
+            if done * 1000 % COMMIT == 0:
+                writer.commit()
+    index.reload()
+
+
+def _differences(
+    home: Home, searcher: tantivy.Searcher, writer: tantivy.IndexWriter, first: int, last: int
+) -> Iterator[Row]:
+    """Delete what SQL no longer has, and yield what the index lacks."""
+    for low in range(first, last + 1, BLOCK):
+        block = Query.range_query(SCHEMA, "number", FieldType.Integer, low, low + BLOCK - 1)
+        held = _held(searcher, searcher.search(block, BLOCK, count=False).hits)
+        with home.db.read() as connection:
+            stored = _stored(connection, low, low + BLOCK - 1)
+            if gone := [number for number, _ in held - stored]:
+                writer.delete_documents_by_query(Query.term_set_query(SCHEMA, "number", gone))
+            for numbers in chunks(sorted(number for number, _ in stored - held), 2000):
+                yield from rows_in(connection, _TEXTS.order_by(Record.record), Record.record, numbers)
+
+
+def _values(searcher: tantivy.Searcher, field: str, hits: list[Any]) -> list[Any]:
+    return searcher.fast_field_values(field, [address for _, address in hits])
+
+
+def _held(searcher: tantivy.Searcher, hits: list[Any]) -> set[tuple[int, int]]:
+    return set(zip(_values(searcher, "number", hits), _values(searcher, "content", hits), strict=True))
+
+
+def _stored(connection: sa.Connection, low: int, high: int) -> set[tuple[int, int]]:
+    query = sa.select(Record.record, Record.content).where(Record.record.between(low, high))
+    return {(number, as_integer(content)) for number, content in connection.execute(query)}
+
+
+def _document(record: Row) -> tantivy.Document:
+    number, content, title, abstract, authors, categories, year = record
+    text = " ".join([title, title, *authors, abstract or ""])  # a word of the title counts twice
+    fields = {name.lower() for category in categories for name in (category, category.partition(".")[0])}
+    tags = [f"year {year}", *(f"category {name}" for name in fields)]
+    values = {"words": _spaced(text), "tags": tags, "number": number, "content": as_integer(content)}
+    return tantivy.Document.from_dict(values, SCHEMA)
+
+
+def _spaced(text: str) -> str:
+    """Most abstracts are ASCII, for which a table is quicker than a pattern. The writer's thread stems the words."""
+    return text.lower().translate(_SEPARATORS) if text.isascii() else spaced(text)

@@ -1,0 +1,1 @@
+"""Search by keywords and meaning, its indexes, and uploaded documents."""

@@ -1,0 +1,250 @@
+"""A BM25 index of every source, whole and in parts. It follows SQL, and can be deleted at any time."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from functools import cache
+from operator import add
+from pathlib import Path
+from typing import NamedTuple
+
+import sqlalchemy as sa
+import tantivy
+from semantic_text_splitter import TextSplitter
+from tantivy import Filter, Occur, Query
+
+from alignment_assets.fingerprint.words import HAN, simplified, words
+from eventalign.search.passages import TEXTS, cut
+from resources.errors import UserError
+from resources.files import file_lock
+from resources.home import Home
+from resources.mysql.database import Row, chunks, rows_in
+from resources.mysql.schema import T_Revision, T_Source
+from resources.progress import progress
+from resources.stamps import stamp
+
+VERSION = 3
+PART_BYTES = 600  # about a passage, in Chinese as in English
+MAX_TERMS = 64  # the rarest of a query's
+Revision = T_Revision.c
+_WORD = re.compile(r"[^\W_]+")
+
+ANALYZER = (
+    tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.whitespace())
+    .filter(Filter.remove_long(200))
+    .filter(Filter.ascii_fold())
+    .filter(Filter.stemmer("english"))
+    .build()
+)
+
+
+def schema(*integers: str) -> tantivy.Schema:
+    """The fields of every keyword index, and any more whole numbers that its hits give."""
+    builder = (
+        tantivy.SchemaBuilder()
+        .add_text_field("words", tokenizer_name="words", index_option="freq")
+        .add_text_field("tags", tokenizer_name="raw", index_option="basic")
+        .add_integer_field("number", indexed=True, fast=True)
+    )
+    for name in ("content", *integers):
+        builder.add_integer_field(name, fast=True)
+    return builder.build()
+
+
+SCHEMA = schema("start", "end")
+
+
+class Match(NamedTuple):
+    number: int  # the source's
+    start: int
+    end: int
+    strength: float  # BM25 as a share of the query's weight, plus 1 if the text has all of its words
+
+
+def terms(text: str) -> list[str]:
+    return ANALYZER.analyze(spaced(text))
+
+
+class Keywords:
+    """One query's words, against the index as it stood when this was made."""
+
+    def __init__(self, home: Home, text: str, section: str | None = None, besides: str | None = None) -> None:
+        self._searcher = searcher = _view(home)
+        self._sections = [_tagged(f"section {section}")] if section else []
+        if besides:
+            others = [(Occur.Must, _tagged("in a section")), (Occur.MustNot, _tagged(f"section {besides}"))]
+            self._sections.append(Query.boolean_query(others))
+        counts = {term: searcher.doc_freq("words", term) for term in terms(text)}
+        rarest = sorted(counts, key=lambda term: (not counts[term], counts[term]))[:MAX_TERMS]
+        size = max([searcher.num_docs, *counts.values()])  # a word's count includes deleted texts
+        self._total = sum(math.log(1 + (size - counts[term] + 0.5) / (counts[term] + 0.5)) for term in rarest)
+        # BM25 alone rates a word low in a long text, however rare. To have all of the words counts at any length.
+        every = Query.boolean_query([(Occur.Must, _word(term)) for term in set(terms(" ".join(words(text))))])
+        wanted = [*map(_word, rarest), Query.const_score_query(every, self._total)]
+        self._query = Query.boolean_query([(Occur.Should, query) for query in wanted])
+
+    def sources_with(self, section: str) -> set[int]:
+        return set(_values(self._searcher, "number", _all(self._searcher, f"section {section}")))
+
+    def best(self, limit: int, among: list[int] | None, *, parts: bool = False) -> list[Match]:
+        """The strongest matches among whole sources, or among their parts. Only parts have sections."""
+        filters = [*self._sections] or [_tagged("part" if parts else "whole")]
+        if among is not None:
+            filters.append(Query.term_set_query(SCHEMA, "number", among))
+        query = self._query.and_must_match(*(Query.const_score_query(only, 0) for only in filters))
+        hits = self._searcher.search(query, limit, count=False).hits
+        addresses = [address for _, address in hits]
+        fields = (_values(self._searcher, name, addresses) for name in ("number", "start", "end"))
+        return list(map(Match, *fields, (score / self._total for score, _ in hits), strict=True))
+
+
+def refresh_keywords(home: Home) -> tantivy.Searcher:
+    """Make the index agree with SQL, whatever has happened to either, and return a view of it."""
+    with file_lock(home.settings.home / ".keywords.lock"), home.db.read() as connection:
+        index = open_index(_folder(home), SCHEMA)
+        if not _has(index.searcher(), f"all {revisions_stamp(connection)}"):
+            _update(index, connection)
+        return index.searcher()
+
+
+def erase_keywords(home: Home) -> None:
+    """Empty the index, which the next search or `serve` builds anew."""
+    with file_lock(home.settings.home / ".keywords.lock"):
+        empty_index(open_index(_folder(home), SCHEMA))
+
+
+def empty_index(index: tantivy.Index) -> None:
+    """Nothing less removes words from an index's files: a deleted text is only marked as such."""
+    with index.writer(num_threads=1) as writer:
+        writer.delete_all_documents()
+        writer.commit()
+        index.reload()
+        writer.garbage_collect_files()
+
+
+def revisions_stamp(connection: sa.Connection, last: int | None = None) -> str:
+    """Sources change only when a revision is mapped or removed, so this tells cheaply whether they have."""
+    query = sa.select(Revision.mapped, sa.func.count(), sa.func.sum(Revision.revision), sa.func.max(Revision.copied_at))
+    query = query.where(sa.true() if last is None else Revision.revision <= last).group_by(Revision.mapped)
+    return stamp(sorted(map(str, connection.execute(query))))
+
+
+def last_aligned(connection: sa.Connection) -> int:
+    return connection.scalar(sa.select(sa.func.max(Revision.revision)).where(Revision.aligned)) or 0
+
+
+def _view(home: Home) -> tantivy.Searcher:
+    """A view with every finished ingest in it. A search does not wait for the sources of one that is under way."""
+    with home.db.read() as connection:
+        last = last_aligned(connection)
+        needed = f"{'first' if _later(connection, last) else 'all'} {revisions_stamp(connection, last)}"
+    folder = _folder(home)
+    if (folder / "meta.json").exists() and _has(searcher := open_index(folder, SCHEMA).searcher(), needed):
+        return searcher
+    return refresh_keywords(home)
+
+
+def _later(connection: sa.Connection, revision: int) -> Sequence[int]:
+    return connection.scalars(sa.select(Revision.revision).where(Revision.revision > revision)).all()
+
+
+def _folder(home: Home) -> Path:
+    return home.settings.home / "keywords" / f"v{VERSION}"
+
+
+def open_index(folder: Path, fields: tantivy.Schema) -> tantivy.Index:
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        index = tantivy.Index(fields, str(folder))
+        index.config_reader("manual")
+    except ValueError as error:
+        raise UserError(f"The keyword index cannot be opened: {error}. Delete {folder}; it is built anew.") from None
+    index.register_tokenizer("words", ANALYZER)
+    return index
+
+
+def _update(index: tantivy.Index, connection: sa.Connection) -> None:
+    searcher = index.searcher()
+    addresses = _all(searcher, "whole")
+    held = set(zip(_values(searcher, "number", addresses), _values(searcher, "content", addresses), strict=True))
+    listed = connection.execute(sa.select(*T_Source.c["number", "content"]))
+    current = {(number, as_integer(content)) for number, content in listed}
+    with index.writer(num_threads=1) as writer:
+        # Number 0 holds the state. A new source may have parts already, from an update that was interrupted.
+        gone = [0, *(number for number, _ in held ^ current)]
+        writer.delete_documents_by_query(Query.term_set_query(SCHEMA, "number", gone))
+        new = sorted(number for number, _ in current - held)
+        for chunk in progress(chunks(new, 500), "Indexing keywords", len(new)):
+            for source in rows_in(connection, TEXTS, T_Source.c.number, chunk):
+                for document in _documents(source):
+                    writer.add_document(document)
+        last = last_aligned(connection)
+        state = [f"first {revisions_stamp(connection, number)}" for number in (last, *_later(connection, last))]
+        writer.add_document(_document(0, "", [f"all {revisions_stamp(connection)}", *state]))
+    index.reload()
+
+
+def _documents(source: Row) -> Iterator[tantivy.Document]:
+    text = source.tweet_topic
+    size = PART_BYTES * len(text) // len(text.encode()) if text else 1
+    whole = {"content": as_integer(source.content), "start": 0, "end": len(text)}
+    if len(text) <= size and not source.outline:
+        yield _document(source.number, spaced(text), ["whole", "part"], **whole)
+        return
+    every = []
+    for part in cut(text, source.outline, _splitter(size)):
+        every.append(spaced(part.text))
+        tags = ["part", "in a section", f"section {part.section}"] if part.section else ["part"]
+        yield _document(source.number, every[-1], tags, start=part.start, end=part.start + len(part.text))
+    yield _document(source.number, " ".join(every), ["whole"], **whole)
+
+
+def _document(number: int, spaced: str, tags: list[str], **integers: int) -> tantivy.Document:
+    document = tantivy.Document()
+    document.add_text("words", spaced)
+    for tag in tags:
+        document.add_text("tags", tag)
+    for name, value in {"number": number, **integers}.items():
+        document.add_integer(name, value)
+    return document
+
+
+@cache
+def _splitter(characters: int) -> TextSplitter:
+    return TextSplitter(characters)
+
+
+def spaced(text: str) -> str:
+    """Chinese goes in as characters and their pairs, which match wherever a segmenter would put the word breaks."""
+    if not text.isascii():
+        text = HAN.sub(_characters_and_pairs, simplified(unicodedata.normalize("NFKC", text)))
+    return " ".join(_WORD.findall(text.lower()))
+
+
+def _characters_and_pairs(run: re.Match[str]) -> str:
+    return " ".join(["", *run[0], *map(add, run[0], run[0][1:], strict=False), ""])
+
+
+def _word(term: str) -> Query:
+    return Query.term_query(SCHEMA, "words", term, "freq")
+
+
+def _has(searcher: tantivy.Searcher, tag: str) -> bool:
+    return bool(searcher.search(_tagged(tag), 1).hits)
+
+
+def _all(searcher: tantivy.Searcher, tag: str) -> list[tantivy.DocAddress]:
+    return [address for _, address in searcher.search(_tagged(tag), searcher.num_docs + 1, count=False).hits]
+
+
+def _tagged(tag: str) -> Query:
+    return Query.term_query(SCHEMA, "tags", tag, "basic")
+
+
+def _values(searcher: tantivy.Searcher, field: str, addresses: Sequence[tantivy.DocAddress]) -> list[int]:
+    return searcher.fast_field_values(field, addresses)  # type: ignore[arg-type, return-value]
+
+
+def as_integer(content: str) -> int:
+    return int(content[:15], 16)

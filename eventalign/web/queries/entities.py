@@ -1,0 +1,42 @@
+"""Queries about entities: who or what they are, and where they are mentioned."""
+
+import sqlalchemy as sa
+
+from alignment_assets.events.exports import EVENTS
+from eventalign.web.answers import Entity, EntityDetail, EntityEvent, Page, page_of, page_rows
+from eventalign.web.questions import EntityQuestion, Paging
+from resources.errors import UserError
+from resources.home import Home
+from resources.mysql.schema import T_Entity_Bind, T_Event, T_Event_Bind, T_Mention
+
+Named, Mention = T_Entity_Bind.c, T_Mention.c
+ENTITIES = sa.select(Named.entity_key.label("key"), Named.name, Named.kind, Named.qid)
+
+
+def list_entities(home: Home, question: EntityQuestion) -> Page[Entity]:
+    query = ENTITIES.where(Named.name.icontains(question.name, autoescape=True)).order_by(Named.entity_key)
+    with home.db.read() as connection:
+        rows, more = page_rows(connection, query, question)
+    return page_of(map(Entity.model_validate, rows), question, more)
+
+
+def get_entity(home: Home, key: str) -> EntityDetail:
+    sources = sa.select(sa.func.count()).where(Mention.entity_key == key).scalar_subquery().label("sources")
+    for row in home.db.all(ENTITIES.add_columns(sources).where(Named.entity_key == key)):
+        return EntityDetail.model_validate(row)
+    raise UserError(f"There is no entity {key}.")
+
+
+def entity_events(home: Home, key: str, paging: Paging) -> Page[EntityEvent]:
+    """The events that mention it, those that do so most first."""
+    counted = (
+        sa.select(T_Event_Bind.c.event_id, sa.func.count().label("mentions"))
+        .join(T_Mention, Mention.source_id == T_Event_Bind.c.source_id)
+        .where(Mention.entity_key == key)
+        .group_by(T_Event_Bind.c.event_id)
+        .subquery()
+    )
+    query = EVENTS.add_columns(counted.c.mentions).join(counted, counted.c.event_id == T_Event.c.event_id)
+    with home.db.read() as connection:
+        rows, more = page_rows(connection, query.order_by(counted.c.mentions.desc(), T_Event.c.event_id), paging)
+    return page_of(map(EntityEvent.model_validate, rows), paging, more)

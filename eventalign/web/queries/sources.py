@@ -1,0 +1,83 @@
+"""Queries about sources: those of an event, an entity or a batch, and one with its evidence."""
+
+import sqlalchemy as sa
+
+from alignment_assets.events.evidence import explain_source
+from alignment_assets.events.exports import resolve_event
+from eventalign.web.answers import Page, Source, SourceDetail, page_of, page_rows
+from eventalign.web.queries.entities import ENTITIES
+from eventalign.web.queries.pictures import pictures_of
+from eventalign.web.questions import MemberQuestion, Paging, SourceQuestion
+from resources.errors import UserError
+from resources.home import Home
+from resources.mysql.database import Query, rows_in
+from resources.mysql.schema import T_Derived, T_Entity_Bind, T_Event_Bind, T_Mention, T_Picture, T_Source
+
+Bind, Src = T_Event_Bind.c, T_Source.c
+PREVIEW = 400  # characters of a source's text in a list
+SOURCES = sa.select(
+    *Src["source_id", "source_type", "original_id", "title", "published_at", "author", "url"],
+    *Bind["event_id", "role", "score", "reason", "duplicate_of"],
+).outerjoin(T_Event_Bind, Bind.source_id == Src.source_id)
+NUMBERS = sa.select(Src.number)
+UNDATED_LAST = Src.published_at.is_(None)
+
+
+def list_sources(home: Home, question: SourceQuestion) -> Page[Source]:
+    """In order of arrival."""
+    query = NUMBERS.where(Src.batch == question.batch) if question.batch else NUMBERS
+    with home.db.read() as connection:
+        return _page(connection, query.order_by(Src.number), question)
+
+
+def event_sources(home: Home, event_id: str, question: MemberQuestion) -> Page[Source]:
+    """Oldest first."""
+    with home.db.read() as connection:
+        query = NUMBERS.join(T_Event_Bind, Bind.source_id == Src.source_id)
+        query = query.where(Bind.event_id == resolve_event(connection, event_id).event_id)
+        if question.role:
+            query = query.where(Bind.role == question.role)
+        return _page(connection, query.order_by(UNDATED_LAST, Src.published_at, Src.number), question)
+
+
+def entity_sources(home: Home, key: str, paging: Paging) -> Page[Source]:
+    """Newest first."""
+    query = NUMBERS.join(T_Mention, T_Mention.c.source_id == Src.source_id).where(T_Mention.c.entity_key == key)
+    with home.db.read() as connection:
+        return _page(connection, query.order_by(UNDATED_LAST, Src.published_at.desc(), Src.number), paging)
+
+
+def preview(home: Home, source_id: str) -> Source | None:
+    with home.db.read() as connection:
+        return next(iter(_page(connection, NUMBERS.where(Src.source_id == source_id), Paging()).items), None)
+
+
+def get_source(home: Home, source_id: str) -> SourceDetail:
+    parent = T_Source.alias()
+    query = SOURCES.add_columns(
+        Src.tweet_topic.label("text"),
+        *Src["batch", "file", "line", "warning", "relation", "links"],
+        *T_Derived.c["language", "keywords"],
+        parent.c.source_id.label("parent_source_id"),
+    )
+    query = query.outerjoin(T_Derived, T_Derived.c.source_id == Src.source_id)
+    query = query.outerjoin(parent, parent.c.source_id == Src.parent_source_id)
+    mentioned = ENTITIES.join(T_Mention, T_Mention.c.entity_key == T_Entity_Bind.c.entity_key)
+    with home.db.read() as connection:
+        row = connection.execute(query.where(Src.source_id == source_id)).first()
+        if not row:
+            raise UserError(f"There is no source {source_id}.")
+        details = {
+            "entities": connection.execute(mentioned.where(T_Mention.c.source_id == source_id).order_by("name")).all(),
+            "pictures": pictures_of(connection, T_Picture.c.source_id == source_id),
+            "evidence": explain_source(connection, source_id) if row.reason and row.language else None,
+        }
+    return SourceDetail.model_validate(row._asdict() | details)
+
+
+def _page(connection: sa.Connection, numbers: Query, paging: Paging) -> Page[Source]:
+    """Only numbers are sorted, since an event may have tens of thousands of long texts."""
+    rows, more = page_rows(connection, numbers, paging)
+    query = SOURCES.add_columns(Src.number, sa.func.substr(Src.tweet_topic, 1, PREVIEW).label("text"))
+    found = {row.number: row for row in rows_in(connection, query, Src.number, [row.number for row in rows])}
+    return page_of((Source.model_validate(found[row.number]) for row in rows), paging, more)

@@ -1,0 +1,128 @@
+"""Copying a complete batch into the archive, as a new revision."""
+
+import hashlib
+import io
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from preprocessing_assets import batches
+from preprocessing_assets.batches.manifest import MANIFEST, Declared, Manifest, read_manifest
+from preprocessing_assets.batches.scanning import scan
+from preprocessing_assets.sources.readers.files import batch_files, leads_out
+from resources.errors import UserError
+from resources.home import Home
+from resources.mysql.columns import now
+from resources.mysql.database import insert
+from resources.mysql.schema import T_Batch, T_File, T_Revision
+from resources.stamps import stamp
+
+
+class StillChangingError(Exception):
+    """The batch changed after it was found complete."""
+
+
+def back_up(home: Home, batch: str) -> int:
+    """Archive the batch if a change was accepted, and return how many of its files are new or changed."""
+    row = batches.find(home, batch)
+    if row.accepted == row.copied or row.state in ("watching", "removed"):
+        return 0
+    origin = Path(row.origin)
+    if not origin.is_dir():
+        if row.copied:  # failing would be for good, and its earlier revisions are sound
+            raise StillChangingError
+        raise UserError(f"{origin} is gone, or its name is not UTF-8, so the batch could not be archived.")
+    try:
+        _require_unchanged(origin, row.accepted)
+        manifest = read_manifest(origin)
+        files = inspect_files(origin, manifest)
+        known = {file.file: (file.sha256, file.declared) for file in archived_files(home, batch)}
+        for file in files:
+            file["changed"] = known.get(file["file"]) != (file["sha256"], file["declared"])
+        changed = sum(file["changed"] for file in files)
+        folder = copy_to_archive(home, batch, origin, files, row.accepted) if changed else None
+    except FileNotFoundError:
+        _require_unchanged(origin, row.accepted)
+        raise
+    with home.db.write() as connection:
+        if folder:
+            add_revision(connection, batch, folder, manifest, files)
+        done = {"state": "copied", "reason": None, "copied": row.accepted, "changed_at": now()}
+        connection.execute(T_Batch.update().where(T_Batch.c.batch == batch).values(done))
+    batches.write_status(home)
+    return changed
+
+
+def add_revision(
+    connection: sa.Connection, batch: str, folder: str, manifest: Manifest | None, files: list[dict[str, Any]]
+) -> None:
+    values = {"batch": batch, "folder": folder, "copied_at": now(), "mode": manifest and manifest.mode}
+    revision = connection.execute(T_Revision.insert().values(values).return_defaults()).inserted_primary_key
+    insert(connection, T_File, (file | {"revision": revision and revision[0]} for file in files))
+
+
+def archived_files(home: Home, batch: str) -> list[Any]:
+    """The files of all of a batch's revisions, oldest first, each with its revision's folder."""
+    query = sa.select(T_File, T_Revision.c.folder).join(T_Revision, T_Revision.c.revision == T_File.c.revision)
+    return list(home.db.all(query.where(T_Revision.c.batch == batch).order_by(T_File.c.id)))
+
+
+def damaged_files(home: Home, batch: str) -> list[str]:
+    """The batch's archived files that are missing or differ from their checksums."""
+    paths = {f"{file.folder}/{file.file}": file.sha256 for file in archived_files(home, batch) if file.sha256}
+    return [path for path, sha256 in paths.items() if home.archive.sha256(path) != sha256]
+
+
+def inspect_files(origin: Path, manifest: Manifest | None) -> list[dict[str, Any]]:
+    """A T_File row for each file that is there or was promised."""
+    promised = manifest.files if manifest else {}
+    files = []
+    present = set(batch_files(origin))
+    for name in sorted({*present, *promised}):
+        declared, path = promised.get(name, Declared()), origin / name
+        size = sha256 = fault = None
+        if name not in present:
+            fault = f"{MANIFEST} lists this file, but it is not in the batch"
+        elif name != batches.printable(name):
+            fault = "its name is not UTF-8; rename it"
+        elif leads_out(origin, name):
+            fault = "this link leads out of the batch"
+        elif not path.is_file():
+            fault = "it is not a regular file"
+        else:
+            with path.open("rb") as file:
+                size, sha256 = path.stat().st_size, hashlib.file_digest(file, "sha256").hexdigest()
+            if declared.size not in (None, size) or declared.sha256 not in (None, sha256):
+                fault = f"its size or SHA-256 differs from {MANIFEST}"
+        row = {"size": size, "sha256": sha256, "declared": declared.model_dump(exclude_none=True), "fault": fault}
+        files.append({"file": batches.printable(name)} | row)
+    return files
+
+
+def copy_to_archive(home: Home, batch: str, origin: Path, files: list[dict[str, Any]], signature: str) -> str:
+    """A revision's folder is named after its content, so no copy ever replaces a different one."""
+    sums = {file["file"]: file["sha256"] for file in files if file["sha256"]}
+    folder = f"{batch}/{stamp(sums)[:16]}"
+    if any(home.archive.sha256(f"{folder}/{name}") != sha256 for name, sha256 in sums.items()):
+        with home.archive.publishing(folder) as draft:
+            for name in sums:
+                with (origin / name).open("rb") as content:
+                    home.archive.put(f"{draft}/{name}", content)
+            _require_unchanged(origin, signature)
+    write_listing(home, folder, sums)
+    return folder
+
+
+def write_listing(home: Home, folder: str, sums: dict[str, str]) -> None:
+    """Checksums beside a revision's folder, for `sha256sum -c`."""
+    listing = "".join(f"{sha256}  {name}\n" for name, sha256 in sums.items())
+    home.archive.put(f"{folder}.sha256", io.BytesIO(listing.encode()))
+
+
+def _require_unchanged(origin: Path, signature: str) -> None:
+    try:
+        if scan(origin).signature != signature:
+            raise StillChangingError
+    except FileNotFoundError:
+        raise StillChangingError from None

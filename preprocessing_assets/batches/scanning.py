@@ -1,0 +1,110 @@
+"""Telling when a batch in the receive folder is complete."""
+
+import os
+import time
+import zlib
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from preprocessing_assets import batches
+from preprocessing_assets.batches.manifest import MANIFEST, read_manifest
+from preprocessing_assets.sources.readers.files import batch_files
+from resources.errors import UserError
+from resources.home import Home
+from resources.mysql.columns import now
+from resources.mysql.database import Row
+from resources.mysql.schema import T_Batch
+from resources.stamps import stamp
+
+RECHECKS = 50  # settled batches looked at in one tick
+UNFINISHED = ".part"
+
+
+@dataclass(frozen=True)
+class Scan:
+    signature: str
+    waiting_for: str | None = None  # a reason not to take it, however long it stays unchanged
+    unfinished: bool = False  # a file says by its name that it is still being written
+    promised: bool = False  # a manifest says that all is there
+    unlisted: bool = False  # there are files besides those of the manifest
+    empty: bool = False  # but for a manifest
+
+
+def scan(folder: Path) -> Scan:
+    """Look at names, sizes and times, but not at content."""
+    stats = {file: os.lstat(folder / file) for file in batch_files(folder)}
+    signature = stamp([(os.fsencode(file).hex(), stat.st_size, stat.st_mtime_ns) for file, stat in stats.items()])
+    if stats.keys() <= {MANIFEST}:
+        return Scan(signature, "it has only a manifest" if stats else "it is empty", empty=True)
+    if unfinished := [file for file in stats if file.lower().endswith(UNFINISHED)]:
+        return Scan(signature, f"{batches.printable(unfinished[0])} is unfinished", unfinished=True)
+    try:
+        manifest = read_manifest(folder)
+    except UserError:  # it may be half written; if it stays so, the backup fails with the cause
+        manifest = None
+    listed = manifest.files if manifest else {}
+    for file, declared in listed.items():
+        if file not in stats or declared.size not in (None, stats[file].st_size):
+            return Scan(signature, f"{file} is not yet as the manifest declares")
+    sized = {declared.size is None for declared in listed.values()} == {False}
+    return Scan(signature, promised=sized, unlisted=bool(stats.keys() - {MANIFEST, *listed}))
+
+
+def watch(home: Home, round_key: str, *, everything: bool = False) -> list[str]:
+    """Scan the receive folder once, and return the batches that have just become stable."""
+    receive = home.settings.receive_dir
+    receive.mkdir(parents=True, exist_ok=True)
+    known = {row.batch: row for row in home.db.all(sa.select(T_Batch))}
+    folders = {batches.name_of(home, path): path for path in sorted(receive.iterdir()) if batches.is_batch(path)}
+    turns = len(folders) // RECHECKS + 1
+    turn = int(time.time() / 5) % turns
+    stable = []
+    for name, folder in folders.items():
+        row = known.get(name)
+        if row and row.state in ("removed", "stable", "copied"):
+            continue
+        if row and row.state != "watching" and not everything and zlib.crc32(name.encode()) % turns != turn:
+            continue
+        try:
+            found = scan(folder)
+        except FileNotFoundError:  # a file was renamed under our eyes; the next scan will do
+            continue
+        except OSError as error:
+            found = Scan("", f"{batches.printable(str(error.filename))}: {error.strerror}")
+        if found.empty and row and row.copied:  # the collector has tidied up
+            if row.state == "watching":
+                batches.stop_watching(home, name)
+        elif values := _observe(home, row, found):
+            if values["state"] == "stable":
+                batches.accept(home, folder, found.signature, round_key, **values)
+                stable.append(name)
+            else:
+                batches.update(home, name, **values)
+    for name, row in known.items():
+        if row.state == "watching" and (row.seen or row.copied) and name not in folders:
+            batches.stop_watching(home, name)
+    batches.write_status(home)
+    return stable
+
+
+def _observe(home: Home, row: Row | None, found: Scan) -> dict[str, Any] | None:
+    """What a scan changes in a batch's row."""
+    settings = home.settings
+    changed = row is None or found.signature != row.seen
+    if row and row.state != "watching" and (not changed or found.signature == row.accepted):
+        return None
+    if row is None or changed:
+        unchanged_scans = 0
+    elif found.waiting_for or now() - row.seen_at < timedelta(seconds=settings.scan_seconds):
+        return None
+    else:
+        unchanged_scans = row.unchanged_scans + 1
+    # The manifest of an earlier revision says nothing of a file that is being added.
+    promised = found.promised and not (found.unlisted and row and row.copied)
+    state = "stable" if promised or unchanged_scans >= settings.stable_scans else "watching"
+    seen = {"seen": found.signature, "seen_at": now(), "unchanged_scans": unchanged_scans}
+    return seen | {"state": state, "reason": found.waiting_for}

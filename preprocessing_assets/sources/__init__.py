@@ -1,0 +1,1 @@
+"""From archived files to rows of T_Source."""

@@ -1,0 +1,110 @@
+"""Chooses the parser for each page of a PDF: MinerU, else PyMuPDF, and OCR where there is no usable text."""
+
+import re
+from collections import deque
+from importlib.util import find_spec
+from pathlib import Path
+
+from preprocessing_assets.sources.documents import pdf_parsers
+from preprocessing_assets.sources.documents.content import MAX_PICTURES, Content, from_markdown
+from preprocessing_assets.sources.documents.pdf_parsers import Parsed, Survey, count_letters
+from resources.errors import UserError
+from resources.workers import in_order, run
+
+MAX_OCR_PAGES = 1000
+MAX_OCR_FAILURES = 3
+# A wrapped line leaves a space inside a Chinese word, and a table of contents leaves rows of dots.
+_WRAP = re.compile(" (?<=[\u4e00-\u9fff，。、；] )(?=[\u4e00-\u9fff])")
+_LEADER = re.compile(r"\.(?: ?\.){5,}+")
+_LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl"})
+# Programs fill in the title with a file's name, an address or a placeholder.
+_NO_TITLE = re.compile(r"^(?:untitled|doi:|microsoft |powerpoint )|www\.|\.\w{2,4}\s*$", re.I)
+
+
+def read_pdf(path: Path, seconds: float) -> Content:
+    survey = run(seconds, pdf_parsers.survey, path)
+    parsed = Parsed()
+    if survey.repaired:
+        parsed.warnings.append("the PDF is damaged and was repaired, so parts may be missing")
+    parsers, reasons = _read_text_pages(path, seconds, survey, parsed)
+    if survey.scanned:
+        _read_scanned_pages(path, seconds, survey, parsed)
+        parsers.append("ocr")
+        reasons.append(f"OCR was used for want of usable text on {_name(survey.scanned)}.")
+    pages = {number: _mend(markdown) for number, markdown in sorted(parsed.markdown.items())}
+    content = run(seconds, from_markdown, "+".join(dict.fromkeys(parsers)), " ".join(reasons), pages)
+    content.title = content.title or (None if _NO_TITLE.search(survey.title) else survey.title)
+    content.author = survey.author
+    content.pictures = list(dict.fromkeys(parsed.pictures))
+    content.warnings = parsed.warnings
+    return content
+
+
+def _read_text_pages(path: Path, seconds: float, survey: Survey, parsed: Parsed) -> tuple[list[str], list[str]]:
+    """Each parser takes the pages of which those before it lost most. Returns the ones that served, and why."""
+    left = list(survey.letters)
+    parsers, reasons = [], []
+    for parser, name, step in (
+        ("mineru", "MinerU", pdf_parsers.with_mineru),
+        ("pymupdf", "PyMuPDF", pdf_parsers.with_pymupdf),
+        ("pymupdf", "PyMuPDF without layout", pdf_parsers.with_text_layer),
+    ):
+        if not left:
+            break
+        if not find_spec(parser):
+            reasons.append(f"{name} is not installed.")
+            continue
+        try:
+            result = run(seconds, step, path, left)
+        except UserError as error:
+            reasons.append(f"{name} failed: {error}.")
+            continue
+        # Running heads are dropped on purpose, so a page may fall short by their length.
+        good = [n for n in left if count_letters(result.markdown.get(n, "")) >= max(1, survey.letters[n] / 2 - 50)]
+        reasons.append(f"{name} read {_name(good)}." if good else f"{name} returned nothing usable.")
+        if good:
+            parsers.append(parser)
+            _add(parsed, result, good)
+            left = [number for number in left if number not in parsed.markdown]
+    if left:
+        parsed.warnings.append(f"no parser could read {_name(left)}")
+    return parsers, reasons
+
+
+def _read_scanned_pages(path: Path, seconds: float, survey: Survey, parsed: Parsed) -> None:
+    """Page by page, so that a long scan is not held to one page's time limit."""
+
+    def read(number: int) -> Parsed:
+        try:
+            return run(seconds, pdf_parsers.with_ocr, path, number)
+        except UserError as error:
+            return Parsed(warnings=[f"OCR failed on page {number}: {error}"])
+
+    left, failures = deque(survey.scanned), 0
+    for result in in_order(read, survey.scanned[:MAX_OCR_PAGES]):
+        least = survey.letters.get(left.popleft(), 0)
+        _add(parsed, result, [number for number, text in result.markdown.items() if count_letters(text) > least])
+        failures += not result.markdown
+        if failures == MAX_OCR_FAILURES:
+            break
+    if left:
+        limits = f"{MAX_OCR_PAGES} pages or {MAX_OCR_FAILURES} failures"
+        parsed.warnings.append(f"OCR stops after {limits}, and left {_name(list(left))} unread")
+
+
+def _add(parsed: Parsed, result: Parsed, pages: list[int]) -> None:
+    parsed.markdown |= {number: result.markdown[number] for number in pages}
+    parsed.pictures += result.pictures[: MAX_PICTURES - len(parsed.pictures)]
+    parsed.warnings += result.warnings
+
+
+def _mend(markdown: str) -> str:
+    return _LEADER.sub("…", _WRAP.sub("", markdown.replace("<br>", " "))).translate(_LIGATURES)
+
+
+def _name(pages: list[int]) -> str:
+    """Such as "pages 1-3, 7"."""
+    known = set(pages)
+    firsts, lasts = ([page for page in pages if page + step not in known] for step in (-1, 1))
+    ranges = (str(first) if first == last else f"{first}-{last}" for first, last in zip(firsts, lasts, strict=True))
+    return f"{'page' if len(pages) == 1 else 'pages'} {', '.join(ranges)}"

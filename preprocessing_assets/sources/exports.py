@@ -1,0 +1,33 @@
+"""Sources and rejects, as outside programs see them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import sqlalchemy as sa
+
+from resources.home import Home
+from resources.mysql.columns import iso
+from resources.mysql.database import Row
+from resources.mysql.schema import T_Reject, T_Source
+
+SOURCE_FIELDS = (
+    *("source_id", "source_type", "original_id", "batch", "title", "tweet_topic", "published_at", "url", "author"),
+    *("parent_source_id", "relation", "file", "line", "warning"),
+)
+SOURCES = sa.select(*T_Source.c[SOURCE_FIELDS])
+REJECTS = sa.select(*T_Reject.c["batch", "file", "line", "reason"]).where(T_Reject.c.current).order_by(T_Reject.c.id)
+
+
+def source_item(row: Row) -> dict[str, Any]:
+    """A row that starts with the columns of SOURCES."""
+    item = dict(zip(SOURCE_FIELDS, row, strict=False))
+    item["published_at"] = iso(item["published_at"])
+    return item
+
+
+def sources(home: Home) -> Iterator[dict[str, Any]]:
+    return map(source_item, home.db.stream(SOURCES.order_by(T_Source.c.number)))
+
+
+def rejects(home: Home) -> Iterator[dict[str, Any]]:
+    return (row._asdict() for row in home.db.stream(REJECTS))

@@ -1,0 +1,46 @@
+"""Read ids as collectors write them."""
+
+import re
+from decimal import Decimal
+from typing import Any
+from urllib.parse import urlsplit
+
+from preprocessing_assets.sources.cleaning import storable
+
+_NO_ID = frozenset(("", "null", "NULL", "None", "nan", "NaN", "N/A", "n/a", "undefined", "-"))
+_WRAPPED = ("id_str", "id", "$oid", "$numberLong", "$numberInt", "rendered", "url")
+_EXPONENT = re.compile(r"\d\.\d+[eE]\+?[12]\d")
+
+
+def id_text(value: Any) -> str:
+    """The id as text, so that 12, 12.0 and "12" are one id. Empty if there is none, or if it is rounded."""
+    if isinstance(value, str):
+        text = storable(value).strip()
+        return "" if text in _NO_ID or is_rounded(text) else text
+    if isinstance(value, dict):
+        inner = next((value[key] for key in _WRAPPED if key in value), None)
+        return "" if isinstance(inner, dict) else id_text(inner)
+    if isinstance(value, Decimal) and not is_rounded(value):
+        return str(int(value) if value == value.to_integral_value() else value)
+    return str(value) if type(value) is int else ""
+
+
+def is_rounded(value: Any) -> bool:
+    """1.7650000000000003e18 has lost digits, and would stand for many records."""
+    if isinstance(value, str):
+        return "." in value and bool(_EXPONENT.fullmatch(value))
+    return isinstance(value, Decimal) and value.adjusted() >= 15 and "E" in str(value).upper()
+
+
+def parent_text(value: Any) -> str:
+    """Databases write 0 or -1 for no parent."""
+    text = id_text(value)
+    return "" if text in ("0", "-1") else text
+
+
+def host_of(url: str) -> str:
+    try:
+        host = urlsplit(f"//{url}" if url.startswith("www.") else url).hostname
+    except ValueError:  # a malformed URL has no host
+        return ""
+    return (host or "").removeprefix("www.")

@@ -1,0 +1,183 @@
+"""Keeping apart the records that share a small id.
+
+Many collectors number their rows from 1 in every file, so such an id does not prove that two records are one. The
+first record keeps the source id that its id gives (the claimed id), and each unrelated one gets a spare id.
+"""
+
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from datetime import tzinfo
+from typing import Any
+
+import sqlalchemy as sa
+
+from preprocessing_assets.sources.platforms.page import NAMES_A_PAGE
+from preprocessing_assets.sources.record_likeness import (
+    COMPARED,
+    Version,
+    evidence,
+    has_time_of_day,
+    is_plainly_another,
+)
+from resources.mysql.database import Row, execute_in, insert, rows_in
+from resources.mysql.schema import T_Delivery, T_Event_Bind, T_Local_Id, T_Source
+from resources.settings import Settings
+from resources.stamps import stamp
+
+RECENT = 5  # earlier records with the same id that a record is compared with, besides the first
+_LOCAL = re.compile(r"(?!.*[1-9]\d{7})(?=.*\d).{1,20}")  # 1, 0042, row-17: no number of more than seven digits
+Local = T_Local_Id.c
+type Record = dict[str, Any]  # a row of T_Source
+
+
+class LocalIds:
+    """Decides which source each of a revision's records belongs to, within the transaction that stores them."""
+
+    def __init__(self, connection: sa.Connection, revision: Row, settings: Settings, delivered: Iterable[str]) -> None:
+        """`delivered` has the sources that the revision gave when it was last read."""
+        self._connection, self._revision, self._settings = connection, revision, settings
+        own = Local.revision == revision.revision
+        # A record that is read again stays with its source, however that has been edited since.
+        self._decided = dict(connection.execute(sa.select(Local.place, Local.source_id).where(own)).all())
+        # The first release took every namesake for a version, and recorded no decision.
+        self._undecided = set() if self._decided else set(delivered)
+        self._used: set[str] = set(self._decided.values())
+        self._places: Counter[str] = Counter()
+        self._renumbered: set[str] = set()  # files whose records have come before under other numbers
+        self._latest: dict[tuple[str, str], str] = {}  # file and claimed id -> the source of the last such record
+        self._parents: dict[str, str] = {}  # reply -> the parent that stood before it in its file
+        connection.execute(T_Local_Id.delete().where(own))
+
+    def assign(self, records: list[Record]) -> None:
+        """Change the source id of each record that is not a version of the source whose id it claims."""
+        local = [record for record in records if _is_local(record)]
+        namesakes = self._recent_namesakes({record["source_id"] for record in local})
+        ids = {id_ for record in local for id_ in (record["source_id"], self._spare_id(record))}
+        known = self._versions(ids.union(*namesakes.values()))
+        digests = [_digest(record) for record in local]
+        query = sa.select(Local.digest, sa.func.min(Local.source_id)).group_by(Local.digest)
+        seen: dict[str, str] = dict(rows_in(self._connection, query, Local.digest, digests))
+        urls = Counter(url for url, _ in {(record["url"], record["source_id"]) for record in local})
+        decisions: list[Record] = []
+        for record in records:
+            claimed, file = record["source_id"], record["file"]
+            parent = self._latest.get((file, record["parent_source_id"]))
+            if _is_local(record):
+                new, place, digest = _version(record), self._place(record), digests[len(decisions)]
+                new.url = new.url if urls[record["url"]] == 1 else None  # else it is that of a listing
+                others = [known[other] for other in [*namesakes[claimed][-RECENT:], claimed] if other in known]
+                source_id = self._decided.get(place) or self._choose(record, new, others, known, seen.get(digest))
+                record["source_id"] = new.source_id = self._latest[file, claimed] = source_id
+                if claimed not in self._undecided or source_id not in known:
+                    known[source_id] = new
+                namesakes[claimed].append(source_id)
+                self._used.add(source_id)
+                decisions.append(record | {"place": place, "claimed": claimed, "digest": digest})
+            if parent:
+                self._parents[record["source_id"]] = parent
+        insert(self._connection, T_Local_Id, decisions)
+
+    def link_parents(self) -> None:
+        """A reply that names a shared id means the nearest record: before it in its file, in its folder, or latest."""
+        revision = self._revision
+        shared = sa.exists().where(Local.claimed == T_Source.c.parent_source_id, Local.source_id != Local.claimed)
+        query = sa.select(*T_Source.c["source_id", "file", "parent_source_id"]).where(shared)
+        replies = self._connection.execute(query.filter_by(batch=revision.batch, revision=revision.revision)).all()
+        earlier = T_Local_Id.alias()
+        latest = sa.select(sa.func.max(earlier.c.revision)).where(
+            earlier.c.claimed == Local.claimed, earlier.c.revision <= revision.revision
+        )
+        query = sa.select(T_Local_Id).where(Local.revision == latest.scalar_subquery()).order_by(Local.place)
+        candidates = defaultdict(list)
+        for row in rows_in(self._connection, query, Local.claimed, {reply.parent_source_id for reply in replies}):
+            candidates[row.claimed].append(row)
+        children = defaultdict(list)
+        for reply in replies:
+            parent = self._parents.get(reply.source_id) or _nearest(candidates[reply.parent_source_id], reply.file)
+            if parent not in (None, reply.parent_source_id):
+                children[parent].append(reply.source_id)
+        for parent, ids in children.items():
+            execute_in(self._connection, T_Source.update().values(parent_source_id=parent), T_Source.c.source_id, ids)
+            execute_in(self._connection, T_Event_Bind.update().values(stamp=""), T_Event_Bind.c.source_id, ids)
+
+    def _choose(
+        self, record: Record, new: Version, others: list[Version], known: dict[str, Version], same: str | None
+    ) -> str:
+        """`same` is a source that came with this very text and time before, under any id."""
+        claimed, spare, zone = record["source_id"], self._spare_id(record), self._zone(record)
+        if claimed in self._undecided and claimed in known and not is_plainly_another(new, known[claimed], zone):
+            return claimed
+        if spare in known:
+            return spare
+        weight, source_id = max(((evidence(new, old, zone), old.source_id) for old in others), default=(0, ""))
+        taken = claimed in known or claimed in self._used
+        if same and same not in self._used and not weight and (taken or record["file"] in self._renumbered):
+            self._renumbered.add(record["file"])
+            return same
+        return source_id if weight else spare if taken else claimed
+
+    def _zone(self, record: Record) -> tzinfo:
+        return self._settings.zone(record["source_type"])
+
+    def _spare_id(self, record: Record) -> str:
+        """The record's id if the claimed one is taken. It leads back to the source however many have come since."""
+        exact = has_time_of_day(record["published_at"], self._zone(record))
+        return stamp(record["source_id"], record["published_at"], record["url"], None if exact else record["content"])
+
+    def _place(self, record: Record) -> str:
+        """Names a record within its revision. One line may hold a whole array."""
+        line = stamp(record["source_id"], record["file"], record["line"])
+        self._places[line] += 1
+        return stamp(line, self._places[line])
+
+    def _recent_namesakes(self, claims: set[str]) -> defaultdict[str, list[str]]:
+        """The sources that each of these ids has led to lately, oldest first."""
+        newest_first = Local.revision.desc(), Local.place.desc()
+        age = sa.func.row_number().over(partition_by=Local.claimed, order_by=newest_first).label("age")
+        ranked = sa.select(Local.claimed, Local.source_id, age).where(Local.claimed.in_(claims)).subquery()
+        found = defaultdict(list)
+        for row in self._connection.execute(sa.select(ranked).where(ranked.c.age <= RECENT).order_by(-ranked.c.age)):
+            found[row.claimed].append(row.source_id)
+        return found
+
+    def _versions(self, source_ids: set[str]) -> dict[str, Version]:
+        edited = sa.select(sa.func.max(T_Delivery.c.edited_at)).where(T_Delivery.c.source_id == T_Source.c.source_id)
+        query = sa.select(
+            *T_Source.c["source_id", "source_type", "published_at", "url", "title", "parent_source_id"],
+            sa.func.substr(T_Source.c.tweet_topic, 1, COMPARED).label("tweet_topic"),
+            edited.scalar_subquery().label("edited_at"),
+        )
+        rows = rows_in(self._connection, query, T_Source.c.source_id, source_ids)
+        return {row.source_id: _version(row._asdict()) for row in rows}
+
+
+def _is_local(record: Record) -> bool:
+    return bool(record["line"] and _LOCAL.fullmatch(record["original_id"]))
+
+
+def _version(record: Record) -> Version:
+    is_reply = bool(record["parent_source_id"])  # whose URL may be that of its article
+    return Version(
+        record["source_id"],
+        record["published_at"],
+        record["url"] if not is_reply and NAMES_A_PAGE.search(record["url"] or "") else None,
+        record["title"] if record["source_type"] == "wiki" else None,
+        record["tweet_topic"][:COMPARED],
+        bool(record["edited_at"]),
+        is_reply,
+        record["source_type"] in ("twitter", "facebook"),
+    )
+
+
+def _digest(record: Record) -> str:
+    """What a record has apart from the ids of itself and its parent."""
+    parts = (record[name] for name in ("source_type", "tweet_topic", "published_at", "url", "author"))
+    is_telling = record["tweet_topic"] and not record["media"] and (record["published_at"] or not record["relation"])
+    return stamp(*parts) if is_telling else stamp(record["source_id"], record["content"])
+
+
+def _nearest(records: list[Row], file: str) -> str | None:
+    nearest = max(records, key=lambda record: len(os.path.commonpath([record.file, file])), default=None)
+    return nearest.source_id if nearest else None

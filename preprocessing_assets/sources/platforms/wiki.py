@@ -1,0 +1,86 @@
+"""Pages from MediaWiki's action and REST APIs, wikiextractor and Wikidata, or as wikitext."""
+
+import re
+from typing import Any
+
+from preprocessing_assets.sources.cleaning import clean_html, storable
+from preprocessing_assets.sources.fields.names import Draft, Record, dig, first_text, name_of, records_in, text_of
+from preprocessing_assets.sources.platforms.news import map_article
+from preprocessing_assets.sources.platforms.wikitext import is_wikitext, plain_text, subject_of
+
+_QID = re.compile(r"Q[1-9]\d*")
+_QID_PATHS = [
+    *([key] for key in ("wikibase_item", "qid", "QID", "wikidata_id", "wikidata_qid", "wikidata", "id")),
+    ["pageprops", "wikibase_item"],
+    ["properties", "wikibase_item"],
+    ["main_entity", "identifier"],
+]
+_KINDS = {
+    "person": ("person", "human", "人物", "人"),
+    "organisation": ("organisation", "organization", "org", "company", "组织", "組織", "机构", "機構"),
+    "country": ("country", "国家", "國家"),
+    "region": ("region", "province", "state", "地区", "地區"),
+    "city": ("city", "town", "城市"),
+    "place": ("place", "location", "地点", "地點", "地名"),
+}
+
+
+def map_wiki(page: Record) -> Draft:
+    draft = map_article(page)
+    draft.links = []
+    revision = max(records_in(page.get("revisions")), key=_revision_time, default=page.get("latest"))
+    if isinstance(revision, dict):
+        draft.text = first_text([dig(revision, "slots", "main"), revision, draft.text])
+        draft.author = draft.author or name_of(revision.get("user"))
+        draft.times += filter(None, [revision.get("timestamp")])
+    # Rendered HTML has the page's boxes and navigation in it, and its wikitext does not.
+    markup = page.get("wikitext") or dig(page, "article_body", "wikitext") or ("latest" in page and page.get("source"))
+    if markup or is_wikitext(draft.text):
+        draft.text, draft.cleaner = plain_text(text_of(markup) or draft.text), clean_html
+    draft.title = draft.title or first_text([page.get("name"), page.get("labels")])
+    draft.lead = draft.lead or text_of(page.get("descriptions"))
+    draft.url = draft.url or text_of(dig(page, "content_urls", "desktop", "page"))
+    if not draft.times and page.get("touched"):
+        draft.times = [page["touched"]]
+    draft.edited = draft.edited or draft.times  # a page's time is that of its revision
+    if page.get("missing", False) is not False or page.get("invalid", False) is not False:
+        draft.problem = "the wiki has no such page"
+    draft.details = _entity(page)
+    return draft
+
+
+def map_wikitext(wikitext: str, name: str) -> Draft:
+    """A page saved as a file, which is known by its name."""
+    return Draft({}, id=name, title=subject_of(wikitext), text=plain_text(wikitext), cleaner=clean_html)
+
+
+def _revision_time(revision: Record) -> str:
+    return text_of(revision.get("timestamp"))
+
+
+def _entity(page: Record) -> Record:
+    listed = [item.get("*") for item in records_in(page.get("properties")) if item.get("name") == "wikibase_item"]
+    values = [*listed, *(dig(page, *path) for path in _QID_PATHS)]
+    qid = next((value for value in values if isinstance(value, str) and _QID.fullmatch(value)), None)
+    if not qid:
+        return {}
+    names = [
+        dig(page, "terms", "label"),
+        dig(page, "terms", "alias"),
+        *map(page.get, ("aliases", "别名", "別名", "labels")),
+    ]
+    # Not redirects, which are also misspellings and subtopics.
+    names += (link.get("*") or link.get("title") for link in records_in(page.get("langlinks")))
+    entity: Record = {"qid": qid, "aliases": list(dict.fromkeys(_names(names)))}
+    stated = first_text([page.get("kind"), page.get("entity_type"), page.get("type"), page.get("类型")]).lower()
+    kind = next((kind for kind, words in _KINDS.items() if stated in words), None)
+    return entity | {"kind": kind} if kind else entity
+
+
+def _names(value: Any, depth: int = 0) -> list[str]:
+    """Names in lists, by language, or as Wikidata's {"language": ..., "value": ...}."""
+    if isinstance(value, dict):
+        value = value.get("value") or list(value.values())
+    if isinstance(value, list) and depth < 6:
+        return [name for item in value for name in _names(item, depth + 1)]
+    return [name] if isinstance(value, str) and (name := storable(value).strip()) else []

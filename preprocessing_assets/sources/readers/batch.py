@@ -1,0 +1,156 @@
+"""Send each file of a batch to its reader."""
+
+import os
+import unicodedata
+from collections.abc import Collection, Iterator
+from contextlib import closing
+from fnmatch import fnmatchcase
+from functools import cached_property, partial
+from pathlib import Path, PurePosixPath
+
+from preprocessing_assets.sources.cleaning import storable
+from preprocessing_assets.sources.platforms.drafts import Origin, identify, make_source
+from preprocessing_assets.sources.readers.files import batch_files, leads_out, source_folders
+from preprocessing_assets.sources.readers.paper_files import holds_papers
+from preprocessing_assets.sources.readers.parents import ParentIndex
+from preprocessing_assets.sources.readers.record_files import holds_records, read_drafts
+from preprocessing_assets.sources.records import Reject, Source
+from resources.settings import FieldName, Settings, SourceType
+
+# Raise this when the same files would give other sources, so that a backfill maps them again.
+READER_VERSION = "5"
+_NO_TYPE = "not in a folder named twitter-*, facebook-*, news-*, website-*, wiki-*, papers-* or documents"
+
+
+def read_batch(root: Path, settings: Settings, only: Collection[str] | None = None) -> Iterator[Source | Reject]:
+    """The batch's records by file and line, then its documents, then the pictures that no record names.
+
+    With `only`, just those files are read, along with the records that name a picture among them. Lists of
+    papers hold no sources, and are left to `paper_files`.
+    """
+    with closing(ParentIndex()) as parents:
+        batch = _Batch(root, settings, parents)
+        wanted = set(batch.files if only is None else only)
+        named: set[str] = set()
+        for file in filter(wanted.__contains__, batch.origins):
+            for item in batch.read_records(file):
+                if isinstance(item, Source) and item.media:
+                    named.update(media.file for media in item.media)
+                    batch.describe(item)
+                yield item
+        if others := [file for file in batch.others if file in wanted and file not in named]:
+            pictures = set(others) & batch.pictures
+            for source in batch.sources_naming(pictures, [file for file in batch.origins if file not in wanted]):
+                named.update(media.file for media in source.media)
+                yield source
+            yield from batch.read_others([file for file in others if file not in named])
+
+
+class _Batch:
+    """The files of one batch, and the look-ups between them."""
+
+    def __init__(self, root: Path, settings: Settings, parents: ParentIndex) -> None:
+        self.root, self.settings, self.parents = root, settings, parents
+        self.files = [file for file in batch_files(root) if file != "manifest.json"]
+        self.refused = {file: reason for file in self.files if (reason := _refusal(root, file))}
+        self.origins = {
+            file: self._origin(file, *folders[0])
+            for file in self.files
+            if file not in self.refused
+            and (folders := [folder for folder in source_folders(file) if holds_records(file, folder[0])])
+        }
+        lists = {file for file in self.files if holds_papers(file) and file not in self.refused}
+        self.others = [file for file in self.files if file not in self.origins and file not in lists]
+
+    def read_records(self, file: str) -> Iterator[Source | Reject]:
+        origin = self.origins[file]
+        for line, draft, under in read_drafts(self.root, origin):
+            yield make_source(draft, origin, line, under)
+
+    def sources_naming(self, pictures: set[str], files: list[str]) -> Iterator[Source]:
+        """A picture can arrive in a later revision than its record."""
+        for file in files if pictures else ():
+            for item in self.read_records(file):
+                if isinstance(item, Source) and any(media.file in pictures for media in item.media):
+                    self.describe(item)
+                    yield item
+
+    def describe(self, source: Source) -> None:
+        if not source.tweet_topic:
+            from preprocessing_assets.sources.pictures import describe
+
+            describe(self.root, source, self.settings)
+
+    def read_others(self, files: list[str]) -> Iterator[Source | Reject]:
+        from preprocessing_assets.sources.documents import DOCUMENT_SUFFIXES, read_documents
+        from preprocessing_assets.sources.pictures import read_media
+        from resources.workers import in_order
+
+        documents, pictures = [], []
+        for file in files:
+            types, suffix = [source_type for source_type, _ in source_folders(file)], _suffix(file)
+            if file in self.refused or not types:
+                yield Reject(os.fsencode(file).decode(errors="replace"), None, self.refused.get(file, _NO_TYPE))
+            elif file in self.pictures:
+                pictures.append(file)
+            elif suffix in (DOCUMENT_SUFFIXES if "document" in types else (".pdf", ".docx")):
+                documents.append(file)
+            else:
+                yield Reject(file, None, f"unknown kind of file for a {types[0]} folder: {suffix or 'no extension'}")
+        if documents:
+            yield from read_documents(self.root, documents, self.settings)
+        if pictures:
+            yield from in_order(lambda file: read_media(self.root, file, self.settings), pictures)
+
+    @cached_property
+    def pictures(self) -> set[str]:
+        if not self.others:
+            return set()
+        from preprocessing_assets.sources.pictures import MEDIA_SUFFIXES
+
+        return {file for file in self.others if _suffix(file) in MEDIA_SUFFIXES and file not in self.refused}
+
+    @cached_property
+    def _pictures_by_loose_name(self) -> dict[str, str]:
+        return {_loose(file): file for file in sorted(self.pictures)}
+
+    def _find_media(self, path: str) -> str | None:
+        return path if path in self.pictures else self._pictures_by_loose_name.get(_loose(path))
+
+    def _find_parent(self, folder: str, name: str, host: str) -> str | None:
+        """The first parent that is asked for costs one more pass over its folder."""
+        if folder not in self.parents.folders:
+            records = (
+                (*identify(draft, origin), storable(draft.url))
+                for origin in self.origins.values()
+                if origin.folder == folder
+                for _, draft, _ in read_drafts(self.root, origin)
+                if not draft.problem and draft.thread is None
+            )
+            self.parents.add(folder, records)
+        return self.parents.find(folder, name, host)
+
+    def _origin(self, file: str, source_type: SourceType, folder: str) -> Origin:
+        fields: dict[FieldName, list[str]] = dict(self.settings.fields.get(source_type, {}))
+        for pattern, paths in self.settings.fields.items():
+            if fnmatchcase(folder.lower(), pattern.lower()):
+                fields |= paths
+        zone = self.settings.zone(source_type)
+        return Origin(file, source_type, folder, zone, fields, self._find_media, partial(self._find_parent, folder))
+
+
+def _refusal(root: Path, file: str) -> str | None:
+    if leads_out(root, file):
+        return "a link that leads out of the batch, or nowhere"
+    if storable(file) != file:
+        return "the file's name is not valid UTF-8"
+    return None if (root / file).is_file() else "not a regular file"
+
+
+def _suffix(file: str) -> str:
+    return PurePosixPath(file).suffix.lower()
+
+
+def _loose(path: str) -> str:
+    """A name as Windows and macOS compare it."""
+    return unicodedata.normalize("NFC", path).casefold()

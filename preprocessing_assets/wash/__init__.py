@@ -1,0 +1,1 @@
+"""wash.json: the sources of the latest round, for other programs."""

@@ -1,0 +1,214 @@
+"""Milvus. A space holds unit vectors of one model, under the numbers that SQL gave their rows."""
+
+import logging
+import os
+import secrets
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from threading import RLock
+from typing import TYPE_CHECKING, Any
+
+import sqlalchemy as sa
+
+from resources.errors import UnavailableError, UserError
+from resources.milvus.lite import discard_lite, reach_lite
+from resources.mysql.database import Database, chunks, execute_in, replace
+from resources.mysql.schema import T_Stale_Vector, T_Store, T_Vector_Space
+from resources.settings import Settings
+
+if TYPE_CHECKING:
+    import numpy as np
+
+# Milvus Lite reads a whole collection to open it. In shards, a write opens only the newest, however long the history.
+SHARD = 50_000
+
+
+class Vectors:
+    def __init__(self, settings: Settings, db: Database) -> None:
+        self._settings, self._db = settings, db
+        self._stack = ExitStack()
+        self._client: Any = None
+        self._guard = RLock()
+        self._unflushed: set[str] = set()
+
+    def connect(self, *, own: bool = False) -> Any:
+        """The client, connected on first use. With `own`, this process becomes the one that serves Milvus Lite."""
+        with self._guard:
+            if self._client is None:
+                os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+                from pymilvus import MilvusClient
+
+                logging.getLogger("pymilvus").setLevel(logging.CRITICAL)  # it prints a traceback of what it raises
+                settings = self._settings
+                uri = settings.milvus_uri or self._stack.enter_context(reach_lite(settings.home / "milvus", own=own))
+                token = settings.milvus_token.get_secret_value() if settings.milvus_token else ""
+                self._client = MilvusClient(uri, token=token, dedicated=True)
+                self._stack.callback(self._client.close)
+            return self._client
+
+    def close(self) -> None:
+        with self._guard:
+            self._client = None
+            self._stack.close()
+
+    def upsert(
+        self, space: str, model: str, ids: Sequence[int], source_ids: Sequence[str], vectors: np.ndarray
+    ) -> None:
+        with self._writing() as client:
+            prefix = self._prefix(space, model) or self._found(space, model, vectors.shape[1])
+            shards = defaultdict(list)
+            for number, source_id, vector in zip(ids, source_ids, vectors, strict=True):
+                shards[f"{prefix}{number // SHARD}"].append({"id": number, "source_id": source_id, "vector": vector})
+            for shard, rows in shards.items():
+                if not client.has_collection(shard):
+                    self._create(shard, vectors.shape[1])
+                for chunk in chunks(rows):
+                    client.upsert(shard, chunk)
+                self._unflushed.add(shard)
+
+    def flush_soon(self) -> None:
+        """Have Lite write out its new vectors while we work on, since closing would wait for that anyway."""
+        shards, self._unflushed = self._unflushed, set()
+
+        def flush(client: Any) -> None:
+            with self._db.lock("milvus"):
+                for shard in shards:
+                    client.flush(shard)
+
+        if shards and self._client and not self._settings.milvus_uri:
+            # Should it fail, the vectors are still in Lite's log.
+            self._stack.enter_context(ThreadPoolExecutor(1)).submit(flush, self._client)
+
+    def search(
+        self, space: str, model: str, query: np.ndarray, limit: int, among: Iterable[int] | None = None
+    ) -> list[tuple[int, float]]:
+        """The nearest ids with their cosines, best first."""
+        if self._db.scalar(sa.select(T_Store.c.reindexing)):
+            raise UserError("The vectors are being rebuilt. If `eventalign reindex` has stopped, run it again.")
+        with self._milvus() as client:
+            hits = [
+                (hit["id"], hit["distance"])
+                for shard, only in self._loaded(self._prefix(space, model), among)
+                for hit in client.search(shard, [query], filter=only, limit=limit)[0]
+            ]
+        return sorted(hits, key=lambda hit: -hit[1])[:limit]
+
+    def ids(self, space: str, among: Iterable[int] | None = None) -> set[int]:
+        """The ids that have a vector."""
+        found: set[int] = set()
+        with self._milvus() as client:
+            for shard, _ in self._loaded(self._prefix(space), wanted := among if among is None else set(among)):
+                first = int(shard.rpartition("_")[2]) * SHARD
+                for low in range(first, first + SHARD, 10_000):  # a server returns 16,384 rows at most
+                    if wanted is None or not wanted.isdisjoint(range(low, low + 10_000)):
+                        rows = client.query(shard, f"id >= {low} and id < {low + 10_000}", output_fields=["id"])
+                        found.update(row["id"] for row in rows)
+        return found if wanted is None else found & wanted
+
+    def sweep(self) -> None:
+        """Drop the vectors whose rows have gone."""
+        stale = defaultdict(list)
+        for space, number in self._db.all(sa.select(T_Stale_Vector)):
+            stale[space].append(number)
+        for space, ids in stale.items():
+            with self._writing() as client:
+                for shard, only in self._loaded(self._prefix(space), ids):
+                    client.delete(shard, filter=only)
+            with self._db.write() as connection:
+                done = T_Stale_Vector.delete().where(T_Stale_Vector.c.space == space)
+                execute_in(connection, done, T_Stale_Vector.c.id, ids)
+
+    def reach(self, *, own: bool = False) -> None:
+        """Raise an error that names the cause, unless Milvus answers."""
+        with self._milvus(own=own) as client:
+            client.list_collections()
+
+    def drop_all(self) -> None:
+        """Delete this database's vectors, however damaged. The caller has closed, and holds Milvus's lock."""
+        if self._settings.milvus_uri or not discard_lite(self._settings.home / "milvus"):
+            prefixes = tuple(row.prefix for row in self._db.all(sa.select(T_Vector_Space)) if row.prefix)
+            with self._milvus() as client:
+                for shard in sorted(client.list_collections()):  # without its first shard, a space is known to be lost
+                    if shard.startswith(prefixes):
+                        client.drop_collection(shard)
+
+    @contextmanager
+    def _writing(self) -> Iterator[Any]:
+        """The lock is inside, because closing after a failure waits for Lite's guests, who may be waiting for it."""
+        with self._milvus() as client, self._db.lock("milvus"):
+            yield client
+
+    @contextmanager
+    def _milvus(self, *, own: bool = False) -> Iterator[Any]:
+        from grpc import RpcError
+        from pymilvus import MilvusException
+
+        try:
+            yield self.connect(own=own)
+        except (MilvusException, RpcError) as error:
+            self.close()
+            if _is_refusal(error):
+                problem = "refused the token" if self._settings.milvus_token else "asks for a token"
+                raise UserError(f"Milvus {problem}. Check the setting milvus_token, and its rights.") from None
+            cause = str(getattr(error, "message", error)).rstrip(". ")
+            advice = "" if self._settings.milvus_uri else " If its folder is damaged, run `eventalign reindex`."
+            raise UnavailableError(f"Milvus failed: {cause}.{advice}") from error
+
+    def _prefix(self, space: str, model: str | None = None) -> str | None:
+        """What the names of the space's collections start with, or None before its first vector."""
+        for row in self._db.all(sa.select(T_Vector_Space).where(T_Vector_Space.c.space == space)):
+            if model not in (None, row.model):
+                raise UserError(
+                    f"The {space} vectors were made by {row.model}, but the settings name {model}. "
+                    "Set it back, or run `eventalign reindex`."
+                )
+            if row.prefix and not self.connect().has_collection(f"{row.prefix}0"):
+                raise UserError(f"Milvus has lost the {space} vectors. Run `eventalign reindex` to rebuild them.")
+            return row.prefix or None
+        return None
+
+    def _found(self, space: str, model: str, dimension: int) -> str:
+        prefix = f"{space}_{secrets.token_hex(4)}_"  # several databases may share a server
+        self._create(f"{prefix}0", dimension)
+        with self._db.write() as connection:
+            replace(connection, T_Vector_Space.c.space, [{"space": space, "model": model, "prefix": prefix}])
+        return prefix
+
+    def _create(self, shard: str, dimension: int) -> None:
+        from pymilvus import DataType
+
+        client = self.connect()
+        schema = client.create_schema()
+        schema.add_field("id", DataType.INT64, is_primary=True)
+        schema.add_field("source_id", DataType.VARCHAR, max_length=32)
+        schema.add_field("vector", DataType.FLOAT_VECTOR, dim=dimension)
+        client.create_collection(shard, schema=schema, consistency_level="Strong")
+
+    def _loaded(self, prefix: str | None, among: Iterable[int] | None) -> Iterator[tuple[str, str]]:
+        """The shards that may hold these ids, ready to be read, each with a filter for them."""
+        client = self.connect()
+        wanted = defaultdict(list)
+        for number in among or ():
+            wanted[f"{prefix}{number // SHARD}"].append(int(number))
+        for shard in client.list_collections():
+            if prefix and shard.startswith(prefix) and (among is None or shard in wanted):
+                if client.get_load_state(shard)["state"].name != "Loaded":
+                    if not client.list_indexes(shard):
+                        index = client.prepare_index_params()
+                        index.add_index("vector", index_type="FLAT", metric_type="IP")
+                        client.create_index(shard, index)
+                    client.load_collection(shard)
+                yield shard, "" if among is None else f"id in {wanted[shard]}"
+
+
+def _is_refusal(error: Exception) -> bool:
+    """pymilvus words a refused token as it does an outage, but keeps the server's answer as the cause."""
+    from grpc import RpcError, StatusCode
+
+    causes: list[BaseException] = [error]
+    while (cause := causes[-1].__cause__) and cause not in causes:  # it may name an error as its own cause
+        causes.append(cause)
+    refusals = StatusCode.UNAUTHENTICATED, StatusCode.PERMISSION_DENIED
+    return any(isinstance(cause, RpcError) and cause.code() in refusals for cause in causes)

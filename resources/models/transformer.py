@@ -1,0 +1,135 @@
+"""Running the text model: in half precision on a GPU, and otherwise as an 8-bit ONNX graph that is exported once."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from threading import Lock
+
+import numpy as np
+from semantic_text_splitter import TextSplitter
+
+from resources.errors import UserError
+from resources.files import file_lock
+from resources.models.text import model_folder, word_model
+from resources.stamps import stamp
+
+EXPORT_VERSION = 1
+MAX_TOKENS = 512  # a longer passage says too many things for one vector
+CPU_TOKENS, GPU_TOKENS = 512, 32_768  # in a batch; on a CPU, a small one stays in the cache
+
+type Forward = Callable[[np.ndarray, np.ndarray], np.ndarray]  # token ids and their mask, to vectors
+_loading = Lock()
+
+
+class Transformer:
+    def __init__(self, name: str) -> None:
+        folder = model_folder(name)
+        self._tokenizer = word_model(name).tokenizer
+        self._capacity = _token_limit(folder) - self._tokenizer.num_special_tokens_to_add(False)
+        self.splitter = TextSplitter.from_huggingface_tokenizer(self._tokenizer, self._capacity, self._capacity // 6)
+        self._forward, self._batch_tokens = (
+            (_on_gpu(folder), GPU_TOKENS) if _has_gpu() else (_on_cpu(folder), CPU_TOKENS)
+        )
+
+    def encode(self, texts: Sequence[str]) -> np.ndarray:
+        """A unit vector for each text, of which the model reads as much as the splitter puts in a passage."""
+        if not texts:
+            return self.encode([""])[:0]  # only a vector tells the width
+        rows = []
+        for encoding in self._tokenizer.encode_batch_fast(list(texts), add_special_tokens=False):
+            encoding.truncate(self._capacity)
+            rows.append(self._tokenizer.post_process(encoding).ids)
+        vectors: dict[int, np.ndarray] = {}
+        for batch in _batches([len(row) for row in rows], self._batch_tokens):
+            ids, mask = np.zeros((2, len(batch), len(rows[batch[0]])), np.int64)
+            for place, index in enumerate(batch):
+                ids[place, : len(rows[index])], mask[place, : len(rows[index])] = rows[index], 1
+            vectors.update(zip(batch, self._forward(ids, mask), strict=True))
+        stacked = np.array([vectors[index] for index in range(len(rows))], np.float32)
+        return stacked / np.maximum(np.linalg.norm(stacked, axis=1, keepdims=True), 1e-9)
+
+
+def transformer(name: str) -> Transformer:
+    """The model in a folder or on the hub, loaded once however many threads ask."""
+    with _loading:
+        return _load(name)
+
+
+_load = cache(Transformer)
+
+
+def _batches(lengths: Sequence[int], tokens: int) -> Iterator[list[int]]:
+    """Texts of like length go together, longest first, so that little is padding."""
+    order = sorted(range(len(lengths)), key=lambda index: -lengths[index])
+    start = 0
+    while start < len(order):
+        size = max(1, tokens // max(1, lengths[order[start]]))
+        yield order[start : start + size]
+        start += size
+
+
+def _token_limit(folder: Path) -> int:
+    stated = {
+        "sentence_bert_config.json": "max_seq_length",
+        "tokenizer_config.json": "model_max_length",
+        "config.json": "max_position_embeddings",
+    }
+    limits = (
+        json.loads((folder / file).read_bytes()).get(key) for file, key in stated.items() if (folder / file).exists()
+    )
+    return min([MAX_TOKENS, *filter(None, limits)])
+
+
+def _has_gpu() -> bool:
+    if not shutil.which("nvidia-smi"):  # asking torch costs seconds
+        return False
+    import torch
+
+    return torch.cuda.is_available()
+
+
+def _on_gpu(folder: Path, device: str = "cuda") -> Forward:
+    import torch
+
+    from resources.models.transformer_export import Pooled
+
+    torch.backends.cuda.enable_cudnn_sdp(False)  # it plans for 45 ms on each new shape, and again in each thread
+    model = Pooled(folder).to(device).half()
+
+    def forward(ids: np.ndarray, mask: np.ndarray) -> np.ndarray:
+        with torch.inference_mode():
+            return model(torch.from_numpy(ids).to(device), torch.from_numpy(mask).to(device)).float().cpu().numpy()
+
+    return forward
+
+
+def _on_cpu(folder: Path) -> Forward:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # it reports to its maker otherwise; the export inherits this
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # ingests need the cores too
+    session = onnxruntime.InferenceSession(_exported(folder), options, providers=["CPUExecutionProvider"])
+    return lambda ids, mask: session.run(None, {"ids": ids, "mask": mask})[0]
+
+
+def _exported(folder: Path) -> Path:
+    """The graph in the user's cache. Another process makes it, so that this one never holds torch's gigabyte."""
+    files = sorted(
+        (str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in folder.rglob("*") if path.is_file()
+    )
+    cache_folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "eventalign"
+    graph = cache_folder / f"{stamp(EXPORT_VERSION, files)}.onnx"
+    with file_lock(graph.with_suffix(".lock")):
+        if not graph.exists():
+            command = [sys.executable, "-P", "-m", "resources.models.transformer_export", str(folder), str(graph)]
+            done = subprocess.run(command, capture_output=True, text=True, errors="replace")
+            if done.returncode:
+                cause = done.stderr.strip().rpartition("\n")[2] or f"its export ended with status {done.returncode}"
+                raise UserError(f"The text model in {folder} cannot be run: {cause}")
+    return graph

@@ -1,0 +1,1 @@
+"""The SQL database. It is MySQL, or SQLite or PostgreSQL in its place."""

@@ -1,0 +1,323 @@
+"""Events, as batches arrive."""
+
+import random
+
+import pytest
+import sqlalchemy as sa
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from alignment_assets.events import recall, revisions
+from alignment_assets.events.evidence import explain_source
+from alignment_assets.events.exports import resolve_event
+from alignment_assets.events.removal import remove_batch
+from alignment_assets.events.summaries import title_of
+from alignment_assets.fingerprint.learned_aliases import replace_user_aliases
+from alignment_assets.fingerprint.model import Alias
+from eventalign.maintenance.audit import audit
+from preprocessing_assets import batches
+from preprocessing_assets.batches.archiving import back_up
+from preprocessing_assets.batches.scanning import scan
+from resources.mysql.schema import T_Bind_Change, T_Derived
+from tests.alignment_assets.stories import BRIDGE, BRIDGE_IN_CHINESE, BRIDGE_POST, CHESS, MINE, post, report
+from tests.driving import events_by_id, export, take_in, write_batch
+
+
+def groups(home):
+    found = {}
+    for original_id, event_id in events_by_id(home).items():
+        found.setdefault(event_id, set()).add(original_id)
+    found.pop(None, None)
+    return sorted(map(sorted, found.values()))
+
+
+def binding(home, original_id):
+    return next(row for row in export(home, "bindings") if row["original_id"] == original_id)
+
+
+def test_a_first_batch_of_ten_aligns_across_scripts(any_home, tmp_path):
+    news = [*BRIDGE, BRIDGE_IN_CHINESE, *MINE, *CHESS]
+    take_in(any_home, write_batch(tmp_path / "b", news=news, twitter=[BRIDGE_POST, post("hi", 6, "good morning all")]))
+    assert groups(any_home) == [
+        ["bridge-1", "bridge-2", "bridge-3", "bridge-zh", "post"],
+        ["chess-1", "chess-2"],
+        ["mine-1", "mine-2"],
+    ]
+    assert binding(any_home, "hi")["reason"].startswith("chatter")
+    bridge = max(export(any_home, "events"), key=lambda event: event["size"])
+    assert bridge["title"] in {record["title"] for record in news[:4]}
+    assert bridge["core_id"] in bridge["core_ids"]
+    assert (bridge["start"], bridge["end"], bridge["places"][0]) == (
+        "2024-05-06T09:00:00Z",
+        "2024-05-07T09:00:00Z",
+        "Porto",
+    )
+
+
+def test_the_same_story_elsewhere_is_another_event(home, tmp_path):
+    def elsewhere(text):
+        names = {"Porto": "Lyon", "Portugal": "France", "Douro": "Rhone", "Ribeira": "Perrache"}
+        for old, new in (names | {"Transdouro": "Fluvial", "Ines Valadao": "Marc Thibodeau"}).items():
+            text = text.replace(old, new)
+        return text
+
+    twins = [report(f"twin-{n}", 20, elsewhere(r["title"]), elsewhere(r["text"])) for n, r in enumerate(BRIDGE)]
+    take_in(home, write_batch(tmp_path / "b", news=[*BRIDGE, *twins, *MINE, *CHESS]))
+    assert ["twin-0", "twin-1", "twin-2"] in groups(home)
+
+
+def test_an_event_keeps_its_id_as_later_batches_join_it(any_home, tmp_path):
+    take_in(any_home, write_batch(tmp_path / "one", news=[BRIDGE[0], MINE[0]]))
+    first = events_by_id(any_home)
+    take_in(any_home, write_batch(tmp_path / "two", news=[*BRIDGE[1:], MINE[1], *CHESS]))
+    revisions.align_batch(any_home, "one", realign=True)
+    later = events_by_id(any_home)
+    assert later["bridge-3"] == later["bridge-1"] == first["bridge-1"]
+    assert later["mine-2"] == first["mine-1"]
+
+
+def test_an_old_event_is_recalled_by_its_words(home, tmp_path, monkeypatch):
+    take_in(home, write_batch(tmp_path / "one", news=[*BRIDGE[:2], *MINE]))
+    monkeypatch.setattr(recall, "RECENT", 0)
+    take_in(home, write_batch(tmp_path / "two", news=[BRIDGE[2]]))
+    assert ["bridge-1", "bridge-2", "bridge-3"] in groups(home)
+
+
+def test_a_large_event_grows_through_a_sample(home, tmp_path, monkeypatch):
+    monkeypatch.setattr(recall, "SAMPLE", 2)
+    take_in(home, write_batch(tmp_path / "one", news=[*BRIDGE, *MINE, *CHESS]))
+    take_in(home, write_batch(tmp_path / "two", news=[BRIDGE[0] | {"id": "copy"}]))
+    assert sorted(event["size"] for event in export(home, "events")) == [2, 2, 4]
+    assert audit(home).status == "passed"
+
+
+def test_a_large_event_keeps_its_size_when_all_of_its_sample_is_aligned_again(home, tmp_path, monkeypatch):
+    take_in(home, write_batch(tmp_path / "one", news=[*BRIDGE, *MINE, *CHESS]))
+    monkeypatch.setattr(recall, "SAMPLE", 1)
+    bridge = sorted((row["source_id"], row["original_id"]) for row in export(home, "sources"))
+    first = next(report for _, id_ in bridge for report in BRIDGE if report["id"] == id_)
+    take_in(home, write_batch(tmp_path / "two", news=[first | {"text": first["text"] + " More follows."}]))
+    sizes = [(e["size"], len(e["core_ids"] + e["association_ids"])) for e in export(home, "events")]
+    assert sorted(sizes) == [(2, 2), (2, 2), (3, 3)]
+
+
+def test_a_merged_id_leads_to_its_successor_and_the_change_has_a_cause(home, tmp_path):
+    take_in(home, write_batch(tmp_path / "one", news=[*BRIDGE[:2], MINE[0] | {"id": "late"}]))
+    before = events_by_id(home)
+    take_in(home, write_batch(tmp_path / "one", news=[*BRIDGE[:2], BRIDGE[2] | {"id": "late"}]))
+    with home.db.read() as connection:
+        assert resolve_event(connection, before["late"]).event_id == before["bridge-1"]
+        explained = explain_source(connection, "late")
+    assert [change["cause"] for change in explained["history"]] == [
+        "founded while aligning one",
+        "merged while aligning one",
+    ]
+    assert "Porto" in explained["event"]["shared"]["places"]
+
+
+def test_a_mixture_splits(home, tmp_path):
+    take_in(home, write_batch(tmp_path / "one", news=[BRIDGE[n % 3] | {"id": f"r{n}"} for n in range(5)]))
+    (event_id,) = set(events_by_id(home).values())
+    take_in(home, write_batch(tmp_path / "two", news=[MINE[0] | {"id": "r3"}, MINE[1] | {"id": "r4"}]))
+    assert groups(home) == [["r0", "r1", "r2"], ["r3", "r4"]]
+    assert events_by_id(home)["r0"] == event_id
+
+
+def test_replies_follow_a_parent_that_arrives_late(home, tmp_path):
+    thread = [
+        post("a", 6, "oh no", in_reply_to_status_id_str="post"),
+        post("b", 6, "yes", in_reply_to_status_id_str="a"),
+    ]
+    take_in(home, write_batch(tmp_path / "one", twitter=thread, news=BRIDGE + MINE))
+    assert events_by_id(home)["b"] is None
+    take_in(home, write_batch(tmp_path / "two", twitter=[BRIDGE_POST]))
+    assert ["a", "b", "bridge-1", "bridge-2", "bridge-3", "post"] in groups(home)
+    assert [binding(home, id_)["role"] for id_ in ("post", "a", "bridge-1")] == ["core", "association", "core"]
+
+
+def test_a_quote_about_another_event_goes_there_and_an_empty_one_stays(home, tmp_path):
+    other = "Eleven miners trapped after a shaft collapsed at the Chembe copper mine near Kitwe, Zambia, rescuers say"
+    quotes = [post("other", 6, other, quoted_status=BRIDGE_POST), post("empty", 6, "wow", quoted_status=BRIDGE_POST)]
+    take_in(home, write_batch(tmp_path / "b", news=BRIDGE + MINE + CHESS, twitter=[BRIDGE_POST, *quotes]))
+    found = events_by_id(home)
+    assert (found["other"], found["empty"]) == (found["mine-1"], found["bridge-1"])
+
+
+def test_a_post_is_placed_by_what_its_replies_name(make_home, tmp_path):
+    vague = post("vague", 6, "Families are waiting at the gate, rescue is slow")
+    texts = ["is this in Kitwe?", "yes, it is in Kitwe", "praying for Zambia", "not again, Zambia"]
+    replies = [post(f"r{n}", 6, text, in_reply_to_status_id_str="vague") for n, text in enumerate(texts)]
+    for name, posts, joins in (("alone", [vague], False), ("thread", [vague, *replies], True)):
+        home = make_home(name)
+        take_in(home, write_batch(tmp_path / f"{name}-batch", news=BRIDGE + MINE + CHESS, twitter=posts))
+        assert (events_by_id(home)["vague"] == events_by_id(home)["mine-1"]) == joins
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_replies_about_another_event_do_not_take_their_parent_there(home, tmp_path, count):
+    texts = [
+        "Eleven miners trapped after a shaft collapsed at the Chembe copper mine near Kitwe, Zambia, rescuers say",
+        "Rescuers drill a borehole toward eleven trapped miners at the Chembe copper mine in Kitwe, Zambia",
+    ]
+    replies = [post(f"r{n}", 6, text, in_reply_to_status_id_str="post") for n, text in enumerate(texts[:count])]
+    take_in(home, write_batch(tmp_path / "b", news=BRIDGE + MINE + CHESS, twitter=[BRIDGE_POST, *replies]))
+    assert groups(home) == [
+        ["bridge-1", "bridge-2", "bridge-3", "post"],
+        ["chess-1", "chess-2"],
+        ["mine-1", "mine-2", *(reply["id_str"] for reply in replies)],
+    ]
+
+
+def test_a_post_joins_reports_for_its_story_and_not_for_a_shared_place_or_word(home, tmp_path):
+    texts = {
+        "keys": "I lost my keys on the bridge",
+        "weather": "Lovely weather in Porto today",
+        "football": "Zambia beat Kenya 2-0 in the football qualifier",
+        "cheer": "A 15 year old just won the Reykjavik open!",
+    }
+    posts = [post(id_, 6, text) for id_, text in texts.items()]
+    take_in(home, write_batch(tmp_path / "b", news=BRIDGE + MINE + CHESS, twitter=posts))
+    assert [group for group in groups(home) if len(group) > 1] == [
+        ["bridge-1", "bridge-2", "bridge-3"],
+        ["cheer", "chess-1", "chess-2"],
+        ["mine-1", "mine-2"],
+    ]
+
+
+@pytest.mark.parametrize("text", ["Zambia's central bank raises interest rates again", "Rents in Porto are up again"])
+def test_two_posts_that_share_only_a_place_stay_apart(home, tmp_path, text):
+    posts = [BRIDGE_POST, post("prayer", 6, "Praying for the trapped miners in Zambia"), post("other", 6, text)]
+    take_in(home, write_batch(tmp_path / "b", news=BRIDGE + MINE + CHESS, twitter=posts))
+    assert [group for group in groups(home) if len(group) > 1] == [
+        ["bridge-1", "bridge-2", "bridge-3", "post"],
+        ["chess-1", "chess-2"],
+        ["mine-1", "mine-2", "prayer"],
+    ]
+
+
+@pytest.mark.parametrize("place", ["the UK", "NYC", "Hexagone"])
+def test_a_place_is_no_topic_however_it_is_written(home, tmp_path, place):
+    replace_user_aliases(home, [Alias("Hexagone", "Q142", "France", "country")])
+    texts = ["Bus crash in {} kills twelve passengers", "Central bank in {} raises interest rates", "Floods in {}"]
+    posts = [post(str(n), 6, text.format(place)) for n, text in enumerate(texts)]
+    take_in(home, write_batch(tmp_path / "b", news=MINE, twitter=posts))
+    assert [group for group in groups(home) if len(group) > 1] == [["mine-1", "mine-2"]]
+
+
+def test_two_posts_that_share_a_place_and_a_subject_join(home, tmp_path):
+    told = [
+        ("Golden Gate Bridge closed by protesters", "Demonstrators block traffic on the Golden Gate Bridge"),
+        ("Tornado tears through Tulsa", "Homes flattened by tornado in Tulsa overnight"),
+        ("花莲发生6.1级地震", "花蓮地震已造成12人受傷"),
+    ]
+    posts = [post(f"{n}{side}", 6, text) for n, pair in enumerate(told) for side, text in zip("ab", pair, strict=True)]
+    take_in(home, write_batch(tmp_path / "b", news=MINE, twitter=posts))
+    assert groups(home) == [["0a", "0b"], ["1a", "1b"], ["2a", "2b"], ["mine-1", "mine-2"]]
+
+
+def test_sources_stored_without_the_words_of_their_places_are_still_joined(home, tmp_path):
+    take_in(home, write_batch(tmp_path / "one", news=[*BRIDGE[:2], *MINE]))
+    with home.db.write() as connection:
+        for source_id, entities in connection.execute(sa.select(*T_Derived.c["source_id", "entities"])).all():
+            update = T_Derived.update().where(T_Derived.c.source_id == source_id)
+            connection.execute(update.values(entities=[entity[:6] for entity in entities]))
+    take_in(home, write_batch(tmp_path / "two", news=BRIDGE[2:], twitter=[BRIDGE_POST]))
+    assert groups(home) == [["bridge-1", "bridge-2", "bridge-3", "post"], ["mine-1", "mine-2"]]
+    assert audit(home).status == "passed"
+
+
+def test_many_copies_of_one_report_do_not_split_its_event(home, tmp_path):
+    copies = [report(f"copy-{n}", 6, BRIDGE[0]["title"], f"{BRIDGE[0]['text']} Desk {n}.") for n in range(40)]
+    take_in(home, write_batch(tmp_path / "b", news=BRIDGE + MINE + copies))
+    assert sorted(map(len, groups(home))) == [2, 43]
+
+
+def test_an_undated_report_joins_dated_ones(home, tmp_path):
+    take_in(home, write_batch(tmp_path / "b", news=[*BRIDGE[:2], BRIDGE[2] | {"published_at": None}, *MINE]))
+    assert groups(home) == [["bridge-1", "bridge-2", "bridge-3"], ["mine-1", "mine-2"]]
+
+
+def test_a_wire_copy_is_recognised(home, tmp_path):
+    copy = report("copy", 7, BRIDGE[0]["title"], BRIDGE[0]["text"] + " (Wire)")
+    take_in(home, write_batch(tmp_path / "b", news=[*BRIDGE, copy]))
+    copies = {row["original_id"]: row["duplicate_of"] for row in export(home, "bindings") if row["duplicate_of"]}
+    assert copies == {"copy": binding(home, "bridge-1")["source_id"]}
+
+
+def test_the_order_of_records_does_not_matter(make_home, tmp_path):
+    news = [*BRIDGE, BRIDGE_IN_CHINESE, *MINE, *CHESS]
+    results = []
+    for seed in range(2):
+        home = make_home(f"home{seed}")
+        take_in(home, write_batch(tmp_path / str(seed) / "b", news=random.Random(seed).sample(news, len(news))))
+        results.append(export(home, "events"))
+    assert results[0] == results[1]
+
+
+def test_an_earlier_revision_whose_run_died_is_aligned_first(home, tmp_path):
+    for name, news in (("dead", BRIDGE), ("broken", ["{oops"])):
+        folder = write_batch(tmp_path / name, news=news)
+        back_up(home, batches.accept(home, folder, scan(folder).signature, "round"))
+    take_in(home, write_batch(tmp_path / "next", news=MINE))
+    causes = [row.cause for row in home.db.all(sa.select(T_Bind_Change).order_by(T_Bind_Change.c.id))]
+    assert [cause.split()[-1] for cause in causes] == ["dead"] * 3 + ["next"] * 2
+    assert batches.find(home, "broken").state == "failed"
+
+
+def test_removal_repairs_events_and_reverts_shared_sources(any_home, tmp_path):
+    take_in(any_home, write_batch(tmp_path / "one", news=[BRIDGE[0], MINE[0]]))
+    before = export(any_home, "sources"), events_by_id(any_home)
+    take_in(any_home, write_batch(tmp_path / "two", news=[*BRIDGE[1:], MINE[0] | {"title": "Miners trapped"}, *CHESS]))
+    remove_batch(any_home, "two", purge=True)
+    assert (export(any_home, "sources"), events_by_id(any_home)) == before
+    assert [event["size"] for event in export(any_home, "events")] == [1, 1]
+    assert "Reykjavik" not in {entity["name"] for entity in export(any_home, "entities")}
+    assert not any_home.archive.exists("two")
+    assert audit(any_home).status == "passed"
+
+
+def test_spellings_of_an_entity_are_one_row_and_aliases_apply_on_backfill(home, tmp_path):
+    texts = [
+        "乌克兰今天宣布新的粮食出口计划",
+        "烏克蘭東部今日降下大雪",
+        "Talks on grain resumed in Ukraine, said Zorblat.",
+    ]
+    wiki = [{"title": "Zorblat Agency", "qid": "Q900000001", "text": "The Zorblat Agency trades in grain."}]
+    take_in(home, write_batch(tmp_path / "b", news=[{"text": text} for text in texts], wiki=wiki))
+    entities = {entity["qid"]: entity for entity in export(home, "entities")}
+    assert len(entities["Q212"]["source_ids"]) == 3
+    assert len(entities["Q900000001"]["source_ids"]) == 1
+
+    replace_user_aliases(home, [Alias("Zorblat", "Q900000001", "Zorblat Agency", "organisation")])
+    revisions.derive_batch(home, "b")
+    assert [len(e["source_ids"]) for e in export(home, "entities") if "Zorblat" in e["name"]] == [2]
+
+
+TEXTS = [r["title"] for r in (*BRIDGE, BRIDGE_IN_CHINESE, *MINE, *CHESS)] + ["", "!!!", "ok"]
+POSTS = st.fixed_dictionaries(
+    {"id_str": st.sampled_from("abcdefgh"), "text": st.sampled_from(TEXTS)},
+    optional={
+        "in_reply_to_status_id_str": st.sampled_from("abcdefgh"),
+        "created_at": st.sampled_from(["2024-05-06T00:00:00Z", "0001-01-02T00:00:00Z", "9999-12-30T00:00:00Z"]),
+    },
+)
+
+
+@settings(derandomize=True, max_examples=25, deadline=None, suppress_health_check=list(HealthCheck), database=None)
+@given(posts=st.lists(POSTS, max_size=6))
+def test_any_updates_and_loops_of_replies_leave_the_home_sound(home, tmp_path_factory, posts):
+    take_in(home, write_batch(tmp_path_factory.mktemp("batch"), twitter=[*posts, post("z", 6, "ok")]))
+    assert audit(home).status == "passed"
+
+
+@pytest.mark.parametrize(
+    ("headline", "title"),
+    [
+        ("RT @desk: @ann Bridge closed after crash. More soon", "Bridge closed after crash."),
+        ("Dr. Lee says U.S. talks resume", "Dr. Lee says U.S. talks resume"),
+        ("波尔图一驳船撞上人行桥六人受伤。详情稍后", "波尔图一驳船撞上人行桥六人受伤。"),
+        ("word " * 40, "word " * 23 + "word…"),
+    ],
+)
+def test_titles_are_readable(headline, title):
+    assert title_of(headline) == title

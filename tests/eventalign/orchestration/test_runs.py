@@ -1,0 +1,166 @@
+"""The Dagster job, from a folder to bindings."""
+
+import json
+
+import dagster as dg
+import pytest
+import sqlalchemy as sa
+from PIL import Image
+
+from alignment_assets.assets import events_and_bindings
+from eventalign.definitions import INGEST, build_definitions
+from eventalign.exports import TABLES
+from eventalign.orchestration import runs
+from preprocessing_assets import batches
+from preprocessing_assets.batches.partitions import batch_name, possible_keys, sync_partitions
+from preprocessing_assets.batches.scanning import scan
+from preprocessing_assets.sources import documents
+from resources.errors import UnavailableError
+from resources.mysql.schema import T_Attempt, T_Bind_Change, T_Derived, T_Event_Change, T_Round
+from tests.driving import SAMPLE, export, take_in, write_batch
+from tests.resources.workers import faults
+
+NEWS = [{"id": "1", "title": "Dam gates opened at Orra"}, {"id": "2", "title": "Choir wins a national prize"}]
+
+
+def everything(home):
+    logs = [home.db.all(sa.select(table)) for table in (T_Bind_Change, T_Event_Change, T_Round)]
+    return [export(home, table) for table in TABLES], logs, home.settings.wash_path.read_bytes()
+
+
+def test_the_sample_goes_through_and_a_backfill_changes_nothing(any_home):
+    with runs.open_round(any_home) as first:
+        assert first.ingest(SAMPLE).failure is None
+        checks = first.instance.get_records_for_run(
+            first.instance.get_runs()[0].run_id, of_type=dg.DagsterEventType.ASSET_CHECK_EVALUATION
+        )
+        assert len(checks.records) == 4
+    sources, bindings = export(any_home, "sources"), export(any_home, "bindings")
+    assert {row["source_type"] for row in sources} == {"twitter", "facebook", "news", "website", "wiki", "document"}
+    assert len(sources) == len(bindings) == len(json.loads(any_home.settings.wash_path.read_bytes())) == 256
+    assert [(row["file"], row["line"]) for row in export(any_home, "rejects")] == [("twitter-stream/tweets.bcp", 85)]
+    status = json.loads((any_home.settings.home / "folder_status.json").read_bytes())["sample"]
+    assert (status["state"], status["read"], status["new"], status["rejects"]) == ("ingested", 257, 256, 1)
+
+    before = everything(any_home)
+    with runs.open_round(any_home) as second:
+        assert second.backfill("sample") == runs.Outcome("sample", None, [])
+        assert second.ingest(SAMPLE) == runs.Outcome("sample", None, [])
+    assert everything(any_home) == before
+
+
+def test_no_text_of_a_source_enters_dagsters_history(home, tmp_path):
+    secret = {"id": "zanzibar-1", "title": "Zanzibar dam bursts", "text": "Zanzibar flooded.", "author": "Zanzibar"}
+    broken = '{"text": "Zanzibar'
+    good, bad = write_batch(tmp_path / "good", news=[secret, broken]), write_batch(tmp_path / "bad", news=[broken])
+    with runs.open_round(home) as this_round:
+        assert this_round.ingest(good).failure is None
+        assert "broken or cut-off JSON" in this_round.ingest(bad).failure
+        assert this_round.job.execute_in_process(instance=this_round.instance, partition_key="good").success
+        [source] = export(home, "sources")
+    history = b"".join(path.read_bytes() for path in (home.settings.home / "dagster").rglob("*.db*")).lower()
+    assert source["source_id"].encode() in history
+    assert history.count(b"zanzibar") == 0
+
+
+def test_assets_can_be_materialised_in_any_order(home, tmp_path):
+    folder = write_batch(tmp_path / "b", news=NEWS)
+    batches.accept(home, folder, scan(folder).signature, "round")
+    resources = build_definitions(home).resources
+    with dg.DagsterInstance.ephemeral() as instance:
+        sync_partitions(instance, home)
+        for asset in [*reversed(INGEST), events_and_bindings, *INGEST[1:3]]:
+            assert dg.materialize([asset], resources=resources, instance=instance, partition_key="b").success
+    assert all(row["event_id"] for row in export(home, "bindings"))
+    assert batches.find(home, "b").state == "ingested"
+
+
+@pytest.mark.parametrize("stages", [2, 4, 5])
+def test_alignment_does_what_the_stages_left_of_a_revision(home, tmp_path, stages):
+    folder = write_batch(tmp_path / "b", news=NEWS)
+    take_in(home, folder)
+    write_batch(folder, news=[NEWS[0] | {"title": "Ferry runs aground off Tarn"}])
+    batches.accept(home, folder, scan(folder).signature, "round")
+    resources = build_definitions(home).resources
+    with dg.DagsterInstance.ephemeral() as instance:
+        sync_partitions(instance, home)
+        for assets in (INGEST[:stages], [events_and_bindings]):
+            assert dg.materialize(assets, resources=resources, instance=instance, partition_key="b").success
+    assert "ferry" in " ".join(words for (words,) in home.db.all(sa.select(T_Derived.c.words)))
+    assert home.db.all(sa.select(T_Derived).where(~T_Derived.c.in_milvus)) == []
+    assert b"Ferry" in home.settings.wash_path.read_bytes()
+
+
+def test_a_run_asks_for_a_missing_image_model_once(make_home, tmp_path, caplog):
+    folder = write_batch(tmp_path / "b", news=[NEWS[0] | {"image": "a.png"}])
+    Image.effect_mandelbrot((300, 200), (-2, -1, 1, 1), 50).save(folder / "news-a/a.png")
+    assert runs.ingest(make_home(image_model=str(tmp_path / "absent")), [folder])[0].failure is None
+    assert caplog.text.count("Pictures wait for a backfill") == 1
+
+
+def test_a_failed_batch_blocks_no_other_and_can_be_mended(home, tmp_path):
+    bad, good = write_batch(tmp_path / "bad", news=["{oops"]), write_batch(tmp_path / "good", news=NEWS)
+    failed, passed = runs.ingest(home, [bad, good])
+    assert "no usable record" in failed.failure
+    assert passed.failure is None
+    assert [row["line"] for row in export(home, "rejects")] == [1]
+
+    write_batch(bad, news=[{"id": "3", "title": "Mended at last"}])
+    assert runs.ingest(home, [bad])[0].failure is None
+    assert export(home, "rejects") == []
+    assert [row.outcome for row in home.db.all(sa.select(T_Attempt))] == ["failed", "ingested", "ingested"]
+
+
+def test_a_transient_failure_is_tried_three_more_times_and_then_retried_by_hand(home, tmp_path, monkeypatch):
+    calls = []
+
+    def refuse(*args):
+        calls.append(args)
+        raise UnavailableError("Milvus is away.")
+
+    with runs.open_round(home) as this_round:
+        with monkeypatch.context() as patch:
+            patch.setattr(home.vectors, "upsert", refuse)
+            patch.setattr("preprocessing_assets.steps.FIRST_WAIT", 0)
+            assert this_round.ingest(write_batch(tmp_path / "b", news=NEWS)).failure == "Milvus is away."
+        assert len(calls) == 4
+        assert this_round.retry("b").failure is None
+    assert len(json.loads(home.settings.wash_path.read_bytes())) == 2
+
+
+def test_a_damaged_archive_fails_the_backfill(home, tmp_path):
+    with runs.open_round(home) as this_round:
+        this_round.ingest(write_batch(tmp_path / "b", news=NEWS))
+        next((home.settings.home / "resource_target").rglob("records.bcp")).write_text("other")
+        assert "damaged" in this_round.backfill("b").failure
+    assert len(export(home, "sources")) == 2
+
+
+@pytest.mark.parametrize("name", ["a|b,[c]", "wait...", "100%25", "tab\there", "新闻 1"])
+def test_any_folder_name_makes_a_partition(home, name):
+    batches.update(home, name, state="stable")
+    for key in possible_keys(name):
+        assert dg.StaticPartitionsDefinition([key]).get_partition_keys() == [key]
+        assert batch_name(home, key) == name
+
+
+def test_a_command_that_finished_opens_a_new_round_next_time(make_home, tmp_path):
+    folder = write_batch(tmp_path / "b", news=[NEWS[0], NEWS[1] | {"note": "It sang in Welsh."}])
+    runs.ingest(home := make_home(), [folder])
+    home.vectors.close()
+    runs.ingest(make_home(fields={"news": {"text": ["note"]}}), [folder])
+    assert [item["original_id"] for item in json.loads(home.settings.wash_path.read_bytes())] == ["2"]
+
+
+def test_a_bug_in_a_worker_fails_the_batch_and_is_not_blamed_on_the_file(home, tmp_path, monkeypatch):
+    (tmp_path / "b/documents").mkdir(parents=True)
+    (tmp_path / "b/documents/note.txt").write_text("The dam gates were opened.")
+    with runs.open_round(home) as this_round:
+        with monkeypatch.context() as patch:
+            patch.setitem(documents._TEXT_READERS, ".txt", faults.misspelt)
+            failure = this_round.ingest(tmp_path / "b").failure
+        assert failure.startswith("eventalign itself failed on note.txt (AttributeError: ")
+        assert export(home, "rejects") == []
+        assert "in misspelt" in str(this_round.instance.all_logs(this_round.instance.get_runs()[0].run_id))
+        assert this_round.retry("b").failure is None
+    assert len(export(home, "sources")) == 1

@@ -1,0 +1,309 @@
+import json
+import shutil
+from datetime import UTC, datetime
+
+import pytest
+import sqlalchemy as sa
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from alignment_assets.events.removal import remove_batch
+from alignment_assets.vectors.pictures import represent_pictures
+from eventalign.cli.reports import full_status
+from eventalign.orchestration import runs
+from eventalign.search import search as searching
+from eventalign.search.collections import create_collection
+from eventalign.search.search import Query, search, warm_up
+from preprocessing_assets import batches
+from preprocessing_assets.batches.archiving import back_up
+from preprocessing_assets.batches.scanning import scan
+from preprocessing_assets.sources.mapping import map_batch
+from resources.errors import UnavailableError, UserError
+from resources.files import file_lock
+from resources.home import open_home
+from resources.models.image import DEFAULT_QUERY_MODEL
+from resources.mysql.schema import T_Source
+from resources.settings import Settings
+from tests.driving import command, take_in, write_batch
+from tests.tiny_clip import shape_batch
+
+FILLER = "The committee met again on the budget, and heard the treasurer at length. " * 6
+REPORT = (
+    f"# Annual report\n\n{FILLER}\n\n## Harbour\n\n{FILLER}\n\n"
+    "A cargo ship ran aground in the storm and leaked oil onto the beach.\n\n"
+    f"## Appendix\n\n{(FILLER + chr(10) * 2) * 12}The keeper of the ledger is Zyxwort.\n"
+)
+NEWS = {
+    "Quake": ("A strong earthquake destroyed houses in Kathmandu, and rescuers dug for survivors.", "2024-03-01"),
+    "Final": ("The football team won the cup final in Madrid with a late goal.", "2024-03-02"),
+    "Rates": ("The central bank raised interest rates to fight inflation, Angela Merkel said.", "2024-03-03"),
+    "山火": ("洛杉磯森林大火持續蔓延，消防員連夜撲救，數千居民撤離。", "2024-03-04"),
+    "Undated": ("Cafés in Lisbon are selling more custard tarts than ever.", None),
+}
+
+
+def article(title, text, time=None):
+    return {"id": title, "title": title, "text": text, "published_at": time}
+
+
+@pytest.fixture(scope="module", params=["waiting", "indexed"])
+def library(request, tmp_path_factory, index, add_document):
+    folder = tmp_path_factory.mktemp("library")
+    tweets = [
+        {"id": str(n), "text": f"Earthquake in Kathmandu, houses destroyed {n}", "created_at": "2024-03-01T10:00:00Z"}
+        for n in range(40)
+    ]
+    news = [article(title, *rest) for title, rest in NEWS.items()]
+    with open_home(Settings(home=folder / "home", timezone="Asia/Shanghai")) as home:
+        take_in(home, write_batch(folder / "first", news=news, twitter=tweets))
+        create_collection(home, "Reports")
+        add_document(home, "Reports", "report.md", REPORT)
+        if request.param == "indexed":
+            index(home)
+        warm_up(home)
+        yield home
+
+
+indexed_only = pytest.mark.parametrize("library", ["indexed"], indirect=True)
+
+
+@pytest.mark.parametrize(
+    ("text", "title"),
+    [
+        ("football teams", "Final"),
+        ("cafe", "Undated"),
+        ("ＬＩＳＢＯＮ", "Undated"),
+        ("消防员", "山火"),
+        ("林大", "山火"),
+        ("zyxwort", "Annual report"),
+    ],
+)
+def test_words_find_their_source_however_they_are_spelled(library, text, title):
+    best = search(library, Query(text))[0]
+    assert best.title == title
+    assert best.score >= 0.5
+
+
+@pytest.mark.parametrize("kind", ["sources", "passages", "events"])
+def test_a_hit_shows_the_place_that_matched(library, kind):
+    best = search(library, Query("Zyxwort", kind))[0]
+    assert "Zyxwort" in best.snippet
+    assert len(best.snippet) < 700
+    assert best.section == "Appendix"
+
+
+@indexed_only
+@pytest.mark.parametrize(
+    ("text", "title"),
+    [("央行加息", "Rates"), ("wildfire forces people to flee", "山火"), ("soccer championship", "Final")],
+)
+def test_meaning_finds_what_shares_no_word(library, titles, text, title):
+    assert titles(library, text)[0] == title
+
+
+@indexed_only
+def test_meaning_finds_a_passage_in_the_other_language(library):
+    hits = search(library, Query("货轮搁浅漏油", "passages"))
+    assert "ran aground" in hits[0].snippet
+    assert hits[0].section == "Harbour"
+    assert sum("ran aground" in hit.snippet for hit in hits) == 1
+
+
+def test_a_threshold_parts_matches_from_the_rest(library, titles):
+    assert titles(library, "interest rates", min_score=0.5) == ["Rates"]
+    assert titles(library, "qwrtzp vbnmk", min_score=0.5) == []
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({"source_type": "news", "until": datetime(2024, 3, 2)}, {"Quake"}),
+        ({"since": datetime(2024, 3, 2), "until": datetime(2024, 3, 3)}, {"Final"}),
+        ({"since": datetime(2024, 3, 2, tzinfo=UTC)}, {"Rates"}),
+        ({"place": "Madrid"}, {"Final"}),
+        ({"place": "西班牙"}, {"Final"}),
+        ({"place": "q29"}, {"Final"}),
+        ({"entity": "angela merkel"}, {"Rates"}),
+        ({"entity": "' OR 1=1 --"}, set()),
+        ({"collection": "Reports"}, {"Annual report"}),
+        ({"section": "Harbour"}, {"Annual report"}),
+        ({"section": "Nowhere"}, set()),
+        ({"besides_section": "Appendix"}, {"Annual report"}),
+        ({"besides_section": "Nowhere"}, set()),
+        ({"besides_section": "Appendix", "source_type": "news"}, set()),
+    ],
+)
+@pytest.mark.parametrize("kind", ["sources", "passages"])
+def test_a_filter_finds_its_few_among_many_better_matches(library, titles, monkeypatch, kind, options, expected):
+    monkeypatch.setattr(searching, "DEPTH", 3)
+    found = titles(library, "earthquake Kathmandu goal inflation cargo", kind=kind, limit=3, **options)
+    assert set(found) - {"山火"} == expected
+
+
+def test_a_section_is_searched_alone(library):
+    hits = search(library, Query("the treasurer and the budget", "passages", section="Harbour"))
+    assert {hit.section for hit in hits} == {"Harbour"}
+
+
+def test_a_section_is_left_out(library):
+    hits = search(library, Query("a cargo ship and the treasurer", "passages", besides_section="Harbour", limit=100))
+    assert {hit.section for hit in hits} == {"Annual report", "Appendix"}
+
+
+def test_a_heading_is_no_hit_of_its_own(home, add_document, index):
+    create_collection(home, "Reports")
+    body = "A cargo ship ran aground in the storm and leaked oil onto the beach. "
+    text = f"Draft\n\n# Ports\n\n## Abstract\n\n{FILLER}\n\n# Part two\n\n## Harbour\n\n{body}{FILLER * 3}"
+    add_document(home, "Reports", "ports.md", text)
+    index(home)
+    hits = search(home, Query("港口漏油", "passages"))
+    assert hits[0].snippet.startswith(f"Part two Harbour {body}")
+    assert hits[0].section == "Harbour"
+    assert not {hit.snippet for hit in hits} & {"Ports", "Part two", "Harbour"}
+    rest = search(home, Query("draft treasurer", "passages", besides_section="Abstract"))
+    assert {hit.section for hit in rest} == {"Harbour"}
+
+
+def test_a_large_event_is_one_hit_and_hides_no_other(library, monkeypatch):
+    monkeypatch.setattr(searching, "EVENT_DEPTHS", (3, 100))
+    hits = search(library, Query("earthquake Kathmandu houses destroyed goal", "events", limit=30))
+    assert len({hit.event_id for hit in hits}) == len(hits)
+    assert any("football" in hit.snippet for hit in hits)
+
+
+@pytest.mark.parametrize("kind", ["sources", "passages"])
+def test_pages_add_up_to_the_whole(library, kind):
+    pages = [hit for offset in (0, 7, 14) for hit in search(library, Query("earthquake", kind, limit=7, offset=offset))]
+    assert pages == search(library, Query("earthquake", kind, limit=21))
+    assert len({hit.source_id for hit in pages}) == 21
+
+
+@settings(derandomize=True, deadline=None, max_examples=25)
+@given(
+    text=st.text(st.characters() | st.sampled_from('"*:()[]\\\0\ud800 地震')),
+    kind=st.sampled_from(["events", "sources", "passages", "pictures"]),
+    field=st.sampled_from(["text", "place", "entity", "section"]),
+)
+def test_any_text_is_only_text(library, text, kind, field):
+    scores = [hit.score for hit in search(library, Query(**{"text": "quake", field: text}, kind=kind))]
+    assert scores == sorted(scores, reverse=True)
+    assert all(0 < score <= 1 for score in scores)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"text": "x" * 5001},
+        {"kind": "all"},
+        {"source_type": "fax"},
+        {"offset": 995},
+        {"limit": 0},
+        {"min_score": 2},
+        {"since": datetime.min},
+    ],
+)
+def test_a_query_past_a_limit_is_refused(options):
+    with pytest.raises(UserError):
+        Query(**{"text": "x"} | options)
+
+
+@pytest.mark.parametrize("indexed", [False, True])
+def test_search_follows_updates_and_removals(any_home, tmp_path, titles, index, indexed):
+    def found(text):
+        if indexed:
+            index(any_home)
+        return titles(any_home, text, min_score=0.5)
+
+    take_in(
+        any_home,
+        write_batch(tmp_path / "first", news=[article("Zoo", "A quagga escaped in Madrid."), article("B", "Rain")]),
+    )
+    assert found("quagga") == titles(any_home, "quagga", place="Spain", source_type="news") == ["Zoo"]
+    take_in(any_home, write_batch(tmp_path / "second", news=[article("Zoo", "Tickets cost more on Sundays.")]))
+    assert (found("A quagga escaped"), found("tickets")) == ([], ["Zoo"])
+    remove_batch(any_home, "second")
+    assert (found("quagga"), found("Tickets cost more on Sundays")) == (["Zoo"], [])
+    remove_batch(any_home, "first")
+    assert titles(any_home, "quagga") == []
+
+
+def test_the_keyword_index_is_rebuilt_when_deleted_or_of_another_database(make_home, tmp_path, titles):
+    one, other = make_home("one"), make_home("other")
+    for home, animal in ((one, "quagga"), (other, "okapi")):
+        take_in(home, write_batch(tmp_path / animal / "batch", news=[article("Zoo", f"One {animal} escaped.")]))
+        assert titles(home, animal) == ["Zoo"]
+    shutil.rmtree(other.settings.home / "keywords")
+    (one.settings.home / "keywords").rename(other.settings.home / "keywords")
+    assert (titles(one, "quagga"), titles(other, "quagga"), titles(other, "okapi")) == (["Zoo"], [], ["Zoo"])
+
+
+def test_a_search_does_not_wait_for_an_ingest_that_is_under_way(home, tmp_path, titles):
+    take_in(home, write_batch(tmp_path / "first", news=[article("Zoo", "A quagga escaped.")]))
+    warm_up(home)
+    folder = write_batch(tmp_path / "second", news=[article("Park", "An okapi escaped.")])
+    back_up(home, batches.accept(home, folder, scan(folder).signature, "round"))
+    map_batch(home, "second")
+    with file_lock(home.settings.home / ".keywords.lock"), home.db.write():
+        assert titles(home, "escaped") == ["Zoo"]
+    take_in(home, folder)
+    assert set(titles(home, "escaped")) == {"Zoo", "Park"}
+
+
+SHAPES = [("red", "circle"), ("blue", "square"), ("green", "triangle")]
+
+
+def test_words_find_pictures(make_home, tmp_path, clip):
+    home = make_home(image_model=str(model := tmp_path / "clip"))
+    folder = shape_batch(tmp_path / "batch", *SHAPES)
+    assert search(home, Query("blue square", "pictures")) == []
+    take_in(home, folder)
+    with pytest.raises(UnavailableError, match="still wait"):
+        search(home, Query("blue square", "pictures"))
+
+    shutil.copytree(clip, model)
+    represent_pictures(home, "batch")
+    shown = {source_id: shape for source_id, shape in home.db.all(sa.select(*T_Source.c["source_id", "original_id"]))}
+    for text, shape in (("blue square", "square"), ("绿色三角形", "triangle")):
+        best = search(home, Query(text, "pictures"))[0]
+        assert shown[best.source_id] == shape
+        assert best.picture_id
+    earlier = search(home, Query("blue square", "pictures", until=datetime(2024, 3, 2), limit=1))
+    assert {shown[hit.source_id] for hit in earlier} <= {"circle"}
+
+
+def test_the_default_models_find_pictures_in_both_languages(home, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("resources.models.image.transformer", pytest.fail)  # an ingest needs no query model
+        assert runs.ingest(home, [shape_batch(tmp_path / "batch", *SHAPES)])[0].failure is None
+    shown = {source_id: shape for source_id, shape in home.db.all(sa.select(*T_Source.c["source_id", "original_id"]))}
+    queries = {
+        "circle": ("a red circle", "红色的圆形"),
+        "square": ("a blue square", "蓝色的正方形"),
+        "triangle": ("a green triangle", "绿色的三角形"),
+    }
+    for shape, texts in queries.items():
+        assert [shown[search(home, Query(text, "pictures"))[0].source_id] for text in texts] == [shape, shape]
+
+
+def test_an_unusable_query_model_stops_only_the_search_for_pictures(make_home, tmp_path, clip, caplog):
+    home = make_home(image_model=str(clip))
+    take_in(home, shape_batch(tmp_path / "batch", *SHAPES))
+    home.vectors.close()
+    for model, cause in ((str(tmp_path / "absent"), "no such folder"), (DEFAULT_QUERY_MODEL, "was not made for")):
+        changed = make_home(image_query_model=model)
+        with pytest.raises((UnavailableError, UserError), match=cause):
+            search(changed, Query("blue square", "pictures"))
+        warm_up(changed)
+        assert cause in caplog.text
+
+
+def test_the_commands_search_and_finish_what_status_shows_as_waiting(tmp_path):
+    with open_home() as home:
+        take_in(home, write_batch(tmp_path / "batch", news=[article(title, *rest) for title, rest in NEWS.items()]))
+        assert "5 sources wait" in full_status(home)["batch"]["note"]
+    done = command("search", "cup", "final", "--since", "2024-03-02")
+    assert done.stdout.splitlines()[0].endswith("Final")
+    assert "5 sources wait" in done.stderr
+    assert "Indexed 5" in command("index").stdout
+    best = json.loads(command("search", "央行加息", "--json").stdout)[0]
+    assert (best["title"], best["published_at"]) == ("Rates", "2024-03-03T00:00:00Z")

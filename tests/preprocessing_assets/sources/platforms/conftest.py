@@ -1,0 +1,3 @@
+from tests.preprocessing_assets.sources.readers.conftest import read
+
+__all__ = ["read"]

@@ -1,0 +1,58 @@
+import gzip
+
+import pytest
+
+from preprocessing_assets.sources.readers.decoding import read_text
+
+SIMPLIFIED = "临江市凌晨发生四点八级地震，多地有震感"
+TRADITIONAL = "臨江市凌晨發生四點八級地震，多地有震感"
+WESTERN = "Café fire put out — “nobody hurt”, says Señora Peña"
+UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"]
+
+
+def line(text):
+    return f'{{"text": "{text}"}}\n'
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        *((encoding, text) for encoding in UNICODE for text in (SIMPLIFIED, "Plain")),
+        *(("gb18030", text) for text in (SIMPLIFIED, TRADITIONAL, "水库开闸", "地震", "𠮷野市场重新开放")),
+        *(("big5", text) for text in (TRADITIONAL, "水庫開閘")),
+        *(("cp1252", text) for text in (WESTERN, "Café", "It’s £5")),
+        ("cp932", "東京で地震がありました。けが人はいません"),
+        ("cp1251", "В городе произошло землетрясение"),
+    ],
+)
+def test_encodings(read, encoding, text, pack):
+    assert [item.tweet_topic for item in read({"news/a.bcp": pack(line(text).encode(encoding))})] == [text]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "gb18030"])
+def test_chinese_after_a_long_stretch_of_ascii(read, encoding):
+    items = read({"news/a.bcp": (line("x" * 1000) * 400 + line(SIMPLIFIED)).encode(encoding)})
+    assert items[-1].tweet_topic == SIMPLIFIED
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "gb18030"])
+def test_a_line_cut_inside_a_character_garbles_no_other(read, encoding):
+    whole = line(SIMPLIFIED).encode(encoding)
+    first, reject, last = read({"news/a.bcp": whole + whole[:17] + b"\n" + whole})
+    assert (first.tweet_topic, reject.line, last.tweet_topic) == (SIMPLIFIED, 2, SIMPLIFIED)
+
+
+def test_bad_bytes_are_reported_on_their_record(read):
+    content = line(WESTERN).encode() * 2 + b'{"text": "Ferry \xff late"}\n' + line(SIMPLIFIED).encode("gbk")
+    good, _, damaged, foreign = read({"news/a.bcp": content})
+    assert (good.tweet_topic, good.details) == (WESTERN, {})
+    assert damaged.tweet_topic == "Ferry \ufffd late"
+    assert "encoding" in damaged.details["warnings"][0]
+    assert "encoding" in foreign.reason
+
+
+@pytest.mark.parametrize("encoding", ["gb18030", "utf-8", "utf-16", "utf-16-le"])
+def test_read_text(tmp_path, encoding):
+    (tmp_path / "a.txt").write_bytes(f"{SIMPLIFIED}\r\n{SIMPLIFIED}".encode(encoding))
+    assert read_text(tmp_path / "a.txt") == f"{SIMPLIFIED}\n{SIMPLIFIED}"

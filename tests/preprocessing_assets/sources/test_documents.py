@@ -1,0 +1,308 @@
+import html
+import io
+import random
+import subprocess
+import sys
+import zipfile
+from datetime import UTC, datetime
+
+import docx
+import pymupdf
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from preprocessing_assets.sources import documents
+from preprocessing_assets.sources.documents import read_documents
+from preprocessing_assets.sources.documents.content import MAX_PICTURES, from_markdown
+from preprocessing_assets.sources.records import Reject
+from resources.settings import Settings
+from resources.workers import stop_idle_workers
+from tests.drawn_media import draw_text, encode
+from tests.tiny_clip import draw_shape
+
+ENGLISH = "The river broke its banks on Tuesday and flooded the old market."
+CHINESE = "河水周二决堤，老市场被淹，三百名居民已经转移。"
+PHOTO = encode(draw_shape("red", "circle"))
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(name, data, **options):
+        (tmp_path / name).write_bytes(data.encode() if isinstance(data, str) else data)
+        [result] = read_documents(tmp_path, [name], Settings(home=tmp_path, **options))
+        return result
+
+    return read
+
+
+@pytest.fixture
+def fake_mineru(tmp_path, monkeypatch):
+    def install(body):
+        (tmp_path / "site/mineru").mkdir(parents=True)
+        (tmp_path / "site/mineru/__init__.py").touch()
+        (tmp_path / "site/mineru/parser.py").write_text(f"import os, time, types\ndef parse(*_, **__):\n    {body}")
+        monkeypatch.syspath_prepend(tmp_path / "site")
+        stop_idle_workers()
+
+    yield install
+    stop_idle_workers()
+
+
+def pdf(*pages, **options):
+    """A page is a line of text, or an image that fills it."""
+    with pymupdf.open() as document:
+        for content in pages:
+            if isinstance(content, str):
+                page = document.new_page()
+                page.insert_text((72, 200), content, fontname="helv" if content.isascii() else "china-s")
+            else:
+                page = document.new_page(width=content.width, height=content.height)
+                page.insert_image(page.rect, stream=encode(content))
+        return document.tobytes(**options)
+
+
+def report():
+    """Two pages with a running head, a photo and an icon. The right column is stored before the left."""
+    with pymupdf.open() as document:
+        for number in (1, 2):
+            page = document.new_page()
+            page.insert_text((72, 30), "Harbour Council bulletin", fontsize=8)
+            page.insert_text((295, 815), str(number), fontsize=8)
+            page.insert_textbox((310, 130, 540, 400), f"Right column {number}. " + f"{ENGLISH} " * 9)
+            page.insert_textbox((60, 130, 290, 400), f"Left column {number}. " + f"{ENGLISH} " * 9)
+        document[0].insert_text((170, 100), "Flood at the old market", fontsize=24, fontname="hebo")
+        document[0].insert_image((72, 450, 272, 650), stream=PHOTO)
+        document[1].insert_image((72, 450, 92, 470), stream=encode(draw_shape("blue", "square", side=32)))
+        return document.tobytes()
+
+
+def package(**parts):
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, data in parts.items():
+            archive.writestr(f"word/{name}.xml", data)
+    return stream.getvalue()
+
+
+def save(document):
+    stream = io.BytesIO()
+    document.save(stream)
+    return stream.getvalue()
+
+
+def test_importing_loads_no_parser():
+    script = "import sys, preprocessing_assets.documents; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"numpy", "PIL", "pymupdf", "mineru", "av", "mammoth", "httpx", "trafilatura"} & set(loaded)
+
+
+@pytest.mark.parametrize("parser", ["mineru", "pymupdf"])
+def test_a_pdf_is_read_in_order_with_its_photo(read, monkeypatch, parser):
+    if parser == "mineru":
+        pytest.importorskip("mineru")
+    else:
+        monkeypatch.setitem(sys.modules, "mineru", None)
+    source = read("report.pdf", report())
+    text = source.tweet_topic
+    places = [text.index(f"{side} column {number}") for number in (1, 2) for side in ("Left", "Right")]
+    assert places == sorted(places)
+    assert text.count("bulletin") == 1
+    assert source.title == "Flood at the old market"
+    assert source.details["parser"] == parser
+    assert ("not installed" in source.details["parser_reason"]) == (parser == "pymupdf")
+    assert source.details["outline"][-1] == [places[2], 2, source.title]
+    assert "# " in source.details["markdown"]
+    assert [media.file for media in source.media if media.data] == ["report.pdf"]
+
+
+def test_only_pages_without_usable_text_go_through_ocr(read):
+    source = read("mixed.pdf", pdf(CHINESE, draw_text("Bridge closed until Friday"), "", ENGLISH))
+    assert source.tweet_topic == f"{CHINESE}\n\nBridge closed until Friday\n\n{ENGLISH}"
+    assert source.details["parser"].endswith("+ocr")
+    assert source.details["parser_reason"].endswith("usable text on page 2.")
+    assert [page for _, page, _ in source.details["outline"]] == [1, 2, 4]
+
+
+@pytest.mark.parametrize("stand_in", [lambda code: 0xFFFD, lambda code: ord("!\"#$&'*+:;<=>?@"[code % 15])])
+def test_a_font_that_maps_to_nonsense_goes_through_ocr(read, stand_in):
+    with pymupdf.open() as document:
+        page = document.new_page(width=400, height=60)
+        page.insert_text((10, 30), ENGLISH)
+        pairs = " ".join(f"<{code:02x}> <{stand_in(code):04x}>" for code in range(33, 127))
+        table = document.get_new_xref()
+        document.update_object(table, "<<>>")
+        cmap = f"begincmap 1 begincodespacerange <00> <ff> endcodespacerange 94 beginbfchar {pairs} endbfchar endcmap"
+        document.update_stream(table, cmap.encode())
+        document.xref_set_key(page.get_fonts()[0][0], "ToUnicode", f"{table} 0 R")
+        source = read("font.pdf", document.tobytes())
+    assert (source.details["parser"], source.tweet_topic) == ("ocr", ENGLISH)
+
+
+def test_pages_past_the_limit_of_ocr_are_named(read, monkeypatch):
+    monkeypatch.setattr("preprocessing_assets.sources.documents.pdf.MAX_OCR_PAGES", 0)
+    scan = draw_text(ENGLISH)
+    source = read("long.pdf", pdf(scan, scan, ENGLISH, scan))
+    assert source.tweet_topic == ENGLISH
+    assert source.details["warnings"][0].endswith("left pages 1-2, 4 unread")
+
+
+def test_a_pdf_of_one_photo_is_kept(read):
+    source = read("photo.pdf", pdf(draw_shape("red", "triangle")))
+    assert len(source.media) == 1
+
+
+@pytest.mark.parametrize(
+    ("body", "reason"),
+    [
+        ("raise KeyError('boom')", "KeyError: 'boom'"),
+        ("os._exit(3)", "crashed"),
+        ("time.sleep(600)", "parse_seconds"),
+        ("return types.SimpleNamespace(structured_content=lambda: {'pages': []})", "returned nothing"),
+    ],
+)
+def test_pymupdf_takes_over_from_mineru(read, fake_mineru, body, reason):
+    fake_mineru(body)
+    source = read("a.pdf", pdf(ENGLISH), parse_seconds=6 if "sleep" in body else 300)
+    assert (source.tweet_topic, source.details["parser"]) == (ENGLISH, "pymupdf")
+    assert reason in source.details["parser_reason"]
+
+
+def test_mineru_stays_offline_whatever_its_own_configuration(monkeypatch):
+    pytest.importorskip("mineru")
+    from preprocessing_assets.sources.documents.pdf_parsers import _MINERU_OFFLINE
+
+    script = "from mineru.config import config as c; print(c.model.source, any(dict(c.llm_aided.features).values()))"
+    for name, value in {"MINERU_LLM_AIDED_FEATURES_TITLE_LEVELING": "true", **_MINERU_OFFLINE}.items():
+        monkeypatch.setenv(name, value)
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["local", "False"]
+
+
+def test_a_word_document_gives_headings_tables_and_pictures(read):
+    document = docx.Document()
+    document.core_properties.author = "Harbour Council"
+    document.add_heading("Flood report", 0)
+    document.add_paragraph("Costs rose by 2*3 in flood_zone_a; e").add_run("very").bold = True
+    document.add_heading("损失", 2)
+    table = document.add_table(2, 2)
+    for cell, text in zip(table._cells, ["District", "Homes", "东区", "120"], strict=True):
+        cell.text = text
+    document.add_picture(io.BytesIO(PHOTO))
+    document.add_picture(io.BytesIO(encode(draw_shape("blue", "square", side=32))))
+    document.add_picture(io.BytesIO(encode(draw_shape("blue", "square").resize((1200, 150)))))
+    document.add_paragraph(CHINESE)
+    source = read("report.DOCX", save(document))
+    opening = "Flood report\n\nCosts rose by 2*3 in flood_zone_a; every\n\n"
+    assert source.tweet_topic == f"{opening}损失\n\nDistrict Homes\n东区 120\n\n{CHINESE}"
+    assert source.details["outline"] == [[0, None, "Flood report"], [len(opening), None, "损失"]]
+    assert (source.title, source.author, len(source.media)) == ("Flood report", "Harbour Council", 1)
+
+
+def test_a_document_about_html_keeps_its_words(read):
+    text = "Put <p>Hi</p> before <script>go()</script>, and write &lt; for the sign."
+    document = docx.Document()
+    document.add_paragraph(text)
+    assert read("a.docx", save(document)).tweet_topic == text
+    assert read("a.html", f"<html><body><p>{html.escape(text)}</p></body></html>").tweet_topic == text
+    assert read("a.md", f"<b>Note</b>\n\n```\n{text}\n```").tweet_topic == f"Note\n\n{text}"
+    assert read("a.txt", html.escape(text)).tweet_topic == text
+
+
+@pytest.mark.parametrize("name", ["a.docx", "a.pdf"])
+def test_random_damage_never_passes_for_a_fault_of_ours(read, name, monkeypatch):
+    monkeypatch.setattr(documents.pdf, "find_spec", lambda parser: parser != "mineru")  # it is slow to load
+    monkeypatch.setattr(documents.pdf, "MAX_OCR_PAGES", 0)
+    document = docx.Document()
+    document.add_paragraph(ENGLISH)
+    sound, chance = save(document) if name == "a.docx" else pdf(ENGLISH), random.Random(0)
+    results = []
+    for _ in range(12):
+        start = chance.randrange(len(sound))
+        results.append(read(name, sound[:start] + chance.randbytes(40) + sound[start + 50 :]))
+    assert any(isinstance(result, Reject) or "warnings" in result.details for result in results)
+
+
+def test_pictures_are_capped(read):
+    document = docx.Document()
+    document.add_paragraph(ENGLISH)
+    for seed in range(MAX_PICTURES + 2):
+        document.add_picture(io.BytesIO(encode(draw_shape("red", "circle", seed))))
+    assert len(read("album.docx", save(document)).media) == MAX_PICTURES
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gb18030"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_markdown_however_it_was_saved(read, encoding, newline):
+    text = f"---\ntitle: '洪水'\ndraft: no\n---\n**{CHINESE}**\n\n"
+    text += "损失\n---\n[详情](https://example.org/a)\n\n```\n# 注释\n```\n"
+    source = read("a.md", text.replace("\n", newline).encode(encoding))
+    assert source.tweet_topic == f"洪水\n\n{CHINESE}\n\n损失\n\n详情\n\n注释"
+    assert source.title == "洪水"
+    assert [section for *_, section in source.details["outline"]] == ["洪水", "损失"]
+
+
+def test_text_and_html(read):
+    assert read("a.txt", f"Flood\n{ENGLISH}").title == "Flood"
+    assert read("notes.txt", ENGLISH).title == "notes"
+    story = " ".join([ENGLISH] * 5)
+    page = f"<html><title>Flood</title><nav><a href='/'>Home</a></nav><article><p>{story}</p></article></html>"
+    assert read("a.html", page).tweet_topic == f"Flood\n\n{story}"
+
+
+def test_a_stated_time_is_taken_unless_it_is_ambiguous(read):
+    page = f'<html><meta name="date" content="2024-03-05 16:30"><p>{ENGLISH}</p></html>'
+    assert read("a.html", page, timezone="Asia/Shanghai").published_at == datetime(2024, 3, 5, 8, 30, tzinfo=UTC)
+    source = read("a.md", f"---\ndate: 03/05/2024\n---\n{ENGLISH}")
+    assert (source.published_at, source.tweet_topic) == (None, ENGLISH)
+    assert "03/05/2024" in source.details["warnings"][0]
+
+
+def test_trailing_spaces_do_not_hide_a_table(read):
+    assert read("a.md", "| a | b |  \n|---|---| \n| 1 | 2 | \n").tweet_topic == "a b\n1 2"
+
+
+def test_a_document_is_known_by_its_content(read):
+    first, other, copy = read("a.txt", ENGLISH), read("a.txt", CHINESE), read("b.txt", ENGLISH)
+    assert first.source_id == copy.source_id != other.source_id
+    assert (copy.source_type, copy.original_id) == ("document", "b.txt")
+
+
+def test_each_bad_file_is_one_reject_that_names_the_cause(tmp_path, monkeypatch):
+    monkeypatch.setattr(documents, "MAX_TEXT_BYTES", 1 << 20)
+    ole = b"\xd0\xcf\x11\xe0" + bytes(500)
+    files = {
+        "locked.pdf": (pdf(ENGLISH, encryption=pymupdf.PDF_ENCRYPT_AES_256, user_pw="secret"), "encrypted"),
+        "cut.pdf": (pdf(ENGLISH)[:40], "corrupt"),
+        "page.pdf": (b"<html><body>Not found</body></html>", "not a PDF"),
+        "blank.pdf": (pdf(""), "empty"),
+        "none.pdf": (b"", "empty"),
+        "locked.docx": (ole + "EncryptedPackage".encode("utf-16-le"), "encrypted"),
+        "old.docx": (ole, "old .doc format"),
+        "cut.docx": (save(docx.Document())[:2000], "corrupt"),
+        "broken.docx": (package(document="<w:document"), "damaged"),
+        "bomb.docx": (package(document=bytes(101 << 20)), "expands to more than 100 MB"),
+        "blank.md": (b" \n\n", "empty"),
+        "binary.txt": (PHOTO, "not text"),
+        "long.txt": (b"word " * (1 << 18), "larger than 1 MB"),
+    }
+    for name, (data, _) in files.items():
+        (tmp_path / name).write_bytes(data)
+    (tmp_path / "good.txt").write_text(ENGLISH)
+    *rejects, good = read_documents(tmp_path, [*files, "good.txt"], Settings(home=tmp_path))
+    for reject, (name, (_, cause)) in zip(rejects, files.items(), strict=True):
+        assert isinstance(reject, Reject)
+        assert (reject.file, reject.line) == (name, None)
+        assert cause in reject.reason, name
+    assert good.tweet_topic == ENGLISH
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.lists(st.sampled_from(["# One", "## 二", "===", "text", "", "```", "|a|", "\0", "\r", "<p>"]))))
+def test_the_outline_points_at_the_start_of_each_page(pages):
+    markdown = {number: "\n".join([f"page{number}", *lines]) for number, lines in enumerate(pages, 1)}
+    content = from_markdown("test", "", markdown)
+    offsets = [offset for offset, _, _ in content.outline]
+    assert offsets == sorted(set(offsets))
+    for number in markdown:
+        start = next(offset for offset, page, _ in content.outline if page == number)
+        assert content.text.startswith(f"page{number}", start)

@@ -1,0 +1,124 @@
+"""Revisions, versions of a record, manifests, and the accounting."""
+
+import hashlib
+import json
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from preprocessing_assets import batches
+from preprocessing_assets.batches.archiving import back_up, damaged_files
+from preprocessing_assets.batches.scanning import scan
+from preprocessing_assets.sources.mapping import map_batch, unaccounted_revisions
+from resources.errors import UserError
+from tests.driving import export, write_batch
+
+
+def archive(home, folder):
+    batch = batches.accept(home, folder, scan(folder).signature, "round")
+    back_up(home, batch)
+    return batch
+
+
+def deliver(home, folder):
+    map_batch(home, archive(home, folder))
+    assert unaccounted_revisions(home, folder.name) == []
+    return [getattr(batches.revisions(home, folder.name)[-1], count) for count in batches.COUNTS]
+
+
+def texts(home):
+    return {row["original_id"]: row["tweet_topic"] for row in export(home, "sources")}
+
+
+def news(**texts):
+    return [{"id": id_, "text": text} for id_, text in texts.items()]
+
+
+def test_a_revision_adds_and_updates_but_never_deletes(any_home, tmp_path):
+    folder = write_batch(tmp_path / "b", news=[*news(a="one", b="two", c="three"), "{oops"], wiki=news(w="page"))
+    assert deliver(any_home, folder) == [5, 4, 0, 0, 1]
+    write_batch(folder, news=news(a="one", b="changed", d="four"))
+    assert deliver(any_home, folder) == [3, 1, 1, 1, 0]
+    assert texts(any_home) == {"a": "one", "b": "changed", "c": "three", "d": "four", "w": "page"}
+    assert export(any_home, "rejects") == []
+    first, second = (any_home.archive.open(f"{r.folder}/news-a/records.bcp") for r in batches.revisions(any_home, "b"))
+    with first, second:
+        assert b"{oops" in first.read()
+        assert second.read() == (folder / "news-a/records.bcp").read_bytes()
+    assert damaged_files(any_home, "b") == []
+
+
+def test_ids_and_text_that_trouble_databases(any_home, tmp_path):
+    records = news(aB7="one", Ab7="𠮷 🎉 '; DROP TABLE T_Source; --", long="word " * 40_000 + "end")
+    deliver(any_home, write_batch(tmp_path / "b", news=records))
+    assert texts(any_home) == {record["id"]: record["text"] for record in records}
+
+
+VERSIONS = st.lists(
+    st.lists(st.tuples(st.sampled_from("xyz"), st.integers(0, 3)), min_size=1, max_size=3), min_size=1, max_size=3
+)
+
+
+@settings(derandomize=True, max_examples=25, deadline=None, suppress_health_check=list(HealthCheck), database=None)
+@given(deliveries=VERSIONS, chance=st.randoms())
+def test_the_latest_version_wins_in_whatever_order_batches_are_mapped(home, tmp_path_factory, deliveries, chance):
+    id_ = tmp_path_factory.mktemp("id").name
+    names = []
+    for versions in deliveries:
+        records = [{"id": id_, "text": t} | ({"updated_at": f"2024-01-0{day}"} if day else {}) for t, day in versions]
+        names.append(archive(home, write_batch(tmp_path_factory.mktemp("batch"), news=records)))
+    for name in chance.sample(names, len(names)):
+        map_batch(home, name)
+        assert unaccounted_revisions(home, name) == []
+    in_order = [version for versions in deliveries for version in versions]
+    assert texts(home)[id_] == max(reversed(in_order), key=lambda version: version[1])[0]
+
+
+def test_a_backfill_maps_again_from_the_archive_and_keeps_later_versions(make_home, tmp_path):
+    home = make_home()
+    folder = write_batch(
+        tmp_path / "old", news=[{"id": "1", "text": "old"}, {"key": "k", "text": "no id"}, {"kopy": "hidden"}]
+    )
+    deliver(home, folder)
+    deliver(home, write_batch(tmp_path / "new", news=news(**{"1": "new"})))
+    (folder / "news-a/records.bcp").unlink()
+    map_batch(make_home(fields={"news-*": {"id": ["key", "id"], "text": ["kopy", "text"]}}), "old")
+    assert sorted(texts(home).values()) == ["hidden", "new", "no id"]
+    assert texts(home)["k"] == "no id"
+    assert export(home, "rejects") == []
+
+
+@pytest.mark.parametrize(("field", "wrong"), [("sha256", "0" * 64), ("records", 3), ("size", 1)])
+def test_a_file_that_differs_from_the_manifest_puts_nothing_in_until_that_is_mended(home, tmp_path, field, wrong):
+    folder = write_batch(tmp_path / "b", news=news(a="one", b="two"), wiki=news(w="page"))
+    content = (folder / "news-a/records.bcp").read_bytes()
+    entry = {"size": len(content), "sha256": hashlib.sha256(content).hexdigest().upper(), "records": 2}
+    (folder / "manifest.json").write_text(json.dumps({"files": {"news-a/records.bcp": entry | {field: wrong}}}))
+    assert deliver(home, folder) == [2, 1, 0, 0, 1]
+    assert "manifest.json" in export(home, "rejects")[0]["reason"]
+    (folder / "manifest.json").write_text(json.dumps({"files": [entry | {"path": ".\\news-a\\records.bcp"}]}), "utf-16")
+    assert deliver(home, folder) == [2, 2, 0, 0, 0]
+    assert export(home, "rejects") == []
+
+
+def test_a_broken_manifest_names_the_place(home, tmp_path):
+    folder = write_batch(tmp_path / "b", news=news(a="one"))
+    (folder / "manifest.json").write_text('{"files": {"a": {"size": "big"}}}')
+    with pytest.raises(UserError, match=r"manifest\.json, files, a, size"):
+        archive(home, folder)
+
+
+def test_a_link_that_leads_out_is_refused_and_not_archived(home, tmp_path):
+    outside = write_batch(tmp_path / "outside", news=news(s="secret")) / "news-a"
+    folder = write_batch(tmp_path / "b", news=news(a="one"))
+    (folder / "news-a/file.bcp").symlink_to(outside / "records.bcp")
+    (folder / "news-b").symlink_to(outside)
+    assert deliver(home, folder) == [3, 1, 0, 0, 2]
+    assert not any(b"secret" in path.read_bytes() for path in home.settings.home.rglob("*.bcp"))
+
+
+def test_an_empty_folder_has_no_usable_record(home, tmp_path):
+    (tmp_path / "b").mkdir()
+    with pytest.raises(UserError, match="no usable record"):
+        map_batch(home, archive(home, tmp_path / "b"))
