@@ -1,1 +1,1 @@
-eventalign/dagster.yaml
+eventalign/orchestration/dagster.yaml

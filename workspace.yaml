@@ -1,1 +1,4 @@
-eventalign/workspace.yaml
+load_from:
+  - python_module:
+      module_name: eventalign.definitions
+      location_name: eventalign

@@ -5,52 +5,77 @@ from collections.abc import Iterator
 import dagster as dg
 import sqlalchemy as sa
 
-from alignment_assets.events.revisions import align_batch
-from alignment_assets.fingerprint.derive import derive_batch
-from alignment_assets.vectors.pictures import represent_pictures
-from alignment_assets.vectors.topics import count_without_vector, represent_texts
+from alignment_assets.events.revisions import EVENTS_LOCK, align_batch, align_outdated
+from alignment_assets.fingerprint.derive import DERIVED_VERSION, derive_batch, is_derived
+from alignment_assets.fingerprint.learned_aliases import waiting_for_wikidata
+from alignment_assets.fingerprint.outdated import OUTDATED, ask_again, derive_outdated
+from alignment_assets.matching.scorer import SHIPPED
+from alignment_assets.vectors.pictures import is_opened, represent_pictures
+from alignment_assets.vectors.topics import TOPICS_VERSION, count_without_vector, is_represented, represent_texts
 from preprocessing_assets import batches
 from preprocessing_assets.assets import big_wash_json
-from preprocessing_assets.batches.partitions import BATCHES
-from preprocessing_assets.steps import preview, stage
-from resources.home import Home
+from preprocessing_assets.steps import INGEST, Metadata, batches_of, for_each_batch, materialise, preview, require
+from preprocessing_assets.wash.rounds import is_washed
+from resources.archive import Archive
+from resources.milvus.vectors import Vectors
+from resources.models.image import ImageModel
+from resources.models.text import TextModel
+from resources.mysql.database import Database
 from resources.mysql.schema import T_Derived, T_Event, T_Event_Bind, T_Source
+from resources.settings import Settings
+from resources.stamps import stamp
 
 REALIGN_TAG = "eventalign/realign"
+SCORER_VERSION = stamp(SHIPPED.read_text())[:8]
 Bind = T_Event_Bind.c
 
 
-@dg.asset(partitions_def=BATCHES, group_name="alignment", kinds={"sql"}, deps=[big_wash_json])
-def t_derived(context: dg.AssetExecutionContext, home: dg.ResourceParam[Home]) -> dg.MaterializeResult:
-    """One row of T_Derived per source: its language, keywords, and fingerprint of time, places and entities."""
-    with stage(context, home) as batch:
-        derived = derive_batch(home, batch)
+@dg.asset(**INGEST, group_name="alignment", kinds={"sql"}, deps=[big_wash_json], code_version=DERIVED_VERSION)
+def t_derived(
+    context: dg.AssetExecutionContext, mysql: dg.ResourceParam[Database], settings: dg.ResourceParam[Settings]
+) -> None:
+    """One row of T_Derived per source in a round: its language, keywords, and fingerprint of time, places and names."""
+
+    def derive(batch: str) -> Metadata:
+        require("big_wash_json", is_washed(mysql, batch))
+        derived = derive_batch(mysql, settings, batch)
+        if not (derived and batch in waiting_for_wikidata(mysql)):  # else Wikidata has failed only a moment ago
+            ask_again(mysql, settings)
+        derive_outdated(mysql, settings)
         query = sa.select(*T_Derived.c["source_id", "language", "voice", "dates", "entities"])
         query = query.join(T_Source, T_Source.c.source_id == T_Derived.c.source_id).where(T_Source.c.batch == batch)
-        sample = [row._asdict() | {"entities": len(row.entities)} for row in home.db.all(query.limit(5))]
-    return dg.MaterializeResult(metadata={"derived": derived, "preview": preview(sample, batch)})
+        sample = [row._asdict() | {"entities": len(row.entities)} for row in mysql.all(query.limit(5))]
+        return {"derived": derived, "preview": preview(sample, batch)}
+
+    materialise(context, mysql, derive)
 
 
-@dg.asset(
-    partitions_def=BATCHES,
-    group_name="alignment",
-    kinds={"milvus"},
-    deps=[t_derived],
-)
-def topic_representations(context: dg.AssetExecutionContext, home: dg.ResourceParam[Home]) -> dg.MaterializeResult:
+@dg.asset(**INGEST, group_name="alignment", kinds={"milvus"}, deps=[t_derived], code_version=TOPICS_VERSION)
+def topic_representations(
+    context: dg.AssetExecutionContext,
+    mysql: dg.ResourceParam[Database],
+    milvus: dg.ResourceParam[Vectors],
+    archive: dg.ResourceParam[Archive],
+    text_model: dg.ResourceParam[TextModel],
+    image_model: dg.ResourceParam[ImageModel],
+    settings: dg.ResourceParam[Settings],
+) -> None:
     """One text vector in Milvus per source, and one CLIP vector per picture."""
-    with stage(context, home) as batch:
-        texts = represent_texts(home, batch)
-        waiting = represent_pictures(home, batch)
-        home.vectors.flush_soon()
-    return dg.MaterializeResult(
-        metadata={"embedded": texts, "pictures_waiting": waiting, "model": home.settings.text_model},
-    )
+
+    def embed(batch: str) -> Metadata:
+        require("t_derived", is_derived(mysql, batch))
+        texts = sum(represent_texts(mysql, milvus, text_model, ids) for ids in (batches.delivered(batch), OUTDATED))
+        waiting = represent_pictures(mysql, archive, milvus, image_model, settings, batch)
+        return {"embedded": texts, "pictures_waiting": waiting, "model": text_model.name}
+
+    materialise(context, mysql, embed)
+    milvus.flush_soon()
 
 
 @dg.multi_asset(
-    partitions_def=BATCHES,
+    **INGEST,
     group_name="alignment",
+    code_version=SCORER_VERSION,
     specs=[
         dg.AssetSpec(
             "events",
@@ -69,28 +94,53 @@ def topic_representations(context: dg.AssetExecutionContext, home: dg.ResourcePa
     check_specs=[dg.AssetCheckSpec(f"every_source_has_a_{part}", asset="bindings") for part in ("vector", "binding")],
 )
 def events_and_bindings(
-    context: dg.AssetExecutionContext, home: dg.ResourceParam[Home]
+    context: dg.AssetExecutionContext,
+    mysql: dg.ResourceParam[Database],
+    milvus: dg.ResourceParam[Vectors],
+    text_model: dg.ResourceParam[TextModel],
+    settings: dg.ResourceParam[Settings],
 ) -> Iterator[dg.MaterializeResult]:
-    with stage(context, home, lock=False) as batch:  # the batch's lock is taken after the events' lock
-        aligned = align_batch(home, batch, realign=REALIGN_TAG in context.run.tags)
-        missing = {"vector": count_without_vector(home, batch)}
-        batches.end_attempt(home, batch, "ingested")
-        of_batch = sa.select(Bind.event_id).where(Bind.source_id.in_(batches.delivered(batch)))
-        touched = sa.select(*T_Event.c["event_id", "size", "start", "end"]).where(T_Event.c.event_id.in_(of_batch))
-        count = home.db.scalar(touched.with_only_columns(sa.func.count()))
-        largest = home.db.all(touched.order_by(T_Event.c.size.desc()).limit(10))
-        tally = of_batch.with_only_columns(Bind.role, sa.func.count()).group_by(Bind.role)
-        roles = {role or "unbound": sources for role, sources in home.db.all(tally)}
-        sources = batches.delivered(batch).distinct().subquery()
-        missing["binding"] = home.db.scalar(sa.select(sa.func.count()).select_from(sources)) - sum(roles.values())
-    yield dg.MaterializeResult(
-        asset_key="events", metadata={"events": count, "largest": preview((row._asdict() for row in largest), batch)}
-    )
+    """Events and their bindings are committed together, so they are one step."""
+    names = batches_of(context, mysql)
+    missing = {"vector": 0, "binding": 0}
+
+    def align(batch: str) -> Metadata:
+        require("topic_representations", is_represented(mysql, batch) and is_opened(mysql, batch))
+        with mysql.lock(EVENTS_LOCK):
+            aligned = align_batch(mysql, milvus, text_model, settings, batch, realign=REALIGN_TAG in context.run.tags)
+            align_outdated(mysql, text_model, settings)
+        if batch == names[-1]:
+            missing["vector"] = count_without_vector(mysql, milvus, batches.delivered(*names))
+        batches.finish_if_whole(mysql, batch)
+        roles = _roles(mysql, batch)
+        missing["binding"] += roles.pop("missing", 0)
+        return {"events": _events_metadata(mysql, batch), "bindings": {"aligned": aligned, **roles}}
+
+    for key, of_assets in for_each_batch(context, mysql, align).items():
+        for asset, metadata in of_assets.items():
+            context.add_asset_metadata(metadata, asset, key)
+    batches.write_status(mysql, settings)
+    yield dg.MaterializeResult(asset_key="events")
     yield dg.MaterializeResult(
         asset_key="bindings",
-        metadata={"aligned": aligned, **roles},
         check_results=[
             dg.AssetCheckResult(check_name=f"every_source_has_a_{part}", passed=not count, metadata={"missing": count})
             for part, count in missing.items()
         ],
     )
+
+
+def _events_metadata(db: Database, batch: str) -> Metadata:
+    of_batch = sa.select(Bind.event_id).where(Bind.source_id.in_(batches.delivered(batch)))
+    touched = sa.select(*T_Event.c["event_id", "size", "start", "end"]).where(T_Event.c.event_id.in_(of_batch))
+    largest = db.all(touched.order_by(T_Event.c.size.desc()).limit(10))
+    count = db.scalar(touched.with_only_columns(sa.func.count()))
+    return {"events": count, "largest": preview((row._asdict() for row in largest), batch)}
+
+
+def _roles(db: Database, batch: str) -> dict[str, int]:
+    """How many of the batch's sources have each role, are unbound, or are missing from the bindings."""
+    sources = batches.delivered(batch).distinct().subquery()
+    tally = sa.select(Bind.role, sa.func.count()).where(Bind.source_id.in_(sa.select(sources))).group_by(Bind.role)
+    roles = {role or "unbound": count for role, count in db.all(tally)}
+    return roles | {"missing": db.scalar(sa.select(sa.func.count()).select_from(sources)) - sum(roles.values())}

@@ -107,17 +107,17 @@ def main() -> None:
         folder = (options.batch or Path(scratch, "snapshot")).absolute()
         if not options.batch:
             write_snapshot(folder, options.records)
-        batch = batches.accept(home, folder, scan(folder).signature, "benchmark")
+        batch = batches.accept(home.db, folder, scan(folder).signature, "benchmark")
         stages = {
-            "archive": timed(lambda: back_up(home, batch)),
-            "check and store": timed(lambda: map_batch(home, batch)),
-            "catalogue": timed(lambda: update_catalogue(home)),
+            "archive": timed(lambda: back_up(home.db, home.archive, batch)),
+            "check and store": timed(lambda: map_batch(home.db, home.archive, home.settings, batch)),
+            "catalogue": timed(lambda: update_catalogue(home.db)),
         }
-        stages["keyword index"] = timed(lambda: refresh_index(home))
+        stages["keyword index"] = timed(lambda: refresh_index(home.db, home.settings))
         stages["in all"] = tuple(map(sum, zip(*stages.values(), strict=True)))
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
         stages["bare load"] = timed(lambda: load_bare(folder, Path(scratch, "bare.db")))
-        records = sum(revision.read for revision in batches.revisions(home, batch))
+        records = sum(revision.read for revision in batches.revisions(home.db, batch))
         print(f"{records:,} records, peak memory {peak} MB")
         for name, (wall, cpu) in stages.items():
             ratio = cpu / stages["bare load"][1]

@@ -139,7 +139,7 @@ def measure(home, batch, queries):
     def embed():
         with home.db.write() as connection:
             connection.execute(T_Picture.update().values(vector=None))
-        represent_pictures(home, batch.name)
+        represent_pictures(home.db, home.archive, home.vectors, home.image_model, home.settings, batch.name)
 
     def ours(text, limit=MAX_HITS):
         """A file that many records share counts once."""

@@ -27,7 +27,8 @@ from semantic_text_splitter import TextSplitter
 from alignment_assets.fingerprint.words import HAN, words
 from alignment_assets.training.labelled import read_labels
 from eventalign.orchestration.runs import ingest
-from eventalign.search.indexing import catch_up, count_waiting
+from eventalign.search.background import catch_up
+from eventalign.search.indexing import count_waiting
 from eventalign.search.keywords import ANALYZER, refresh_keywords
 from eventalign.search.passages import cut
 from eventalign.search.search import Query, search, warm_up
@@ -191,7 +192,7 @@ def stand_in_vectors(home: Home) -> None:
 def time_searches(home: Home, count: int) -> None:
     began = time.perf_counter()
     warm_up(home)
-    print(f"{count_waiting(home):,} sources wait; warmed up in {time.perf_counter() - began:.1f} s")
+    print(f"{count_waiting(home.db):,} sources wait; warmed up in {time.perf_counter() - began:.1f} s")
     rng = random.Random(0)
     numbers = rng.sample([row.number for row in home.db.all(sa.select(T_Source.c.number))], count)
     sample = home.db.all(sa.select(T_Source).where(T_Source.c.number.in_(numbers)))
@@ -228,7 +229,7 @@ def latency(folder: Path, options: argparse.Namespace) -> None:
         sources = home.db.scalar(sa.select(sa.func.count()).select_from(T_Source))
         print(f"{sources:,} sources; keywords indexed in {time.process_time() - began:.1f} s of CPU")
         time_searches(home, options.queries)
-        if count_waiting(home):
+        if count_waiting(home.db):
             stand_in_vectors(home)
             print(f"With {home.db.scalar(sa.select(sa.func.count(T_Passage.c.id))):,} stand-in passage vectors:")
             time_searches(home, options.queries)

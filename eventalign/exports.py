@@ -9,12 +9,11 @@ import orjson
 
 from alignment_assets.events import exports as aligned
 from preprocessing_assets.sources import exports as mapped
-from resources.home import Home
-from resources.mysql.database import chunks
+from resources.mysql.database import Database, chunks
 
 Rows = Iterable[dict[str, Any]]
 
-TABLES: dict[str, tuple[Callable[[Home], Rows], Sequence[str]]] = {
+TABLES: dict[str, tuple[Callable[[Database], Rows], Sequence[str]]] = {
     "sources": (mapped.sources, mapped.SOURCE_FIELDS),
     "bindings": (aligned.bindings, ("source_id", "original_id", "event_id", "role", "score", "reason", "duplicate_of")),
     "events": (

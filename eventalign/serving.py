@@ -19,7 +19,7 @@ from eventalign.search.background import keep_indexed
 from eventalign.web.app import create_app
 from eventalign.web.guard import is_loopback, needs_token
 from preprocessing_assets.batches.partitions import sync_partitions
-from preprocessing_assets.sensor import COMMAND_TAG, UNFINISHED
+from preprocessing_assets.sensor import UNFINISHED, Status, is_of_command
 from resources.errors import UserError
 from resources.files import file_lock
 from resources.home import Home
@@ -99,9 +99,11 @@ def _dagster(home: Home, port: int) -> Iterator[subprocess.Popen[bytes]]:
     click.echo("Starting. If another command is using this home's vectors, it finishes first.", err=True)
     home.vectors.reach(own=True)
     with open_instance(home) as instance:
-        sync_partitions(instance, home)
+        sync_partitions(instance, home.db)
         for run in instance.get_runs(UNFINISHED):  # the sensor then starts their batches again
-            if COMMAND_TAG not in run.tags and run.status.value != "QUEUED":
+            if run.status == Status.CANCELING:
+                instance.report_run_canceled(run)
+            elif run.status != Status.QUEUED and not is_of_command(run):
                 instance.report_run_failed(run, "The server stopped during this run.")
     command = [sys.executable, "-P", "-m", "eventalign.orchestration.dagster_server", str(port)]
     # The guard's input ends when we do, however we end. It then kills its group: Dagster and all of its runs.

@@ -4,73 +4,114 @@ import dagster as dg
 import sqlalchemy as sa
 
 from preprocessing_assets import batches
-from preprocessing_assets.batches.archiving import archived_files, back_up, damaged_files
-from preprocessing_assets.batches.partitions import BATCHES
+from preprocessing_assets.batches.archiving import archived_files, back_up, damaged_files, is_archived
 from preprocessing_assets.sources.exports import REJECTS
-from preprocessing_assets.sources.mapping import map_batch, unaccounted_revisions
+from preprocessing_assets.sources.mapping import MAPPING_VERSION, is_mapped, map_batch, unaccounted_revisions
 from preprocessing_assets.sources.records import unquoted
-from preprocessing_assets.steps import preview, round_key, stage
+from preprocessing_assets.steps import (
+    INGEST,
+    ROUND_TAG,
+    Metadata,
+    batches_of,
+    fail_batches,
+    materialise,
+    preview,
+    require,
+)
 from preprocessing_assets.wash.rounds import add_to_round, write_wash
-from resources.home import Home
+from resources.archive import Archive
+from resources.mysql.database import Database
 from resources.mysql.schema import T_Reject, T_Source
+from resources.settings import Settings
 
 
 @dg.asset(
-    partitions_def=BATCHES,
+    **INGEST,
     group_name="preprocessing",
     kinds={"file"},
+    code_version="1",
     check_specs=[dg.AssetCheckSpec("checksums_match", asset="raw_backup", blocking=True)],
 )
-def raw_backup(context: dg.AssetExecutionContext, home: dg.ResourceParam[Home]) -> dg.MaterializeResult:
+def raw_backup(
+    context: dg.AssetExecutionContext, mysql: dg.ResourceParam[Database], archive: dg.ResourceParam[Archive]
+) -> dg.MaterializeResult:
     """One folder in the archive per revision of a batch: a byte-for-byte copy, with checksums."""
-    with stage(context, home) as batch:
-        batches.begin_attempt(home, batch)
-        changed = back_up(home, batch)
-        files = archived_files(home, batch)
-        if damaged := damaged_files(home, batch):
-            batches.end_attempt(home, batch, "failed", f"{damaged[0]} is missing from the archive, or damaged.")
-    listing = ({"folder": file.folder, "file": file.file, "size": file.size} for file in files[-10:])
-    return dg.MaterializeResult(
-        metadata={"files": len(files), "changed": changed, "preview": preview(listing, batch)},
-        check_results=[dg.AssetCheckResult(passed=not damaged, metadata={"damaged": damaged[:20]})],
-    )
+    damaged: dict[str, str] = {}
+
+    def copy(batch: str) -> Metadata:
+        batches.begin_attempt(mysql, batch)
+        changed = back_up(mysql, archive, batch)
+        files = archived_files(mysql, batch)
+        for path in damaged_files(mysql, archive, batch)[:1]:
+            damaged[batch] = f"{path} is missing from the archive, or damaged."
+        listing = ({"folder": file.folder, "file": file.file, "size": file.size} for file in files[-10:])
+        return {"files": len(files), "changed": changed, "preview": preview(listing, batch)}
+
+    materialise(context, mysql, copy)
+    if damaged:
+        fail_batches(context, mysql, damaged)
+    check = dg.AssetCheckResult(passed=not damaged, metadata={"damaged": list(damaged.values())})
+    return dg.MaterializeResult(check_results=[check])
 
 
 @dg.asset(
-    partitions_def=BATCHES,
+    **INGEST,
     group_name="preprocessing",
     kinds={"sql"},
     deps=[raw_backup],
+    code_version=MAPPING_VERSION,
     check_specs=[dg.AssetCheckSpec("records_accounted_for", asset="t_source")],
 )
-def t_source(context: dg.AssetExecutionContext, home: dg.ResourceParam[Home]) -> dg.MaterializeResult:
+def t_source(
+    context: dg.AssetExecutionContext,
+    mysql: dg.ResourceParam[Database],
+    archive: dg.ResourceParam[Archive],
+    settings: dg.ResourceParam[Settings],
+) -> dg.MaterializeResult:
     """One row of T_Source per record or document, and one of T_Reject per record that cannot be used."""
-    with stage(context, home) as batch:
-        map_batch(home, batch)
-        revisions = batches.revisions(home, batch)
-        unaccounted = unaccounted_revisions(home, batch)
-        shown = sa.select(*T_Source.c["source_id", "source_type", "published_at", "relation", "file", "line"])
-        sample = home.db.all(shown.where(T_Source.c.batch == batch).limit(5))
-        rejects = home.db.all(REJECTS.where(T_Reject.c.batch == batch).limit(10))
-        warned = home.db.scalar(sa.select(sa.func.count(T_Source.c.warning)).where(T_Source.c.batch == batch))
-    return dg.MaterializeResult(
-        metadata={name: sum(getattr(revision, name) for revision in revisions) for name in batches.COUNTS}
-        | {
-            "warnings": warned,
-            "preview": preview((row._asdict() for row in sample), batch),
-            "first_rejects": preview((row._asdict() | {"reason": unquoted(row.reason)} for row in rejects), batch),
-        },
-        check_results=[dg.AssetCheckResult(passed=not unaccounted, metadata={"revisions": unaccounted})],
-    )
+    unaccounted: dict[str, list[int]] = {}
+
+    def read(batch: str) -> Metadata:
+        require("raw_backup", is_archived(mysql, batch))
+        map_batch(mysql, archive, settings, batch)
+        if revisions := unaccounted_revisions(mysql, batch):
+            unaccounted[batch] = revisions
+        return _sources_metadata(mysql, batch)
+
+    materialise(context, mysql, read)
+    check = dg.AssetCheckResult(passed=not unaccounted, metadata={"revisions": unaccounted})
+    return dg.MaterializeResult(check_results=[check])
 
 
-@dg.asset(partitions_def=BATCHES, group_name="preprocessing", kinds={"json"}, deps=[t_source])
-def big_wash_json(context: dg.AssetExecutionContext, home: dg.ResourceParam[Home]) -> dg.MaterializeResult:
-    """One item of wash.json per source of the current round."""
-    with stage(context, home) as batch:
-        if not (added := add_to_round(home, batch, round_key(context))):
-            write_wash(home)  # it may be missing, or a crash may have left it behind SQL
-    path = home.settings.wash_path
-    return dg.MaterializeResult(
-        metadata={"added": added, "path": dg.MetadataValue.path(path), "bytes": path.stat().st_size}
-    )
+@dg.asset(**INGEST, group_name="preprocessing", kinds={"json"}, deps=[t_source], code_version="1")
+def big_wash_json(
+    context: dg.AssetExecutionContext, mysql: dg.ResourceParam[Database], settings: dg.ResourceParam[Settings]
+) -> dg.MaterializeResult:
+    """One row of T_Round_Item per new or changed source, and one item of wash.json per source of the latest round."""
+    tags = context.run.tags
+    of_run = tags.get(ROUND_TAG) or tags.get("dagster/backfill") or context.run.run_id
+    *_, last = batches_of(context, mysql)
+
+    def wash(batch: str) -> Metadata:
+        require("t_source", is_mapped(mysql, batch))
+        row = batches.find(mysql, batch)
+        added = add_to_round(mysql, batch, row.round if row.state in batches.READY else of_run)
+        if batch == last:  # even if nothing was added: the file may be missing, or a crash may have left it behind
+            write_wash(mysql, settings)
+        return {"added": added}
+
+    materialise(context, mysql, wash)
+    path = settings.wash_path
+    return dg.MaterializeResult(metadata={"path": dg.MetadataValue.path(path), "bytes": path.stat().st_size})
+
+
+def _sources_metadata(db: Database, batch: str) -> Metadata:
+    revisions = batches.revisions(db, batch)
+    shown = sa.select(*T_Source.c["source_id", "source_type", "published_at", "relation", "file", "line"])
+    sample = db.all(shown.where(T_Source.c.batch == batch).limit(5))
+    rejects = db.all(REJECTS.where(T_Reject.c.batch == batch).limit(10))
+    return {name: sum(getattr(revision, name) for revision in revisions) for name in batches.COUNTS} | {
+        "warnings": db.scalar(sa.select(sa.func.count(T_Source.c.warning)).where(T_Source.c.batch == batch)),
+        "preview": preview((row._asdict() for row in sample), batch),
+        "first_rejects": preview((row._asdict() | {"reason": unquoted(row.reason)} for row in rejects), batch),
+    }

@@ -1,52 +1,87 @@
-"""The sensor that starts a run for each batch that is complete, and again for any whose run died."""
+"""The sensor that starts runs for the batches that are complete, and again for any whose run died."""
 
+from collections.abc import Mapping, Sequence
 from uuid import uuid4
 
 import dagster as dg
 
 from preprocessing_assets import batches
-from preprocessing_assets.batches.partitions import batch_name, sync_partitions
+from preprocessing_assets.batches.partitions import sync_partitions
 from preprocessing_assets.batches.scanning import watch
+from preprocessing_assets.batches.sharing import is_in_run, run_tags, share_runs
 from preprocessing_assets.steps import RETRIES, ROUND_TAG
-from resources.home import Home
-from resources.stamps import stamp
+from resources.mysql.database import Database, Row
+from resources.settings import Settings
 
 JOB = "ingest_batch"
-COMMAND_TAG = "eventalign/command"
-S = dg.DagsterRunStatus
-UNFINISHED = dg.RunsFilter(statuses=[S.QUEUED, S.NOT_STARTED, S.STARTING, S.STARTED, S.CANCELING])
+Status = dg.DagsterRunStatus
+UNFINISHED = dg.RunsFilter(
+    statuses=[Status.QUEUED, Status.NOT_STARTED, Status.STARTING, Status.STARTED, Status.CANCELING]
+)
+SENSOR_TAG = {"dagster/sensor_name": "batch_sensor"}
 
 
 @dg.sensor(job_name=JOB, minimum_interval_seconds=5, default_status=dg.DefaultSensorStatus.RUNNING)
-def batch_sensor(context: dg.SensorEvaluationContext, home: dg.ResourceParam[Home]) -> dg.SensorResult:
+def batch_sensor(
+    context: dg.SensorEvaluationContext, mysql: dg.ResourceParam[Database], settings: dg.ResourceParam[Settings]
+) -> dg.SensorResult:
     """Watches the receive folder, and ingests each batch once it has stopped changing."""
-    watch(home, uuid4().hex)
-    busy = _busy_batches(context.instance, home)
-    keys = sync_partitions(context.instance, home)
-    requests = []
-    for batch in [row.batch for row in batches.in_state(home, "stable", "copied") if row.batch not in busy]:
-        with home.db.lock(f"command {batch}", wait=False) as free:
-            row = batches.find(home, batch)
-            if not free or batch not in keys or row.state not in ("stable", "copied"):
-                continue
-            if row.launches > RETRIES:
-                batches.end_attempt(home, batch, "failed", f"Its run died {row.launches} times.")
-                continue
-            batches.update(home, batch, launches=row.launches + 1)
-            run_key = stamp(batch, row.changed_at, row.launches)  # Dagster skips a key that it has seen
-            requests.append(dg.RunRequest(run_key, partition_key=keys[batch], tags={ROUND_TAG: row.round}))
+    instance = context.instance
+    watch(mysql, settings, uuid4().hex)
+    keys = sync_partitions(instance, mysql)
+    running = [run for run in instance.get_runs(UNFINISHED) if not _fail_if_abandoned(instance, mysql, run)]
+    if any(SENSOR_TAG.items() <= run.tags.items() for run in running):
+        # Waiting keeps the order if that run fails, and lets all that arrives meanwhile share the next one.
+        return dg.SensorResult(skip_reason="The batches that are ready wait for the run before them.")
+    ready = [
+        row
+        for row in batches.ready(mysql)
+        if row.batch in keys
+        and not any(is_in_run(run, row.batch, keys[row.batch]) for run in running if run.job_name == JOB)
+        and not is_command_alive(mysql, row.round)
+    ]
+    given_up = _reasons_to_give_up(instance, ready, keys)
+    for batch, reason in given_up.items():
+        batches.end_attempt(mysql, batch, "failed", reason)
+    runs = list(share_runs(instance, mysql, [row for row in ready if row.batch not in given_up], keys))
+    batches.count_launches(mysql, [batch for run in runs for batch in run])
+    requests = [dg.RunRequest(tags=run_tags(run, keys)) for run in runs]
     return dg.SensorResult(requests, skip_reason=None if requests else "No batch is ready.")
 
 
-def _busy_batches(instance: dg.DagsterInstance, home: Home) -> set[str]:
-    """The batches that have a run. The run of a command that was killed is failed here, to free its slot."""
-    busy = set()
-    for run in instance.get_runs(UNFINISHED):
-        batch = batch_name(home, run.tags.get("dagster/partition", ""))
-        if COMMAND_TAG in run.tags:
-            with home.db.lock(f"command {batch}", wait=False) as free:
-                if free and (fresh := instance.get_run_by_id(run.run_id)) and not fresh.is_finished:
-                    instance.report_run_failed(fresh, "The command that started this run is gone.")
-        else:
-            busy.add(batch)
-    return busy
+def command_lock(round_key: str) -> str:
+    """The lock that a command holds for as long as it works on its round."""
+    return f"command {round_key}"
+
+
+def is_of_command(run: dg.DagsterRun) -> bool:
+    """A run that is executed again from Dagster's UI has only inherited the tag."""
+    return ROUND_TAG in run.tags and not run.parent_run_id
+
+
+def is_command_alive(db: Database, round_key: str) -> bool:
+    with db.lock(command_lock(round_key), wait=False) as free:
+        return not free
+
+
+def _fail_if_abandoned(instance: dg.DagsterInstance, db: Database, run: dg.DagsterRun) -> bool:
+    """The run of a command that was killed would keep its place in the pool for ever."""
+    if not is_of_command(run) or is_command_alive(db, run.tags[ROUND_TAG]):
+        return False
+    if (fresh := instance.get_run_by_id(run.run_id)) and not fresh.is_finished:
+        instance.report_run_failed(fresh, "The command that started this run is gone.")
+    return True
+
+
+def _reasons_to_give_up(instance: dg.DagsterInstance, ready: Sequence[Row], keys: Mapping[str, str]) -> dict[str, str]:
+    """For the batches that had a run before: it was terminated, or too many have died."""
+    launched = [row for row in ready if row.launches]
+    newest_first = instance.get_runs(dg.RunsFilter(tags=SENSOR_TAG), limit=len(launched) + 100) if launched else []
+    reasons = {}
+    for row in launched:
+        last = next((run for run in newest_first if is_in_run(run, row.batch, keys[row.batch])), None)
+        if last and last.status == Status.CANCELED:
+            reasons[row.batch] = "Its run was terminated. `eventalign retry` takes it again."
+        elif row.launches > RETRIES:
+            reasons[row.batch] = f"Its run died {row.launches} times."
+    return reasons

@@ -1,54 +1,118 @@
-"""What every batch asset shares in Dagster: the batch's lock, retries, and previews."""
+"""What the assets share in Dagster: one step works through the run's batches, and each batch fails on its own."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, nullcontext
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import nullcontext
+from typing import Any, TypedDict
 
 import dagster as dg
 
 from preprocessing_assets import batches
 from preprocessing_assets.batches.archiving import StillChangingError
-from preprocessing_assets.batches.partitions import batch_name
+from preprocessing_assets.batches.partitions import BATCHES, batch_name
 from resources.errors import describe
-from resources.home import Home
+from resources.mysql.database import Database
 
-ROUND_TAG = "eventalign/round"
+type Metadata = dict[str, Any]
+
 RETRIES = 3
-FIRST_WAIT = 1  # seconds; it doubles
+ROUND_TAG = "eventalign/round"  # on the runs of a command
 
 
-def round_key(context: dg.AssetExecutionContext) -> str:
-    tags = context.run.tags
-    return tags.get(ROUND_TAG) or tags.get("dagster/backfill") or context.run.run_id
+class AssetOptions(TypedDict):
+    partitions_def: dg.PartitionsDefinition
+    retry_policy: dg.RetryPolicy
+    pool: str
 
 
-def _fail_batch(home: Home, batch: str, reason: str) -> None:
-    batches.end_attempt(home, batch, "failed", reason)
+# dagster.yaml lets one run at a time into the pool, whether the sensor, a backfill or the lineage page started it.
+INGEST = AssetOptions(
+    partitions_def=BATCHES,
+    retry_policy=dg.RetryPolicy(RETRIES, delay=1, backoff=dg.Backoff.EXPONENTIAL),
+    pool="ingest",
+)
 
 
-@contextmanager
-def stage(
-    context: dg.AssetExecutionContext,
-    home: Home,
-    *,
-    lock: bool = True,
-    on_failure: Callable[[Home, str, str], None] = _fail_batch,
-) -> Iterator[str]:
-    """Yield the step's batch, locked. A transient failure is retried; any other fails the batch with its reason."""
-    batch = batch_name(home, context.partition_key)
-    try:
-        with home.db.lock(f"batch {batch}") if lock else nullcontext():
-            yield batch
-    except StillChangingError:
-        reason = "it changed while it was being copied"
-        batches.end_attempt(home, batch, "watching", reason)
-        raise dg.Failure(f"The batch is watched again: {reason}.", allow_retries=False) from None
-    except Exception as error:
-        reason, transient = describe(error) or (repr(error), False)
-        if transient and context.retry_number < RETRIES:
-            raise dg.RetryRequested(RETRIES, seconds_to_wait=FIRST_WAIT * 2**context.retry_number) from error
-        on_failure(home, batch, reason)
-        raise dg.Failure(reason, allow_retries=False) from error
+class MissingParentError(Exception):
+    """An asset was asked for before the one that it reads. That fails the run, and is no fault of the batch."""
+
+
+class _InterruptedError(dg.DagsterError, dg.DagsterExecutionInterruptedError):
+    """A retry policy would start an interrupted step again, but it lets Dagster's own errors through."""
+
+
+def require(parent: str, materialised: bool) -> None:
+    if not materialised:
+        raise MissingParentError(f"Its {parent} is missing or out of date. Materialise {parent} first.")
+
+
+def batches_of(context: dg.AssetExecutionContext, db: Database) -> list[str]:
+    return [batch_name(db, key) for key in context.partition_keys]
+
+
+def for_each_batch(
+    context: dg.AssetExecutionContext, db: Database, work: Callable[[str], Metadata], *, ingesting: bool = True
+) -> dict[str, Metadata]:
+    """Do the step's work on each batch in turn, and return each partition's metadata.
+
+    Dagster materialises all of a step's partitions or none. So if a batch fails, the step fails once it has seen the
+    others, and whoever started the run starts those again. Unless `ingesting`, no batch is locked or marked as failed.
+    """
+    metadata: dict[str, Metadata] = {}
+    errors: dict[str, Exception] = {}
+    for key, batch in zip(context.partition_keys, batches_of(context, db), strict=True):
+        try:
+            # Commands and removals go by no pool, so a batch needs a lock as well.
+            with db.lock(f"batch {batch}") if ingesting else nullcontext():
+                metadata[key] = work(batch)
+        except (KeyboardInterrupt, dg.DagsterExecutionInterruptedError) as interrupt:
+            raise _InterruptedError("The run was interrupted.") from interrupt
+        except Exception as error:
+            if _is_transient(error) and context.retry_number < RETRIES:
+                raise
+            errors[batch] = error
+    if errors:
+        if ingesting:
+            _record(context, db, errors)
+        reasons = "\n".join(f"{batch}: {_reason(error)}" for batch, error in errors.items())
+        raise dg.Failure(reasons, allow_retries=False) from next(iter(errors.values()))
+    return metadata
+
+
+def materialise(
+    context: dg.AssetExecutionContext, db: Database, work: Callable[[str], Metadata], *, ingesting: bool = True
+) -> None:
+    """`for_each_batch`, for a step with one asset."""
+    for key, metadata in for_each_batch(context, db, work, ingesting=ingesting).items():
+        context.add_asset_metadata(metadata, partition_key=key)
+
+
+def fail_batches(context: dg.AssetExecutionContext, db: Database, reasons: Mapping[str, str]) -> None:
+    """Fail some of the run's batches. The run ends with them, which is not held against the others."""
+    for batch, reason in reasons.items():
+        batches.end_attempt(db, batch, "failed", reason)
+    batches.forget_launches(db, batches_of(context, db))
+
+
+def _record(context: dg.AssetExecutionContext, db: Database, errors: Mapping[str, Exception]) -> None:
+    own = {batch: error for batch, error in errors.items() if not isinstance(error, MissingParentError)}
+    changing = {batch for batch, error in own.items() if isinstance(error, StillChangingError)}
+    for batch in changing:
+        batches.end_attempt(db, batch, "watching", "it changed while it was being copied")
+    if own:
+        fail_batches(context, db, {batch: _reason(own[batch]) for batch in own.keys() - changing})
+
+
+def _is_transient(error: Exception) -> bool:
+    return bool((known := describe(error)) and known[1])
+
+
+def _reason(error: Exception) -> str:
+    match error:
+        case StillChangingError():
+            return "It changed while it was being copied, and is watched again."
+        case MissingParentError():
+            return str(error)
+    return (describe(error) or (repr(error),))[0]
 
 
 def preview(rows: Iterable[dict[str, Any]], batch: str = "") -> dg.TableMetadataValue:

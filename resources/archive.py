@@ -5,23 +5,42 @@ import os
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import IO
-
-from fsspec.core import url_to_fs
-from fsspec.implementations.local import LocalFileSystem
+from typing import IO, TYPE_CHECKING
 
 from resources.errors import UserError
+
+if TYPE_CHECKING:
+    from fsspec import AbstractFileSystem
 
 
 class Archive:
     def __init__(self, url: str) -> None:
+        self._url = url
+
+    @cached_property
+    def _opened(self) -> tuple[AbstractFileSystem, str]:
+        """Opened at first use, so that a wrong URL fails the step that needs it, with its reason."""
+        from fsspec.core import url_to_fs
+
         try:
-            self.fs, self.root = url_to_fs(url, use_listings_cache=False)  # other machines write there too
+            return url_to_fs(self._url, use_listings_cache=False)  # other machines write there too
         except (ImportError, ValueError) as error:
             raise UserError(f"The archive cannot be opened: {error}. S3 needs the package's s3 extra.") from None
-        self.local = isinstance(self.fs, LocalFileSystem)
+
+    @property
+    def fs(self) -> AbstractFileSystem:
+        return self._opened[0]
+
+    @property
+    def root(self) -> str:
+        return self._opened[1]
+
+    @property
+    def local(self) -> bool:
+        return "file" in self.fs.protocol
 
     def locate(self, path: str) -> str:
         return f"{self.root}/{path}"

@@ -3,14 +3,16 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from functools import cached_property
 
 import sqlalchemy as sa
 
 from resources.archive import Archive
 from resources.files import write_atomically
 from resources.milvus.vectors import Vectors
+from resources.models.image import DEFAULT_MODEL, ImageModel
+from resources.models.text import TextModel
 from resources.mysql.database import Database, parse_url
+from resources.mysql.schema import T_Vector_Space
 from resources.settings import Settings, load_settings
 
 
@@ -19,10 +21,21 @@ class Home:
     settings: Settings
     db: Database
     vectors: Vectors
+    archive: Archive
 
-    @cached_property
-    def archive(self) -> Archive:
-        return Archive(self.settings.archive_url)
+    @property
+    def text_model(self) -> TextModel:
+        return TextModel(self.settings.text_model)
+
+    @property
+    def image_model(self) -> ImageModel:
+        return choose_image_model(self.db, self.settings)
+
+
+def choose_image_model(db: Database, settings: Settings) -> ImageModel:
+    """The model in the settings, else the one that made the home's vectors: a new default must not outdate them."""
+    made_by = db.scalar(sa.select(T_Vector_Space.c.model).filter_by(space="pictures"))
+    return ImageModel(settings.image_model or made_by or DEFAULT_MODEL)
 
 
 def open_database(settings: Settings) -> Database:
@@ -40,4 +53,4 @@ def open_database(settings: Settings) -> Database:
 def open_home(settings: Settings | None = None) -> Iterator[Home]:
     settings = settings or load_settings()
     with closing(open_database(settings)) as db, closing(Vectors(settings, db)) as vectors:
-        yield Home(settings, db, vectors)
+        yield Home(settings, db, vectors, Archive(settings.archive_url))

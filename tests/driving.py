@@ -3,15 +3,20 @@
 import json
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 from uuid import uuid4
 
+import dagster as dg
+
 import eventalign
-from alignment_assets.events.revisions import align_batch
+from eventalign.definitions import build_definitions
 from eventalign.exports import TABLES
+from eventalign.orchestration.runs import QUIET, open_resources
 from preprocessing_assets import batches
-from preprocessing_assets.batches.archiving import back_up
+from preprocessing_assets.batches.partitions import sync_partitions
 from preprocessing_assets.batches.scanning import scan
+from preprocessing_assets.sensor import JOB
 
 SAMPLE = Path(eventalign.__file__).with_name("sample")
 SAMPLE_LABELS = Path(__file__).with_name("sample.labels.tsv")
@@ -27,18 +32,38 @@ def write_batch(folder, **records):
     return folder
 
 
+@cache
+def ingest_job():
+    return build_definitions().resolve_job_def(JOB)
+
+
 def take_in(home, folder):
-    """Every stage's logic without Dagster's bookkeeping, which is quicker. `pipeline.ingest` runs the real job."""
-    batch = batches.accept(home, folder, scan(folder).signature, uuid4().hex)
-    batches.begin_attempt(home, batch)
-    back_up(home, batch)
-    align_batch(home, batch)
-    batches.end_attempt(home, batch, "ingested")
+    """Run the real assets, with no history kept in Dagster, which is quicker. A step's own error is raised."""
+    batch = batches.accept(home.db, folder, scan(folder).signature, uuid4().hex)
+    materialise(home, batch)
     return batch
 
 
+def materialise(home, batch, *assets):
+    """Run these assets, or else the ingest job's, on a batch."""
+    job = build_definitions().resolve_implicit_global_asset_job_def() if assets else ingest_job()
+    with dg.DagsterInstance.ephemeral() as instance:
+        key = sync_partitions(instance, home.db)[batch]
+        selection = [dg.AssetKey(asset) for asset in assets] or None
+        try:
+            return job.execute_in_process(
+                QUIET, instance, key, asset_selection=selection, resources=open_resources(home)
+            )
+        except dg.Failure as failure:
+            raise failure.__cause__ or failure from None
+
+
+def retry_at_once(set_attribute=setattr):
+    set_attribute(dg.RetryPolicy, "calculate_delay", lambda *_: 0)
+
+
 def export(home, table):
-    return list(TABLES[table][0](home))
+    return list(TABLES[table][0](home.db))
 
 
 def events_by_id(home):
@@ -52,3 +77,8 @@ def command(*args, expect=0):
     assert done.returncode == expect, done.stdout + done.stderr
     assert "Traceback" not in done.stderr
     return done
+
+
+def only(outcomes):
+    (outcome,) = outcomes
+    return outcome

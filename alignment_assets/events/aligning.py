@@ -14,9 +14,8 @@ from alignment_assets.events.writing import Values
 from alignment_assets.matching.aligner import Alignment, align
 from alignment_assets.matching.items import Item, load_items
 from alignment_assets.matching.scorer import load_scorer
-from resources.home import Home
-from resources.models.text import word_model
-from resources.mysql.database import execute_in
+from resources.models.text import TextModel
+from resources.mysql.database import Database, execute_in
 from resources.mysql.schema import T_Event, T_Event_Bind
 from resources.settings import Settings
 
@@ -24,15 +23,15 @@ RELATED = 0.05  # the least score of two events that are called related
 UNBOUND: Values = dict.fromkeys(("event_id", "role", "score", "runner_up", "runner_up_score", "duplicate_of"))
 
 
-def settle(home: Home, source_ids: Sequence[str], when: str) -> None:
+def settle(db: Database, text_model: TextModel, settings: Settings, source_ids: Sequence[str], when: str) -> None:
     """Recalled events are opened and formed anew with the fresh sources, which merges, splits and moves in one go.
 
     `when` ends the cause that each change of a binding is recorded with.
     """
-    with home.db.read() as connection:
+    with db.read() as connection:
         recalled = recall(connection, load_items(connection, source_ids))
-    items, alignment = _align(recalled, home.settings)
-    with home.db.write() as connection:
+    items, alignment = _align(recalled, text_model, settings)
+    with db.write() as connection:
         if alignment:
             _commit(connection, items, alignment, recalled, when)
         for item in recalled.items:
@@ -41,20 +40,24 @@ def settle(home: Home, source_ids: Sequence[str], when: str) -> None:
 
 
 def settle_within(
-    connection: sa.Connection, settings: Settings, source_ids: Sequence[str], event_ids: Sequence[str], when: str
+    connection: sa.Connection,
+    text_model: TextModel,
+    settings: Settings,
+    source_ids: Sequence[str],
+    event_ids: Sequence[str],
+    when: str,
 ) -> None:
     """Settle sources inside the caller's transaction, with these events among those that they may join."""
     recalled = recall(connection, load_items(connection, source_ids), event_ids)
-    items, alignment = _align(recalled, settings)
+    items, alignment = _align(recalled, text_model, settings)
     if alignment:
         _commit(connection, items, alignment, recalled, when)
 
 
-def _align(recalled: Recalled, settings: Settings) -> tuple[list[Item], Alignment | None]:
+def _align(recalled: Recalled, text_model: TextModel, settings: Settings) -> tuple[list[Item], Alignment | None]:
     items = [item for item in recalled.items if item.event_id or not item.pinned]
     held = {item.source_id: item.event_id for item in items if item.event_id and recalled.holds(item)}
-    model, scorer = word_model(settings.text_model), load_scorer(settings.scorer)
-    return items, align(items, model, scorer, held) if items else None
+    return items, align(items, text_model.words, load_scorer(settings.scorer), held) if items else None
 
 
 def _commit(

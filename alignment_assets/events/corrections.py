@@ -15,29 +15,30 @@ from alignment_assets.events.exports import resolve_event
 from alignment_assets.events.recall import descendants
 from alignment_assets.events.revisions import BLOCK, EVENTS_LOCK
 from resources.errors import UserError
-from resources.home import Home
+from resources.models.text import TextModel
 from resources.mysql.columns import now
-from resources.mysql.database import Row, chunks, rows_in
+from resources.mysql.database import Database, Row, chunks, rows_in
 from resources.mysql.schema import T_Correction, T_Derived, T_Event_Bind, T_Revision
+from resources.settings import Settings
 
 Bind = T_Event_Bind.c
 type Made = tuple[int, str | None]  # the correction's number, and the event that received the sources
 STANDING = sa.select(T_Correction).where(T_Correction.c.undone_at.is_(None)).order_by(T_Correction.c.id.desc())
 
 
-def merge(home: Home, event_ids: Sequence[str], author: str) -> Made:
+def merge(db: Database, text_model: TextModel, event_ids: Sequence[str], author: str) -> Made:
     """Merge events into the first."""
-    with _writing(home) as connection:
+    with _writing(db) as connection:
         target, *others = dict.fromkeys(resolve_event(connection, event_id).event_id for event_id in event_ids)
         if not others:
             raise UserError("A merge needs two different events.")
         moving = {row.source_id for row in _members(connection, others)}
-        return _correct(home, connection, "merge", moving, target, author)
+        return _correct(text_model, connection, "merge", moving, target, author)
 
 
-def split(home: Home, event_id: str, source_ids: Sequence[str], author: str) -> Made:
+def split(db: Database, text_model: TextModel, event_id: str, source_ids: Sequence[str], author: str) -> Made:
     """Move some of an event's sources, with their replies, to a new event."""
-    with _writing(home) as connection:
+    with _writing(db) as connection:
         event_id = resolve_event(connection, event_id).event_id
         members = {row.source_id for row in _members(connection, [event_id])}
         moving = _with_replies(connection, source_ids)
@@ -46,19 +47,19 @@ def split(home: Home, event_id: str, source_ids: Sequence[str], author: str) -> 
         if moving == members:
             raise UserError("A split must leave at least one source behind.")
         (target,) = new_event_ids([min(moving)], partial(writing.existing_events, connection))
-        return _correct(home, connection, "split", moving, target, author)
+        return _correct(text_model, connection, "split", moving, target, author)
 
 
-def move(home: Home, source_ids: Sequence[str], event_id: str | None, author: str) -> Made:
+def move(db: Database, text_model: TextModel, source_ids: Sequence[str], event_id: str | None, author: str) -> Made:
     """Move sources, with their replies, to an event or out of all events."""
-    with _writing(home) as connection:
+    with _writing(db) as connection:
         target = None if event_id is None else resolve_event(connection, event_id).event_id
-        return _correct(home, connection, "move", _with_replies(connection, source_ids), target, author)
+        return _correct(text_model, connection, "move", _with_replies(connection, source_ids), target, author)
 
 
-def undo(home: Home, correction: int | None, author: str) -> int:
+def undo(db: Database, text_model: TextModel, settings: Settings, correction: int | None, author: str) -> int:
     """Undo a correction, by default the last, and return its number. Sources that came since are aligned again."""
-    with _writing(home) as connection:
+    with _writing(db) as connection:
         standing = connection.execute(
             STANDING.where(T_Correction.c.id >= (correction or 0)).limit(None if correction else 1)
         ).all()
@@ -74,21 +75,27 @@ def undo(home: Home, correction: int | None, author: str) -> int:
         # What came since was aligned with the corrected events. It is taken out, so that it has no say in their ids.
         followers = _followers(connection, current)
         cause = f"undo of correction {made.id} by {author}"[:200]
-        _rebind(home, connection, current + followers, restored + [row._asdict() | UNBOUND for row in followers], cause)
+        _rebind(
+            text_model,
+            connection,
+            current + followers,
+            restored + [row._asdict() | UNBOUND for row in followers],
+            cause,
+        )
         event_ids = sorted({binding["event_id"] for binding in restored if binding["event_id"]})
         unsettled = [row.source_id for row in followers]
         if connection.scalar(sa.select(T_Revision.c.revision).where(T_Revision.c.copied_at > made.at).limit(1)):
             # Others may have founded an event of their own, for want of the sources that had been moved away.
             unsettled += [row.source_id for row in current if row.event_id != before[row.source_id]["event_id"]]
         for block in chunks(unsettled, BLOCK):
-            settle_within(connection, home.settings, block, event_ids, f"after the {cause}")
+            settle_within(connection, text_model, settings, block, event_ids, f"after the {cause}")
         connection.execute(T_Correction.update().where(T_Correction.c.id == made.id).values(undone_at=now()))
         return made.id
 
 
 @contextmanager
-def _writing(home: Home) -> Iterator[sa.Connection]:
-    with home.db.lock(EVENTS_LOCK), home.db.write() as connection:
+def _writing(db: Database) -> Iterator[sa.Connection]:
+    with db.lock(EVENTS_LOCK), db.write() as connection:
         yield connection
 
 
@@ -117,7 +124,7 @@ def _followers(connection: sa.Connection, corrected: Sequence[Row]) -> list[Row]
 
 
 def _correct(
-    home: Home, connection: sa.Connection, kind: str, moving: set[str], target: str | None, author: str
+    text_model: TextModel, connection: sa.Connection, kind: str, moving: set[str], target: str | None, author: str
 ) -> Made:
     movers = rows_in(connection, sa.select(T_Event_Bind), Bind.source_id, sorted(moving))
     event_ids = [event_id for event_id in dict.fromkeys([target, *(row.event_id for row in movers)]) if event_id]
@@ -132,7 +139,7 @@ def _correct(
         | dict.fromkeys(("runner_up", "runner_up_score", "duplicate_of"))
         for row in movers
     ]
-    _rebind(home, connection, staying + movers, after, cause)
+    _rebind(text_model, connection, staying + movers, after, cause)
     before = [row._asdict() for row in staying + movers]
     values = {"kind": kind, "author": author[:255], "at": now(), "event_ids": event_ids, "before": before}
     connection.execute(T_Correction.insert().values(values))
@@ -140,7 +147,7 @@ def _correct(
 
 
 def _rebind(
-    home: Home, connection: sa.Connection, old: Sequence[Row], new: Sequence[dict[str, Any]], cause: str
+    text_model: TextModel, connection: sa.Connection, old: Sequence[Row], new: Sequence[dict[str, Any]], cause: str
 ) -> None:
     moves = [(row, binding) for row, binding in zip(old, new, strict=True) if row.event_id != binding["event_id"]]
     changes = [
@@ -166,4 +173,4 @@ def _rebind(
     }
     writing.retire_events(connection, emptied, cause)
     involved = went.keys() | {binding["event_id"] for binding in new if binding["event_id"]}
-    writing.refresh_events(connection, sorted(involved - emptied.keys()), home.settings.text_model)
+    writing.refresh_events(connection, sorted(involved - emptied.keys()), text_model)

@@ -7,9 +7,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from resources.errors import UserError
-from resources.home import Home
 from resources.mysql.columns import iso
-from resources.mysql.database import Row, chunks, rows_in
+from resources.mysql.database import Database, Row, chunks, rows_in
 from resources.mysql.schema import T_Entity_Bind, T_Event, T_Event_Bind, T_Mention, T_Source
 
 Bind = T_Event_Bind.c
@@ -50,17 +49,17 @@ def event_items(connection: sa.Connection, events: Sequence[Row]) -> list[dict[s
     ]
 
 
-def bindings(home: Home) -> Iterator[dict[str, Any]]:
+def bindings(db: Database) -> Iterator[dict[str, Any]]:
     reason = sa.func.coalesce(Bind.reason, "not aligned yet").label("reason")
     query = sa.select(
         *T_Source.c["source_id", "original_id"], *Bind["event_id", "role", "score"], reason, Bind.duplicate_of
     )
     query = query.outerjoin(T_Event_Bind, Bind.source_id == T_Source.c.source_id).order_by(T_Source.c.number)
-    return (row._asdict() for row in home.db.stream(query))
+    return (row._asdict() for row in db.stream(query))
 
 
-def events(home: Home) -> Iterator[dict[str, Any]]:
-    with home.db.read() as connection:
+def events(db: Database) -> Iterator[dict[str, Any]]:
+    with db.read() as connection:
         ids = sorted(connection.scalars(EVENTS.with_only_columns(T_Event.c.event_id)))
         for chunk in chunks(ids, 1000):
             yield from event_items(
@@ -68,11 +67,11 @@ def events(home: Home) -> Iterator[dict[str, Any]]:
             )
 
 
-def entities(home: Home) -> Iterator[dict[str, Any]]:
+def entities(db: Database) -> Iterator[dict[str, Any]]:
     key = T_Entity_Bind.c.entity_key
     query = sa.select(T_Mention.c.entity_key, T_Mention.c.source_id, Bind.event_id)
     query = query.outerjoin(T_Event_Bind, Bind.source_id == T_Mention.c.source_id)
-    with home.db.read() as connection:
+    with db.read() as connection:
         for chunk in chunks(sorted(connection.scalars(sa.select(key))), 1000):
             mentions = defaultdict(list)
             for mention in rows_in(connection, query, T_Mention.c.entity_key, chunk):

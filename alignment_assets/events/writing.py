@@ -12,7 +12,7 @@ from alignment_assets.matching.features import Pairs
 from alignment_assets.matching.items import load_items
 from alignment_assets.matching.profiles import strongest
 from alignment_assets.matching.terms import Description, describe
-from resources.models.text import word_model
+from resources.models.text import TextModel
 from resources.mysql.columns import now
 from resources.mysql.database import execute_in, insert, replace, rows_in
 from resources.mysql.schema import T_Bind_Change, T_Event, T_Event_Bind, T_Event_Change, T_Event_Key, T_Source
@@ -81,7 +81,7 @@ def recount(connection: sa.Connection, event_id: str) -> Values:
     return connection.execute(query).one()._asdict()
 
 
-def refresh_events(connection: sa.Connection, event_ids: Sequence[str], model_name: str) -> None:
+def refresh_events(connection: sa.Connection, event_ids: Sequence[str], text_model: TextModel) -> None:
     """Bring events in line with their bindings, after a correction or a removal. An emptied one is closed."""
     samples = {event_id: sample_of(connection, event_id) for event_id in event_ids}
     retire_events(connection, {event_id: None for event_id, sample in samples.items() if not sample}, "emptied")
@@ -89,7 +89,7 @@ def refresh_events(connection: sa.Connection, event_ids: Sequence[str], model_na
     if not numbers:
         return
     items = load_items(connection, [source_id for sample in samples.values() for source_id in sample])
-    description = describe(items, [[] for _ in items], word_model(model_name))
+    description = describe(items, [[] for _ in items], text_model.words)
     groups = np.array([numbers[str(item.event_id)] for item in items])
     profiles = description.profiles.then(description.profiles.summed(groups))
     centrality = Pairs.of(profiles, np.arange(len(items)), len(items) + groups).likeness()

@@ -8,46 +8,49 @@ import sqlalchemy as sa
 
 from alignment_assets.fingerprint import FINGERPRINT_VERSION, learned_aliases
 from alignment_assets.fingerprint.derived_row import VERSION, read_texts, text_of
-from preprocessing_assets.batches import delivered
 from preprocessing_assets.sources.versions import delete_rows
+from preprocessing_assets.wash.rounds import is_washed, washed
 from resources import workers
-from resources.home import Home
-from resources.mysql.database import chunks, insert, replace, rows_in
+from resources.mysql.database import Database, chunks, insert, replace, rows_in
 from resources.mysql.schema import T_Derived, T_Entity_Bind, T_Mention, T_Source
 from resources.progress import progress
+from resources.settings import Settings
 from resources.stamps import stamp
 
+DERIVED_VERSION = f"{VERSION}.{FINGERPRINT_VERSION}"
 CHUNK = 2000
 WORTH_WORKERS = 6000  # sources; for fewer, starting the processes costs more than it saves
 
 
-def derive_batch(home: Home, batch: str) -> int:
+def derive_batch(db: Database, settings: Settings, batch: str) -> int:
     """Derive the batch's sources that are new or out of date, and return how many."""
-    current = _stamp(home)
+    current = _stamp(db, settings)
     query = sa.select(T_Source.c.number).outerjoin(T_Derived, T_Derived.c.source_id == T_Source.c.source_id)
-    query = query.where(T_Source.c.source_id.in_(delivered(batch)), T_Derived.c.stamp.is_distinct_from(current))
-    numbers = sorted(number for (number,) in home.db.all(query))
+    query = query.where(T_Source.c.source_id.in_(washed(batch)), T_Derived.c.stamp.is_distinct_from(current))
+    numbers = sorted(number for (number,) in db.all(query))
     if not numbers:
         return 0
-    learned_aliases.learn_from_wiki(home, batch)
-    alone = len(numbers) < WORTH_WORKERS or bool(home.settings.wikidata_contact)
+    learned_aliases.learn_from_wiki(db, batch)
+    alone = len(numbers) < WORTH_WORKERS or bool(settings.wikidata_contact)
     unasked: set[str] = set()
 
     def derive(chunk: list[int]) -> list[dict[str, Any]]:
-        rows = _read(home, chunk, current, alone=alone)
+        rows = _read(db, settings, chunk, current, alone=alone)
         # Once Wikidata has failed, waiting for it again with every chunk would hold up the batch.
         asked = (
-            learned_aliases.Asked(answered=False, found=False) if unasked else learned_aliases.ask_wikidata(home, rows)
+            learned_aliases.Asked(answered=False, found=False)
+            if unasked
+            else learned_aliases.ask_wikidata(db, settings, rows)
         )
         if not asked.answered:
             unasked.update(row["source_id"] for row in rows)
-        return _read(home, chunk, current, alone=alone) if asked.found else rows
+        return _read(db, settings, chunk, current, alone=alone) if asked.found else rows
 
     derived = (map if alone else workers.in_order)(derive, chunks(numbers, CHUNK))
     # A commit rewrites pages all over the indexes, so their number must not grow with the batch.
     commit_size = min(max(len(numbers) // 10, CHUNK), 30_000)
     for rows in chunks(chain.from_iterable(progress(derived, "Fingerprinting", len(numbers))), commit_size):
-        with home.db.write() as connection:
+        with db.write() as connection:
             _store(connection, rows)
             learned_aliases.mark_outdated(
                 connection, unasked.intersection(row["source_id"] for row in rows), "wikidata"
@@ -56,24 +59,34 @@ def derive_batch(home: Home, batch: str) -> int:
     return len(numbers)
 
 
-def derive_again(home: Home, numbers: list[int]) -> None:
+def is_derived(db: Database, batch: str) -> bool:
+    """Whether each source whose present version came from the batch has a fingerprint of that version."""
+    derived = T_Derived.c
+    current = sa.exists().where(derived.source_id == T_Source.c.source_id, derived.stamp.startswith(T_Source.c.content))
+    lacking = sa.select(T_Source.c.number).where(T_Source.c.batch == batch, ~current)
+    return is_washed(db, batch) and not db.all(lacking.limit(1))
+
+
+def derive_again(db: Database, settings: Settings, numbers: list[int]) -> None:
     """Derive sources with today's aliases, and name their entities anew."""
-    rows = _read(home, numbers, _stamp(home), alone=True)
-    with home.db.write() as connection:
+    rows = _read(db, settings, numbers, _stamp(db, settings), alone=True)
+    with db.write() as connection:
         _store(connection, rows)
         replace(connection, T_Entity_Bind.c.entity_key, list(_entities(rows).values()))
 
 
-def _stamp(home: Home) -> sa.ColumnElement[str]:
+def _stamp(db: Database, settings: Settings) -> sa.ColumnElement[str]:
     """What a source's row of T_Derived has while it is up to date."""
-    return T_Source.c.content + stamp(VERSION, FINGERPRINT_VERSION, learned_aliases.settings_stamp(home))[:8]
+    return T_Source.c.content + stamp(VERSION, FINGERPRINT_VERSION, learned_aliases.settings_stamp(db, settings))[:8]
 
 
-def _read(home: Home, numbers: list[int], current: sa.ColumnElement[str], *, alone: bool) -> list[dict[str, Any]]:
+def _read(
+    db: Database, settings: Settings, numbers: list[int], current: sa.ColumnElement[str], *, alone: bool
+) -> list[dict[str, Any]]:
     columns = T_Source.c["source_id", "source_type", "tweet_topic", "own_length", "published_at", "relation"]
-    with home.db.read() as connection:
+    with db.read() as connection:
         sources = rows_in(connection, sa.select(*columns, current.label("stamp")), T_Source.c.number, numbers)
-    texts, aliases = [text_of(source, home.settings) for source in sources], learned_aliases.load(home)
+    texts, aliases = [text_of(source, settings) for source in sources], learned_aliases.load(db)
     derived = read_texts(texts, aliases) if alone else workers.run(3600, read_texts, texts, aliases)
     return [row | {"source_id": s.source_id, "stamp": s.stamp} for s, row in zip(sources, derived, strict=True)]
 

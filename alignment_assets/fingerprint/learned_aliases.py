@@ -10,9 +10,9 @@ import sqlalchemy as sa
 from alignment_assets.fingerprint.model import Alias
 from preprocessing_assets.batches import delivered
 from resources.errors import UnavailableError, UserError
-from resources.home import Home
-from resources.mysql.database import Row, chunks, execute_in, insert, rows_in
+from resources.mysql.database import Database, Row, chunks, execute_in, insert, rows_in
 from resources.mysql.schema import T_Alias, T_Entity_Bind, T_Mention, T_Outdated, T_Source
+from resources.settings import Settings
 from resources.stamps import stamp
 
 MOST_ASKED = 200  # at a time, the most mentioned first: Wikidata answers about three a second
@@ -26,30 +26,30 @@ class Asked(NamedTuple):
     found: bool  # it knew one of the names
 
 
-def load(home: Home) -> tuple[Alias, ...]:
+def load(db: Database) -> tuple[Alias, ...]:
     """A user's aliases overrule learned ones."""
-    own = _of_user(home)
+    own = _of_user(db)
     taken = {row.alias for row in own}
-    learned = home.db.all(ALIASES.where(T_Alias.c.origin != "user", T_Alias.c.name.is_not(None)))
+    learned = db.all(ALIASES.where(T_Alias.c.origin != "user", T_Alias.c.name.is_not(None)))
     rows = [row for row in learned if row.alias not in taken] + list(own)
     return tuple(Alias(alias, qid or None, name, kind) for alias, qid, name, kind in rows)
 
 
-def settings_stamp(home: Home) -> str:
+def settings_stamp(db: Database, settings: Settings) -> str:
     """Learned aliases are left out, or every wiki page would put all earlier fingerprints out of date."""
-    return stamp([tuple(row) for row in _of_user(home)], bool(home.settings.wikidata_contact))
+    return stamp([tuple(row) for row in _of_user(db)], bool(settings.wikidata_contact))
 
 
-def replace_user_aliases(home: Home, aliases: Iterable[Alias]) -> None:
-    with home.db.write() as connection:
+def replace_user_aliases(db: Database, aliases: Iterable[Alias]) -> None:
+    with db.write() as connection:
         connection.execute(T_Alias.delete().where(T_Alias.c.origin == "user"))
         _add(connection, "user", (alias._asdict() for alias in aliases))
 
 
-def learn_from_wiki(home: Home, batch: str) -> None:
-    pages = home.db.stream(WIKI_PAGES.where(T_Source.c.source_id.in_(delivered(batch))))
+def learn_from_wiki(db: Database, batch: str) -> None:
+    pages = db.stream(WIKI_PAGES.where(T_Source.c.source_id.in_(delivered(batch))))
     if rows := [alias._asdict() for page in pages for alias in taught_by(page.title, page.details)]:
-        with home.db.write() as connection:
+        with db.write() as connection:
             _add(connection, "wiki", rows)
 
 
@@ -62,10 +62,10 @@ def taught_by(title: str | None, details: dict[str, Any]) -> list[Alias]:
     ]
 
 
-def forget_unsupported(home: Home) -> None:
+def forget_unsupported(db: Database) -> None:
     """Drop the learned aliases that no source stands behind any more, and mark the sources that were read with them."""
     entity, alias = T_Entity_Bind.c, T_Alias.c
-    with home.db.write() as connection:
+    with db.write() as connection:
         if stored := connection.execute(ALIASES.where(alias.origin == "wiki")).all():
             pages = connection.execute(WIKI_PAGES.order_by(T_Source.c.number).execution_options(yield_per=2000))
             taught = [name._replace(alias=name.alias[:255].strip()) for page in pages for name in taught_by(*page)]
@@ -84,41 +84,41 @@ def mark_outdated(connection: sa.Connection, source_ids: Collection[str], cause:
     insert(connection, T_Outdated, ({"source_id": source_id, "cause": cause} for source_id in source_ids))
 
 
-def waiting_for_wikidata(home: Home) -> dict[str, int]:
+def waiting_for_wikidata(db: Database) -> dict[str, int]:
     """How many sources wait, in each batch that has any."""
     query = sa.select(T_Source.c.batch, sa.func.count()).join(
         T_Outdated, T_Outdated.c.source_id == T_Source.c.source_id
     )
-    return {row[0]: row[1] for row in home.db.all(query.filter_by(cause="wikidata").group_by(T_Source.c.batch))}
+    return {row[0]: row[1] for row in db.all(query.filter_by(cause="wikidata").group_by(T_Source.c.batch))}
 
 
-def ask_wikidata(home: Home, derived: Sequence[dict[str, Any]]) -> Asked:
+def ask_wikidata(db: Database, settings: Settings, derived: Sequence[dict[str, Any]]) -> Asked:
     """If the user allows it, look up names without a QID that were never asked about."""
-    if not home.settings.wikidata_contact:
+    if not settings.wikidata_contact:
         return Asked(answered=True, found=False)
     from alignment_assets.fingerprint.wikidata import look_up
 
     unknown = {name[:255]: kind for row in derived for _, name, kind, qid, *_ in row["entities"] if not qid}
-    with home.db.read() as connection:
+    with db.read() as connection:
         asked = rows_in(connection, ALIASES.where(T_Alias.c.origin == "wikidata"), T_Alias.c.alias, list(unknown))
     found = False
     mentions = Counter(entity[1][:255] for row in derived for entity in row["entities"])
     wanted = sorted(unknown.keys() - {row.alias for row in asked}, key=lambda name: (-mentions[name], name))
     for names in chunks(wanted[:MOST_ASKED], 50):
         try:
-            answers = look_up([(name, unknown[name]) for name in names], home.settings)
+            answers = look_up([(name, unknown[name]) for name in names], settings)
         except (UnavailableError, UserError) as error:  # a batch is whole without these answers
             log.warning("%s The names are asked for again with a later batch or backfill.", error)
             return Asked(answered=False, found=found)
         found |= any(answers.values())
         nothing = {"qid": None, "name": None, "kind": "name"}
-        with home.db.write() as connection:
+        with db.write() as connection:
             _add(connection, "wikidata", ((a._asdict() if a else nothing) | {"alias": n} for n, a in answers.items()))
     return Asked(answered=True, found=found)
 
 
-def _of_user(home: Home) -> Sequence[Row]:
-    return home.db.all(ALIASES.where(T_Alias.c.origin == "user"))
+def _of_user(db: Database) -> Sequence[Row]:
+    return db.all(ALIASES.where(T_Alias.c.origin == "user"))
 
 
 def _add(connection: sa.Connection, origin: str, aliases: Iterable[dict[str, Any]]) -> None:

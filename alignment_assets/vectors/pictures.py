@@ -13,12 +13,14 @@ from alignment_assets.matching.photos import SAME_PHOTO_BITS
 from preprocessing_assets import batches
 from preprocessing_assets.sources.cleaning import storable
 from preprocessing_assets.sources.pictures import decode_hashes, decode_stills
+from resources.archive import Archive
 from resources.errors import UnavailableError, UserError
-from resources.home import Home
-from resources.models.image import DEFAULT_MODEL, image_encoder
-from resources.mysql.database import Row, chunks, insert
-from resources.mysql.schema import T_Media, T_Picture, T_Source, T_Stale_Vector, T_Vector_Space
+from resources.milvus.vectors import Vectors
+from resources.models.image import ImageModel
+from resources.mysql.database import Database, Row, chunks, insert
+from resources.mysql.schema import T_Media, T_Picture, T_Source, T_Stale_Vector
 from resources.progress import progress
+from resources.settings import Settings
 from resources.workers import in_order, run
 
 if TYPE_CHECKING:
@@ -31,22 +33,24 @@ MAX_ASPECT = 16  # of what CLIP is given
 log = logging.getLogger(__name__)
 
 
-def represent_pictures(home: Home, batch: str) -> int:
+def represent_pictures(
+    db: Database, archive: Archive, vectors: Vectors, image_model: ImageModel, settings: Settings, batch: str
+) -> int:
     """Open the batch's unopened media, give a vector to each still that lacks one, and return how many still wait."""
     unopened = sa.select(T_Media).where(~T_Media.c.opened, T_Media.c.source_id.in_(batches.delivered(batch)))
-    if media := home.db.all(unopened.order_by(T_Media.c.source_id, T_Media.c.position)):
-        _open(home, media)
+    if media := db.all(unopened.order_by(T_Media.c.source_id, T_Media.c.position)):
+        _open(db, archive, settings, media)
     waiting = sa.select(*T_Picture.c["id", "source_id", "path", "frame"]).order_by(T_Picture.c.id)
     waiting = waiting.where(T_Picture.c.vector.is_(None), T_Picture.c.source_id.in_(batches.delivered(batch)))
-    if pictures := home.db.all(waiting):
-        _embed(home, pictures)
-    return len(pictures and home.db.all(waiting))
+    if pictures := db.all(waiting):
+        _embed(db, archive, vectors, image_model, settings, pictures)
+    return len(pictures and db.all(waiting))
 
 
-def image_model_of(home: Home) -> str:
-    """The model in the settings, else the one that made the home's vectors: a new default must not outdate them."""
-    made_by = home.db.scalar(sa.select(T_Vector_Space.c.model).filter_by(space=SPACE))
-    return home.settings.image_model or made_by or DEFAULT_MODEL
+def is_opened(db: Database, batch: str) -> bool:
+    """Whether the batch's pictures have their hashes. Alignment needs no more, so it does not wait for the model."""
+    unopened = sa.select(T_Media).join(T_Source, T_Source.c.source_id == T_Media.c.source_id).where(~T_Media.c.opened)
+    return not db.all(unopened.where(T_Source.c.batch == batch).limit(1))
 
 
 def hashes_like(connection: sa.Connection, hashes: Collection[str]) -> list[str]:
@@ -59,10 +63,10 @@ def hashes_like(connection: sa.Connection, hashes: Collection[str]) -> list[str]
     return sorted(stored[index] for index in np.flatnonzero(near))
 
 
-def _open(home: Home, media: Sequence[Row]) -> None:
-    decoded = progress(chunks(_decode(home, media, decode_hashes), BLOCK), "Opening pictures", len(media))
+def _open(db: Database, archive: Archive, settings: Settings, media: Sequence[Row]) -> None:
+    decoded = progress(chunks(_decode(archive, settings, media, decode_hashes), BLOCK), "Opening pictures", len(media))
     for block in decoded:
-        with home.db.write() as connection:
+        with db.write() as connection:
             for row, hashes in block:
                 # Another batch may have opened or replaced the row meanwhile.
                 same = T_Media.update().filter_by(**row._asdict())
@@ -75,31 +79,37 @@ def _open(home: Home, media: Sequence[Row]) -> None:
                 insert(connection, T_Picture, (still | {"frame": n, "phash": h} for n, h in enumerate(hashes) if h))
 
 
-def _embed(home: Home, pictures: Sequence[Row]) -> None:
-    name = image_model_of(home)
+def _embed(
+    db: Database,
+    archive: Archive,
+    vectors: Vectors,
+    image_model: ImageModel,
+    settings: Settings,
+    pictures: Sequence[Row],
+) -> None:
     try:
-        encode = image_encoder(name)
+        encode = image_model.encoder()
     except UnavailableError as error:
         log.warning("%s Pictures wait for a backfill.", error)
         return
-    for block in progress(chunks(_stills(home, pictures), BLOCK), "Embedding pictures", len(pictures)):
+    for block in progress(chunks(_stills(archive, settings, pictures), BLOCK), "Embedding pictures", len(pictures)):
         rows = [row for row, _ in block]
         stills = {(row.path, row.frame): still for row, still in block}  # many sources may share one
         encoded = dict(zip(stills, encode(list(stills.values())), strict=True))
-        vectors = np.array([encoded[row.path, row.frame] for row in rows], np.float16)
+        halves = np.array([encoded[row.path, row.frame] for row in rows], np.float16)
         source_ids = [row.source_id for row in rows]
         # Milvus comes first: if we die in between, the pictures still wait, and are written again.
-        home.vectors.upsert(SPACE, name, [row.id for row in rows], source_ids, vectors.astype(np.float32))
-        with home.db.write() as connection:
-            for row, vector in zip(rows, vectors, strict=True):
+        vectors.upsert(SPACE, image_model.name, [row.id for row in rows], source_ids, halves.astype(np.float32))
+        with db.write() as connection:
+            for row, vector in zip(rows, halves, strict=True):
                 same = T_Picture.update().filter_by(id=row.id)
                 if not connection.execute(same.values(vector=vector.tobytes())).rowcount:  # replaced meanwhile
                     connection.execute(T_Stale_Vector.delete().filter_by(space=SPACE, id=row.id))
                     connection.execute(T_Stale_Vector.insert().values(space=SPACE, id=row.id))
 
 
-def _stills(home: Home, pictures: Sequence[Row]) -> Iterator[tuple[Row, Image]]:
-    for row, stills in _decode(home, pictures, decode_stills):
+def _stills(archive: Archive, settings: Settings, pictures: Sequence[Row]) -> Iterator[tuple[Row, Image]]:
+    for row, stills in _decode(archive, settings, pictures, decode_stills):
         if isinstance(stills, UserError):
             log.warning("%s was opened before, but now %s. It waits for a backfill.", row.path, stills)
         else:
@@ -113,7 +123,7 @@ def _middle(still: Image) -> Image:
 
 
 def _decode[Decoded](
-    home: Home, rows: Sequence[Row], decoder: Callable[[Path], Decoded]
+    archive: Archive, settings: Settings, rows: Sequence[Row], decoder: Callable[[Path], Decoded]
 ) -> Iterator[tuple[Row, Decoded | UserError]]:
     """Each row with what its file gives, or why it gives nothing. A file that many rows share is decoded once."""
     by_path = defaultdict(list)
@@ -122,11 +132,11 @@ def _decode[Decoded](
 
     def decode(path: str) -> Decoded | UserError:
         folder, _, file = path.rpartition("/")
-        if not home.archive.exists(path):
+        if not archive.exists(path):
             raise UserError(f"The archive has lost {path}. Run `eventalign audit`.")
-        with home.archive.checkout(folder, [file]) as root:
+        with archive.checkout(folder, [file]) as root:
             try:
-                return run(home.settings.parse_seconds, decoder, root / file)
+                return run(settings.parse_seconds, decoder, root / file)
             except UserError as error:
                 return error
 

@@ -97,7 +97,7 @@ def merge(event_ids: tuple[str, ...]) -> None:
     from resources.home import open_home
 
     with open_home() as home:
-        _print_correction(*corrections.merge(home, event_ids, _author()))
+        _print_correction(*corrections.merge(home.db, home.text_model, event_ids, _author()))
 
 
 @click.command()
@@ -109,7 +109,7 @@ def split(event_id: str, source_ids: tuple[str, ...]) -> None:
     from resources.home import open_home
 
     with open_home() as home:
-        _print_correction(*corrections.split(home, event_id, source_ids, _author()))
+        _print_correction(*corrections.split(home.db, home.text_model, event_id, source_ids, _author()))
 
 
 @click.command()
@@ -121,7 +121,11 @@ def move(source_id: str, event_id: str) -> None:
     from resources.home import open_home
 
     with open_home() as home:
-        _print_correction(*corrections.move(home, [source_id], None if event_id == "none" else event_id, _author()))
+        _print_correction(
+            *corrections.move(
+                home.db, home.text_model, [source_id], None if event_id == "none" else event_id, _author()
+            )
+        )
 
 
 @click.command()
@@ -132,7 +136,9 @@ def undo(correction: int | None) -> None:
     from resources.home import open_home
 
     with open_home() as home:
-        click.echo(f"Correction {corrections.undo(home, correction, _author())} is undone.")
+        click.echo(
+            f"Correction {corrections.undo(home.db, home.text_model, home.settings, correction, _author())} is undone."
+        )
 
 
 @click.command()
@@ -145,7 +151,7 @@ def aliases(table: Path) -> None:
 
     found = read_aliases(table)
     with open_home() as home:
-        replace_user_aliases(home, found)
+        replace_user_aliases(home.db, found)
     click.echo(f"Loaded {len(found):,} aliases. `eventalign backfill --all` applies them to earlier batches.")
 
 

@@ -50,7 +50,7 @@ def ingest(paths: tuple[Path, ...], dry_run: bool) -> None:
     from resources.home import open_home
 
     with open_home(settings) as home, open_ingest(home, folders) as this_round:
-        return _report(home, this_round.each(this_round.ingest, folders))
+        return _report(home, this_round.ingest(folders))
 
 
 @click.command()
@@ -73,7 +73,7 @@ def run(dry_run: bool) -> None:
         try:
             return _report(home, this_round.receive())
         finally:
-            for name, entry in status(home).items():
+            for name, entry in status(home.db, home.settings).items():
                 if entry["state"] in ("watching", "ignored"):
                     click.echo(f"{name}: {entry['state']}: {entry['reason'] or 'it is still changing'}")
 
@@ -109,10 +109,10 @@ def retry(names: tuple[str, ...]) -> None:
     from resources.home import open_home
 
     with open_home() as home, open_round(home, "retry", names) as this_round:
-        failed = names or [row.batch for row in in_state(home, "failed")]
+        failed = names or [row.batch for row in in_state(home.db, "failed")]
         if not failed:
             click.echo("No batch has failed.")
-        _report(home, this_round.each(this_round.retry, failed))
+        _report(home, this_round.retry(failed))
 
 
 @click.command()
@@ -122,16 +122,14 @@ def retry(names: tuple[str, ...]) -> None:
 def backfill(names: tuple[str, ...], everything: bool, realign: bool) -> None:
     """Recompute batches from the archive, where code, settings or models have changed."""
     from eventalign.orchestration.runs import open_round
-    from preprocessing_assets.batches import find, in_state
+    from preprocessing_assets.batches import in_state
     from resources.home import open_home
 
     if bool(names) == everything:
         raise click.UsageError("Name the batches, or give --all.")
     with open_home() as home, open_round(home, "backfill", names) as this_round:
-        rows = [find(home, name) for name in names] or [
-            row for row in in_state(home, "ingested", "watching") if row.copied
-        ]
-        _report(home, this_round.each(lambda row: this_round.backfill(row.batch, realign=realign), rows))
+        archived = [row.batch for row in in_state(home.db, "ingested", "watching") if row.copied]
+        _report(home, this_round.backfill(names or archived, realign=realign))
 
 
 @click.command()

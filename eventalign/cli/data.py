@@ -22,10 +22,10 @@ def export(table: str, form: str) -> None:
     output = sys.stdout.buffer
     with open_home() as home:
         if form == "parquet":
-            exports.write_parquet(read(home), fields, output)
+            exports.write_parquet(read(home.db), fields, output)
         else:
             output.writelines(
-                exports.csv_lines(read(home), fields) if form == "csv" else exports.json_lines(read(home))
+                exports.csv_lines(read(home.db), fields) if form == "csv" else exports.json_lines(read(home.db))
             )
         output.flush()
 
@@ -42,7 +42,7 @@ def wash_next() -> None:
     from resources.home import open_home
 
     with open_home() as home:
-        if item := take_next(home):
+        if item := take_next(home.db, home.settings):
             print_json(item)
         else:
             click.echo("batch_done: every item has been taken.", err=True)
@@ -65,7 +65,7 @@ def _finish(outcome: Literal["done", "skipped"]) -> None:
     from resources.home import open_home
 
     with open_home() as home:
-        print_json(finish(home, outcome))
+        print_json(finish(home.db, home.settings, outcome))
 
 
 COMMANDS = [export, wash]

@@ -24,7 +24,7 @@ def search(query: tuple[str, ...], limit: int, as_json: bool) -> None:
     from eventalign.papers.arxiv import open_arxiv
     from resources.home import open_home
 
-    with open_home() as home, open_arxiv(home) as client:
+    with open_home() as home, open_arxiv(home.db, home.settings) as client:
         entries = client.search(" ".join(query), limit)
     if as_json:
         print_json(entries)
@@ -47,7 +47,7 @@ def collect(first: str, last: str | None, query: str | None, limit: int | None) 
 
     with open_home() as home:
         batches = []
-        for collected in collection.collect(home, first, last or first, query, limit):
+        for collected in collection.collect(home.db, home.settings, first, last or first, query, limit):
             click.echo(str(collected))
             for failure in collected.failures:
                 click.echo(one_line(f"  not fetched: {failure}"), err=True)

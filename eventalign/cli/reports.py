@@ -33,11 +33,11 @@ def full_status(home: Home) -> dict[str, dict[str, Any]]:
         row[0]: row[1] for row in home.db.all(pictures.where(T_Picture.c.vector.is_(None)).group_by(T_Source.c.batch))
     }
     stuck = {
-        row.batch for row in batches.in_state(home, "watching", "stable", "copied") if now() - row.changed_at > STUCK
+        row.batch for row in batches.in_state(home.db, "watching", "stable", "copied") if now() - row.changed_at > STUCK
     }
-    unasked = waiting_for_wikidata(home)
-    unindexed = indexing.waiting(home)
-    entries = batches.status(home)
+    unasked = waiting_for_wikidata(home.db)
+    unindexed = indexing.waiting(home.db)
+    entries = batches.status(home.db, home.settings)
     for name, entry in entries.items():
         entry |= {"stuck": name in stuck, "pictures_waiting": waiting.get(name, 0)}
         entry["index_waiting"] = unindexed.get(name, 0)
@@ -53,7 +53,7 @@ def full_status(home: Home) -> dict[str, dict[str, Any]]:
 
 
 def print_outcome(home: Home, batch: str, failure: str | None, revisions: Sequence[int]) -> None:
-    rows = [revision for revision in batches.revisions(home, batch) if revision.revision in revisions]
+    rows = [revision for revision in batches.revisions(home.db, batch) if revision.revision in revisions]
     counts = ", ".join(f"{sum(getattr(row, name) for row in rows):,} {name}" for name in batches.COUNTS)
     summary = f"failed. {failure}" if failure else f"ingested: {counts}" if rows else "up to date"
     click.echo(one_line(f"{batch}: {summary}"), err=bool(failure))

@@ -39,7 +39,7 @@ def search(
 
     with open_home() as home:
         hits = search(home, Query(" ".join(words), since=since, until=until, **options))
-        waiting = count_waiting(home)
+        waiting = count_waiting(home.db)
     if as_json:
         print_json([asdict(hit) | {"published_at": iso(hit.published_at)} for hit in hits])
         return
@@ -61,10 +61,14 @@ def index() -> None:
     """Embed the passages that ingests have left waiting. It can be interrupted, and goes on where it stopped."""
     from tqdm import tqdm
 
-    from eventalign.search.indexing import catch_up, count_waiting
+    from eventalign.search.background import catch_up
+    from eventalign.search.indexing import count_waiting
     from resources.home import open_home
 
-    with open_home() as home, tqdm(desc="Indexing", total=(total := count_waiting(home)), unit="", disable=None) as bar:
+    with (
+        open_home() as home,
+        tqdm(desc="Indexing", total=(total := count_waiting(home.db)), unit="", disable=None) as bar,
+    ):
         while waiting := catch_up(home):
             bar.update(max(0, total - waiting - bar.n))
         bar.update(total - bar.n)

@@ -3,13 +3,13 @@
 import numpy as np
 import sqlalchemy as sa
 
-from alignment_assets.vectors.pictures import image_model_of, represent_pictures
+from alignment_assets.vectors.pictures import represent_pictures
 from alignment_assets.vectors.topics import DERIVED, store_topics
 from eventalign.maintenance.stores import SPACES, embedded_ids, owned_ids
-from eventalign.search.indexing import catch_up, forget_vectors
+from eventalign.search.background import catch_up
+from eventalign.search.indexing import forget_vectors
 from resources.errors import UserError
 from resources.home import Home
-from resources.models.image import image_encoder
 from resources.models.text import word_model
 from resources.mysql.database import chunks, insert, rows_in
 from resources.mysql.schema import T_Picture, T_Source, T_Stale_Vector, T_Store, T_Vector_Space
@@ -48,7 +48,12 @@ def disown_vectors(connection: sa.Connection, settings: Settings) -> None:
 def fill_gaps(home: Home) -> None:
     """Store the vectors that Milvus itself lacks, and drop those that belong to nothing."""
     derived = sa.select(T_Source.c.number).select_from(DERIVED)
-    store_topics(home, sorted({number for (number,) in home.db.all(derived)} - home.vectors.ids("topics")))
+    store_topics(
+        home.db,
+        home.vectors,
+        home.text_model,
+        sorted({number for (number,) in home.db.all(derived)} - home.vectors.ids("topics")),
+    )
     for space, table in SPACES.items():
         present = home.vectors.ids(space)
         with home.db.write() as connection:
@@ -76,7 +81,7 @@ def _embed_pictures(home: Home) -> None:
     waiting = sa.select(T_Source.c.batch).join(T_Picture, T_Picture.c.source_id == T_Source.c.source_id)
     for (batch,) in home.db.all(waiting.where(T_Picture.c.vector.is_(None)).distinct()):
         with home.db.lock(f"batch {batch}"):
-            represent_pictures(home, batch)
+            represent_pictures(home.db, home.archive, home.vectors, home.image_model, home.settings, batch)
 
 
 def _can_resume(home: Home) -> bool:
@@ -94,7 +99,7 @@ def _start_over(home: Home) -> None:
     # Nothing is dropped until its replacement is known to be possible.
     word_model(home.settings.text_model)
     if "pictures" in _outdated(home):
-        image_encoder(image_model_of(home))
+        home.image_model.encoder()
     if home.settings.milvus_uri:
         home.vectors.reach()
     home.vectors.close()
@@ -109,7 +114,7 @@ def _start_over(home: Home) -> None:
 def _change_model(home: Home, space: str) -> None:
     """The old model's name stays until SQL's copies of its vectors are gone."""
     if space == "passages":
-        forget_vectors(home)
+        forget_vectors(home.db, home.vectors, home.text_model)
     renamed = T_Vector_Space.update().values(model=_model(home, space), prefix="")
     with home.db.write() as connection:
         if space == "pictures":
@@ -122,7 +127,7 @@ def _outdated(home: Home) -> list[str]:
 
 
 def _model(home: Home, space: str) -> str:
-    return image_model_of(home) if space == "pictures" else home.settings.text_model
+    return home.image_model.name if space == "pictures" else home.settings.text_model
 
 
 def _purpose(settings: Settings) -> str:

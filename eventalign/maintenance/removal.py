@@ -3,7 +3,7 @@
 import os
 from contextlib import suppress
 
-from alignment_assets.events.removal import PURGING, REMOVED, remove_batch
+from eventalign.maintenance.withdrawal import PURGING, REMOVED, remove_batch
 from eventalign.papers.catalogue import update_catalogue
 from eventalign.papers.keywords import erase_index, refresh_index
 from eventalign.search import collections
@@ -22,8 +22,8 @@ def remove(home: Home, batch: str, *, purge: bool) -> bool:
         purge = True
     else:
         remove_batch(home, batch, purge=purge)
-    if update_catalogue(home):
-        refresh_index(home)
+    if update_catalogue(home.db):
+        refresh_index(home.db, home.settings)
     if purge:
         _erase_traces(home, [batch])
     return purge
@@ -44,7 +44,7 @@ def _erase_traces(home: Home, purged: list[str]) -> None:
     folder = home.settings.home
     if purged:
         erase_keywords(home)
-        erase_index(home)
+        erase_index(home.db, home.settings)
         forget_runs(home, purged)
     with suppress(FileNotFoundError):
         os.truncate(folder / "dagster.log", 0)
@@ -57,4 +57,4 @@ def _erase_traces(home: Home, purged: list[str]) -> None:
         execute_in(
             connection, T_Batch.update().filter_by(reason=PURGING).values(reason=REMOVED), T_Batch.c.batch, purged
         )
-    write_status(home)
+    write_status(home.db, home.settings)

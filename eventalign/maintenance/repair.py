@@ -7,16 +7,17 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from alignment_assets.events.revisions import EVENTS_LOCK, align_batch, repair_events
+from alignment_assets.events.revisions import EVENTS_LOCK, repair_events
 from alignment_assets.events.writing import refresh_events
 from eventalign.maintenance.audit import audit
 from eventalign.maintenance.backups import ARCHIVE, list_backups, sha256
 from eventalign.maintenance.reindex import fill_gaps, reindex
 from eventalign.maintenance.restoring import put_back, write_files
 from eventalign.maintenance.stores import checksums
+from eventalign.orchestration import runs
 from preprocessing_assets.sources.mapping import map_batch
 from preprocessing_assets.sources.versions import delete_rows, delete_sources
-from resources.errors import UnavailableError
+from resources.errors import UnavailableError, UserError
 from resources.home import Home
 from resources.mysql.database import execute_in, insert, rows_in
 from resources.mysql.schema import (
@@ -126,8 +127,8 @@ def _mend_events(home: Home, event_ids: list[str]) -> None:
     with home.db.lock(EVENTS_LOCK):
         with home.db.write() as connection:
             execute_in(connection, T_Event_Key.delete(), T_Event_Key.c.event_id, event_ids)
-            refresh_events(connection, event_ids, home.settings.text_model)
-        repair_events(home)
+            refresh_events(connection, event_ids, home.text_model)
+        repair_events(home.db, home.vectors, home.text_model)
 
 
 def _read_again(home: Home, batches: list[str], source_ids: list[str]) -> None:
@@ -139,9 +140,10 @@ def _read_again(home: Home, batches: list[str], source_ids: list[str]) -> None:
             delete_rows(connection, table, source_ids)
     for batch in batches:
         with home.db.lock(f"batch {batch}"):
-            map_batch(home, batch)
+            map_batch(home.db, home.archive, home.settings, batch)
     unlisted = T_Delivery.update().where(T_Delivery.c.source_id.not_in(sa.select(T_Round_Item.c.source_id)))
     with home.db.write() as connection:
         execute_in(connection, unlisted.values(washed=False), T_Delivery.c.source_id, source_ids)
-    for batch in batches:
-        align_batch(home, batch)
+    for outcome in runs.backfill(home, batches):
+        if outcome.failure:
+            raise UserError(f"{outcome.batch} could not be read again. {outcome.failure}")

@@ -70,10 +70,10 @@ def put_back(home: Home, path: str, digest: str, copy: Path) -> None:
 
 def write_files(home: Home) -> None:
     """Write the JSON files that outside programs read."""
-    write_status(home)
-    write_wash(home)
+    write_status(home.db, home.settings)
+    write_wash(home.db, home.settings)
     if home.db.all(sa.select(T_Wash_Cursor)):
-        write_iterator(home)
+        write_iterator(home.db, home.settings)
 
 
 def _fill(home: Home, backup: Path, files: dict[str, str]) -> None:
@@ -92,7 +92,7 @@ def _restore_listings(home: Home, snapshot: sa.Connection) -> None:
     files = sa.select(T_File.c.file, T_File.c.sha256).where(T_File.c.sha256.is_not(None)).order_by(T_File.c.id)
     for revision in snapshot.execute(sa.select(T_Revision)).all():
         sums = snapshot.execute(files.where(T_File.c.revision == revision.revision))
-        write_listing(home, revision.folder, {file: digest for file, digest in sums})
+        write_listing(home.archive, revision.folder, {file: digest for file, digest in sums})
 
 
 def _restore_settings(backup: Path, home_folder: Path) -> None:

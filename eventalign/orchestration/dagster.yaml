@@ -4,9 +4,10 @@ nux: # a dialog that offers a newsletter
   enabled: false
 concurrency:
   runs:
-    max_concurrent_runs: 2
-    tag_concurrency_limits: # batches that overlap could give other events than the same ones in turn
-      - {key: eventalign/ingest, limit: 1}
+    max_concurrent_runs: 3
+  pools: # one run at a time in each, in the order of the queue: batches that overlap could give other events
+    granularity: run
+    default_limit: 1
 run_coordinator:
   module: dagster.core.run_coordinator
   class: QueuedRunCoordinator

@@ -1,48 +1,67 @@
-"""Dagster's UI and daemon in one process, which `serve` starts with the port as its argument.
+"""Dagster's code server, daemon and UI, which `serve` starts as a child with the UI's port as its argument."""
 
-Dagster's own commands would take five processes, and its web server answers any site's page.
-"""
-
+import os
 import signal
+import subprocess
 import sys
-from contextlib import ExitStack, suppress
+import time
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from threading import Thread
+from typing import Any
 
-import dagster as dg
 import uvicorn
-from dagster._core.workspace.context import WorkspaceProcessContext
-from dagster._core.workspace.load_target import WorkspaceFileTarget
-from dagster._daemon.controller import (
-    DagsterDaemonController,
-    create_daemon_grpc_server_registry,
-    create_daemons_from_instance,
-)
-from dagster._utils.log import configure_loggers
-from dagster_webserver.app import create_app_from_workspace_process_context
+from starlette.types import ASGIApp
 
 from eventalign.web.guard import OwnSiteOnly
 
 # Dagster's own policy limits scripts, but lets its pages fetch from anywhere.
 POLICY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; frame-ancestors 'none'"
+QUIET = ("--log-level", "warning")
 
 
-def main(port: int) -> None:
+def main(port: str) -> None:
+    """Run until SIGTERM, or until one of the three ends."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    configure_loggers(formatter="colored", log_level="WARNING")
-    target = WorkspaceFileTarget([str(Path(__file__).with_name("workspace.yaml"))])
-    with suppress(KeyboardInterrupt), ExitStack() as stack:
-        instance = stack.enter_context(dg.DagsterInstance.get())
-        registry = stack.enter_context(create_daemon_grpc_server_registry(instance, "WARNING"))
-        workspace = stack.enter_context(
-            WorkspaceProcessContext(instance, target, dg.__version__, grpc_server_registry=registry)
-        )
-        app = OwnSiteOnly(create_app_from_workspace_process_context(workspace), POLICY)
-        server = uvicorn.Server(uvicorn.Config(app, "127.0.0.1", port, log_level="warning"))
-        Thread(target=server.run, daemon=True).start()
-        daemons = [stack.enter_context(daemon) for daemon in create_daemons_from_instance(instance)]
-        stack.enter_context(DagsterDaemonController(workspace, daemons, registry)).check_daemon_loop()
+    # The daemon and the UI share one code server. Its socket lies in a folder that only this user can enter.
+    with TemporaryDirectory() as folder:
+        socket, workspace = Path(folder, "code"), Path(folder, "workspace.yaml")
+        workspace.write_text(f"load_from: [grpc_server: {{socket: '{socket}', location_name: eventalign}}]")
+        code = _start("dagster", "api", "grpc", "--socket", socket, "--module-name", "eventalign.definitions", *QUIET)
+        from dagster_webserver.cli import cli as webserver  # it is slow to import, and so is the code
+
+        while not socket.exists() and code.poll() is None:
+            time.sleep(0.05)
+        daemon = _start("dagster-daemon", "run", "--workspace", workspace, *QUIET)
+        for child in (code, daemon):
+            Thread(target=_end_with, args=[child], daemon=True).start()
+        _guard_the_ui()
+        try:
+            webserver(["--workspace", str(workspace), "--host", "127.0.0.1", "--port", port, *QUIET])
+        finally:
+            daemon.terminate()
+
+
+def _start(command: str, *arguments: object) -> subprocess.Popen[bytes]:
+    """Run one of Dagster's commands. They need not be on PATH."""
+    script = f"from importlib.metadata import entry_points; entry_points()[{command!r}].load()()"
+    return subprocess.Popen([sys.executable, "-P", "-c", script, *map(str, arguments)])
+
+
+def _end_with(child: subprocess.Popen[bytes]) -> None:
+    child.wait()
+    os.kill(os.getpid(), signal.SIGTERM)
+
+
+def _guard_the_ui() -> None:
+    """Dagster's web server obeys any site's page, and takes no middleware. So uvicorn is made to add the guard."""
+    run = uvicorn.run
+
+    def run_guarded(app: ASGIApp, **options: Any) -> None:
+        run(OwnSiteOnly(app, POLICY), **options)
+
+    vars(uvicorn)["run"] = run_guarded
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]))
+    main(sys.argv[1])

@@ -63,12 +63,12 @@ class Workers(dg.Executor):
                     return Done([dg.serialize_value(event) for event in broker.execute_step(*here)])
                 place = {"key": f"eventalign step {uuid4().hex}", "run_id": run.run_id, "step": step.key}
                 order = broker.Order.model_validate(place | shared | {"known_state": dg.serialize_value(known)})
-                return Sent(home, app, redis, order, batch_name(home, run.tags["dagster/partition"]))
+                return Sent(home, app, redis, order, batch_name(home.db, run.tags["dagster/partition"]))
 
             try:
                 yield from core_execution_loop.core_celery_execution_loop(plan_context, execution_plan, submit)
             finally:
-                batches.write_status(home)  # the workers changed SQL, but cannot reach this file
+                batches.write_status(home.db, home.settings)  # the workers changed SQL, but cannot reach this file
 
     def app_args(self) -> dict[str, Any]:
         assert self.home
@@ -126,7 +126,7 @@ class Sent:
         if not self.answer:
             raise TaskRevokedError
         if isinstance(answer := orjson.loads(self.answer), str):
-            batches.end_attempt(self.home, self.batch, "failed", answer)
+            batches.end_attempt(self.home.db, self.batch, "failed", answer)
             raise UserError(answer)
         return answer
 

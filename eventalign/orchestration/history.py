@@ -1,13 +1,14 @@
 """Erasing purged batches from Dagster's history, whose previews and failures name their files."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import dagster as dg
 import sqlalchemy as sa
 
 from eventalign.orchestration.instance import open_instance
 from preprocessing_assets.batches.partitions import possible_keys, sync_partitions, unless_key_is_refused
+from preprocessing_assets.batches.sharing import BATCHES_TAG, short_name
 from resources.home import Home
 from resources.mysql.database import execute_in
 from resources.mysql.sqlite import erase_deleted_rows
@@ -19,13 +20,16 @@ CHECKS = sa.table("asset_check_executions", sa.column("run_id"))
 
 
 def forget_runs(home: Home, batches: Sequence[str]) -> None:
-    """Delete the batches' runs. Each run goes last, so that a second try still finds what is left of it."""
+    """Delete the runs that name the batches. Each run goes last, so that a second try finds what is left of it."""
     folder = home.settings.home / "dagster"
     index = folder / "history/runs/index.db"
     on_mysql = home.db.kind == "mysql"
     with open_instance(home) as instance:
-        sync_partitions(instance, home)
-        run_ids = [run_id for batch in batches for key in possible_keys(batch) for run_id in _runs(instance, key)]
+        live = set(sync_partitions(instance, home.db).values())
+        shared = _shared_runs(instance, batches)
+        own = [run_id for batch in batches for key in possible_keys(batch) for run_id in _own_runs(instance, key)]
+        run_ids = [*own, *shared, *_failed_jobs(instance, batches)]
+        kept = [made for run_id in shared for made in _materialisations(instance, run_id) if made.partition in live]
         url = home.db.url if on_mysql else sa.URL.create("sqlite", database=str(index))
         with sa.create_engine(url, poolclass=sa.NullPool).begin() as connection:
             cleared = ASSETS.update().values(dict.fromkeys(ASSETS.c.keys()))
@@ -38,13 +42,45 @@ def forget_runs(home: Home, batches: Sequence[str]) -> None:
             if not on_mysql:
                 erase_deleted_rows(index.with_stem(run_id))
             instance.delete_run(run_id)
+        _restore(instance, kept)
     if not on_mysql:
         for database in (index, folder / "history/runs.db"):
             erase_deleted_rows(database)
 
 
-def _runs(instance: dg.DagsterInstance, key: str) -> list[str]:
+def _own_runs(instance: dg.DagsterInstance, key: str) -> list[str]:
     runs: Sequence[dg.DagsterRun] = []
     with unless_key_is_refused():
         runs = instance.get_runs(dg.RunsFilter(tags={PARTITION_TAG: key}))
     return [run.run_id for run in runs if run.tags[PARTITION_TAG] == key]  # MySQL ignores letter case
+
+
+def _shared_runs(instance: dg.DagsterInstance, batches: Sequence[str]) -> list[str]:
+    """Newest first."""
+    names = set(map(short_name, batches))
+    lists = [tag for _, tags in instance.get_run_tags([BATCHES_TAG]) for tag in tags if names & set(tag.split())]
+    return list(instance.get_run_ids(dg.RunsFilter(tags={BATCHES_TAG: lists}))) if lists else []
+
+
+def _failed_jobs(instance: dg.DagsterInstance, batches: Sequence[str]) -> Iterator[str]:
+    """An audit or a backup that fails names damaged files, each under its batch's folder."""
+    for job in ("audit", "backup"):
+        for run_id in instance.get_run_ids(dg.RunsFilter(job_name=job, statuses=[dg.DagsterRunStatus.FAILURE])):
+            failures = instance.all_logs(run_id, dg.DagsterEventType.STEP_FAILURE)
+            said = "".join(str(entry.get_dagster_event().step_failure_data.error) for entry in failures)
+            if any(f"{batch}/" in said for batch in batches):
+                yield run_id
+
+
+def _materialisations(instance: dg.DagsterInstance, run_id: str) -> list[dg.AssetMaterialization]:
+    entries = instance.all_logs(run_id, dg.DagsterEventType.ASSET_MATERIALIZATION)
+    return [entry.asset_materialization for entry in entries if entry.asset_materialization]
+
+
+def _restore(instance: dg.DagsterInstance, kept: Sequence[dg.AssetMaterialization]) -> None:
+    """The batches that shared a deleted run would show as missing."""
+    present = {asset: instance.get_materialized_partitions(asset) for asset in {made.asset_key for made in kept}}
+    for made in kept:
+        if made.partition and made.partition not in present[made.asset_key]:
+            instance.report_runless_asset_event(made)
+            present[made.asset_key].add(made.partition)

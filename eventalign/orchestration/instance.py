@@ -11,7 +11,6 @@ from pathlib import Path
 import dagster as dg
 import sqlalchemy as sa
 import yaml
-from dagster._core.instance.ref import InstanceRef
 
 from resources.errors import UserError
 from resources.files import write_atomically
@@ -20,6 +19,13 @@ from resources.mysql.database import MYSQL_PATIENCE
 from resources.stamps import stamp
 
 MYSQL_URL = "DAGSTER_MYSQL_URL"
+# They are named, because the database may hold a user's own tables too.
+DAGSTER_TABLES = (
+    *("asset_check_executions", "asset_daemon_asset_evaluations", "asset_event_tags", "asset_keys", "backfill_tags"),
+    *("bulk_actions", "concurrency_limits", "concurrency_slots", "daemon_heartbeats", "dynamic_partitions"),
+    *("event_logs", "instance_info", "instigators", "job_ticks", "jobs", "kvs", "pending_steps", "run_tags", "runs"),
+    *("secondary_indexes", "snapshots"),
+)
 
 
 def open_instance(home: Home) -> dg.DagsterInstance:
@@ -47,8 +53,7 @@ def open_instance(home: Home) -> dg.DagsterInstance:
     no_capture = {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"}
     home.db.engine.connect().close()
     with home.db.lock("schema"), _created_whole(home, folder):
-        reference = InstanceRef.from_dir(str(folder), overrides={"compute_logs": no_capture})
-        instance = dg.DagsterInstance.from_ref(reference)
+        instance = dg.DagsterInstance.local_temp(str(folder), overrides={"compute_logs": no_capture})
     if home.db.kind == "mysql":  # which keeps connections open; a new one for each operation triples a run's time
         instance.optimize_for_webserver(statement_timeout=0, pool_recycle=60, max_overflow=20)
     return instance
@@ -65,15 +70,9 @@ def _created_whole(home: Home, folder: Path) -> Iterator[None]:
     on_mysql = home.db.kind == "mysql"
     unfinished = folder / f".creating-{stamp(str(home.db.url)) if on_mysql else 'files'}"
     if unfinished.exists() and on_mysql:
-        from dagster._core.storage import event_log, runs, schedules
-
-        with home.db.engine.begin() as connection:
-            for tables in (
-                runs.RunStorageSqlMetadata,
-                event_log.SqlEventLogStorageMetadata,
-                schedules.ScheduleStorageSqlMetadata,
-            ):
-                tables.drop_all(connection)
+        tables = sa.MetaData()
+        tables.reflect(home.db.engine, only=lambda name, _: name in DAGSTER_TABLES)
+        tables.drop_all(home.db.engine)
     elif unfinished.exists():
         for part in filter(Path.exists, (folder / "history", folder / "schedules")):
             shutil.rmtree(part)

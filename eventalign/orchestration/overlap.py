@@ -74,7 +74,7 @@ def execute(
             if step not in begun:
                 begun.add(step)
                 awaited = step
-                if step == DERIVING and not _teaches_names(home, batch_name(home, run.tags["dagster/partition"])):
+                if step == DERIVING and not _teaches_names(home, batch_name(home.db, run.tags["dagster/partition"])):
                     _turn.own[awaited := TEACHING].set()
                 for passed in _turn.earlier:
                     passed[awaited].wait()

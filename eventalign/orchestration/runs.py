@@ -1,11 +1,12 @@
-"""Running the Dagster job from a command, in this process or on workers."""
+"""Running the ingest job from a command."""
 
 import re
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, redirect_stderr
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from typing import Any, TextIO
 from uuid import uuid4
@@ -18,12 +19,12 @@ from eventalign.orchestration.instance import open_instance
 from preprocessing_assets import batches
 from preprocessing_assets.batches.partitions import sync_partitions
 from preprocessing_assets.batches.scanning import scan, watch
-from preprocessing_assets.sensor import COMMAND_TAG, JOB
+from preprocessing_assets.batches.sharing import run_tags, share_runs
+from preprocessing_assets.sensor import JOB, command_lock
 from preprocessing_assets.steps import ROUND_TAG
 from preprocessing_assets.wash.rounds import end_round, resume_round
 from resources.errors import UserError, database_failure
 from resources.home import Home
-from resources.mysql.database import Row
 from resources.stamps import stamp
 
 # The run's log is in Dagster's UI. The terminal is for progress and the outcome.
@@ -34,93 +35,118 @@ QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 class Outcome:
     batch: str
     failure: str | None
-    revisions: list[int]  # those that this run added or finished
+    revisions: list[int]  # those that this command added or finished
 
 
 @dataclass(frozen=True)
 class Round:
-    """The batches that one command was given."""
+    """The batches that one command was given. Each method yields their outcomes, in the order given."""
 
     home: Home
     instance: dg.DagsterInstance
     job: dg.JobDefinition
     key: str
 
-    def each[Item](self, action: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:
-        """Outcomes in the order given. With workers, several batches are under way at once."""
-        if not self.home.settings.broker_url:
-            return map(action, items)
-        from eventalign.orchestration.overlap import overlapped
-
-        return overlapped(action, items, self.home.settings.parallel_batches)
-
-    def ingest(self, folder: Path) -> Outcome:
-        """Take a folder as a finished batch."""
-        batch = batches.name_of(self.home, folder)
-        with self.home.db.lock(f"command {batch}"):
-            found = scan(folder)
+    def ingest(self, folders: Sequence[Path]) -> Iterator[Outcome]:
+        """Take each folder as a finished batch."""
+        accepted: list[str] = []
+        for folder in folders:
+            batch, found = batches.name_of(self.home.db, folder), scan(folder)
+            if found.unfinished or batch in accepted:  # two folders of one name are two revisions
+                yield from self._run_all(accepted)
+                accepted = []
             if found.unfinished:
-                return Outcome(batch, f"{found.waiting_for}, so the batch was not read.", [])
-            batches.accept(self.home, folder, found.signature, self.key)
-            return self._run(batch)
+                yield Outcome(batch, f"{found.waiting_for}, so the batch was not read.", [])
+            else:
+                accepted.append(batches.accept(self.home.db, folder, found.signature, self.key))
+        yield from self._run_all(accepted)
 
-    def retry(self, batch: str) -> Outcome:
-        with self.home.db.lock(f"command {batch}"):
-            batches.request_retry(self.home, batch, self.key)
-            return self._run(batch)
+    def retry(self, names: Sequence[str]) -> Iterator[Outcome]:
+        for batch in dict.fromkeys(names):
+            batches.request_retry(self.home.db, batch, self.key)
+        return self._run_all(names)
 
-    def backfill(self, batch: str, *, realign: bool = False) -> Outcome:
-        with self.home.db.lock(f"command {batch}"):
-            row = batches.find(self.home, batch)
+    def backfill(self, names: Sequence[str], *, realign: bool = False) -> Iterator[Outcome]:
+        for batch in names:
+            row = batches.find(self.home.db, batch)
             if row.state == "removed" or not row.accepted:
                 raise UserError(f"{batch} cannot be backfilled: it is {row.state}.")
-            return self._run(batch, {REALIGN_TAG: "true"} if realign else {})
+        return self._run_all(names, {REALIGN_TAG: "true"} if realign else {})
 
     def receive(self) -> Iterator[Outcome]:
         """Scan the receive folder until nothing more can settle, and process what is stable."""
-        settings = self.home.settings
+        db, settings = self.home.db, self.home.settings
         for scans_left in range(settings.stable_scans, -1, -1):
-            watch(self.home, self.key, everything=True)
-            if not scans_left or all(row.reason for row in batches.in_state(self.home, "watching")):
+            watch(db, settings, self.key, everything=True)
+            if not scans_left or all(row.reason for row in batches.in_state(db, "watching")):
                 break
             time.sleep(settings.scan_seconds)
-        yield from self.each(self._take, batches.in_state(self.home, "stable", "copied"))
+        return self._run_all([row.batch for row in batches.ready(db)])
 
-    def _take(self, row: Row) -> Outcome:
-        """A batch stays in the round of the scan that found it, which may be that of a command that was killed."""
-        return replace(self, key=row.round).backfill(row.batch)
+    def _run_all(self, names: Sequence[str], tags: Mapping[str, str] = {}) -> Iterator[Outcome]:
+        db = self.home.db
+        keys = sync_partitions(self.instance, db)
+        rows = [batches.find(db, batch) for batch in dict.fromkeys(names)]
+        for shared in share_runs(self.instance, db, rows, keys):
+            finished = {old.revision for batch in shared for old in batches.revisions(db, batch) if old.aligned}
+            for batch, failure in self._run(shared, keys, tags):
+                revisions = [new.revision for new in batches.revisions(db, batch) if new.revision not in finished]
+                yield Outcome(batch, failure, revisions)
 
-    def _run(self, batch: str, tags: dict[str, str] | None = None) -> Outcome:
-        finished = {revision.revision for revision in batches.revisions(self.home, batch) if revision.aligned}
-        key = sync_partitions(self.instance, self.home)[batch]
-        events = self._execute(key, {ROUND_TAG: self.key, COMMAND_TAG: "true", **(tags or {})})
-        row = batches.find(self.home, batch)
-        failure = None
-        kind = dg.DagsterEventType.ASSET_CHECK_EVALUATION
-        checks = (event.asset_check_evaluation_data for event in events if event.event_type == kind)
-        if not any(event.is_job_success for event in events):
-            failures = (event.event_specific_data for event in events if event.is_step_failure or event.is_run_failure)
-            errors = [error for data in failures if (error := getattr(data, "error", None))]
-            if any(error.cls_name == dg.DagsterExecutionInterruptedError.__name__ for error in errors):
-                raise KeyboardInterrupt  # Dagster takes Ctrl-C for the end of one run, but it means the whole command
-            failure = row.reason or (
-                _sentence(errors[0].to_string(), errors[0].message) if errors else "It was interrupted."
-            )
-        elif failed := [check.check_name for check in checks if not check.passed]:
-            failure = f"The check {failed[0]} failed. Run `eventalign audit`."
-        revisions = [r.revision for r in batches.revisions(self.home, batch) if r.revision not in finished]
-        return Outcome(batch, failure, revisions)
+    def _run(
+        self, shared: Sequence[str], keys: Mapping[str, str], tags: Mapping[str, str]
+    ) -> Iterator[tuple[str, str | None]]:
+        """Each batch with its failure. A batch that fails ends the run, so the others are run again without it."""
+        last_attempt = batches.last_attempt(self.home.db)
+        failure = _failure(self._execute(run_tags(shared, keys) | {ROUND_TAG: self.key, **tags}))
+        batches.write_status(self.home.db, self.home.settings)
+        reasons = batches.failures_since(self.home.db, last_attempt, shared) if failure else {}
+        if not failure or len(shared) == 1:
+            yield from ((batch, reasons.get(batch, failure)) for batch in shared)
+        elif not reasons:  # any of them may be the cause
+            for batch in shared:
+                yield from self._run([batch], keys, tags)
+        else:
+            for failed, group in groupby(shared, reasons.__contains__):
+                part = list(group)
+                yield from ((batch, reasons[batch]) for batch in part) if failed else self._run(part, keys, tags)
 
-    def _execute(self, key: str, tags: dict[str, str]) -> Sequence[dg.DagsterEvent]:
-        if not self.home.settings.broker_url:
-            with redirect_stderr(_WithoutLogFailures(sys.stderr)):
-                return self.job.execute_in_process(
-                    QUIET, instance=self.instance, partition_key=key, tags=tags, raise_on_error=False
-                ).all_events
-        from eventalign.orchestration.overlap import execute
+    def _execute(self, tags: dict[str, str]) -> Sequence[dg.DagsterEvent]:
+        with redirect_stderr(_WithoutLogFailures(sys.stderr)):
+            return self.job.execute_in_process(
+                QUIET, instance=self.instance, tags=tags, raise_on_error=False, resources=open_resources(self.home)
+            ).all_events
 
-        run = self.instance.create_run_for_job(self.job, run_config=QUIET, tags=tags | {"dagster/partition": key})
-        return list(execute(self.home, self.job, run, self.instance))
+
+def open_resources(home: Home) -> dict[str, object]:
+    """The resources that the command has open already. Milvus Lite would take seconds to start again for each run."""
+    return {
+        "settings": home.settings,
+        "mysql": home.db,
+        "milvus": home.vectors,
+        "archive": home.archive,
+        "text_model": home.text_model,
+        "image_model": home.image_model,
+    }
+
+
+def _failure(events: Sequence[dg.DagsterEvent]) -> str | None:
+    """Why a run failed, or which of its checks did."""
+    if not any(event.is_job_success for event in events):
+        failures = (event.event_specific_data for event in events if event.is_step_failure or event.is_run_failure)
+        errors = [error for data in failures if (error := getattr(data, "error", None))]
+        if any(error.cls_name.endswith("InterruptedError") for error in errors):
+            raise KeyboardInterrupt  # Dagster takes Ctrl-C for the end of one run, but it means the whole command
+        if not errors:
+            return "It was interrupted."
+        # Dagster keeps only the text of an error of its own.
+        driver = re.search(r"\(\w+(?:\.\w+)*\.(?:Operational|Interface)Error\) (.*)", errors[0].to_string())
+        return database_failure(driver[1]) if driver else errors[0].message.strip()
+    for event in events:
+        is_check = event.event_type == dg.DagsterEventType.ASSET_CHECK_EVALUATION
+        if is_check and not (check := event.asset_check_evaluation_data).passed:
+            return f"The check {check.check_name} failed. Run `eventalign audit`."
+    return None
 
 
 class _WithoutLogFailures:
@@ -136,29 +162,27 @@ class _WithoutLogFailures:
         return getattr(self._stream, name)
 
 
-def _sentence(traceback: str, message: str) -> str:
-    """Why Dagster itself failed. It keeps only the text of an error."""
-    if driver := re.search(r"\(\w+(?:\.\w+)*\.(?:Operational|Interface)Error\) (.*)", traceback):
-        return database_failure(driver[1])
-    return message.strip()
-
-
 @contextmanager
 def open_round(home: Home, *command: object) -> Iterator[Round]:
     """A round, which the same `command` takes up again if this one is killed or fails."""
-    key = resume_round(home, stamp(command)[:16]) if command else uuid4().hex
-    with open_instance(home) as instance:
-        yield Round(home, instance, build_definitions(home).resolve_job_def(JOB), key)
-    end_round(home, key)
+    key = resume_round(home.db, stamp(command)[:16]) if command else uuid4().hex
+    with open_instance(home) as instance, home.db.lock(command_lock(key)):
+        yield Round(home, instance, build_definitions().resolve_job_def(JOB), key)
+    end_round(home.db, key)
 
 
 def open_ingest(home: Home, folders: Sequence[Path]) -> AbstractContextManager[Round]:
     """Once a folder has changed, ingesting it is another command."""
     return open_round(
-        home, "ingest", sorted((batches.name_of(home, folder), scan(folder).signature) for folder in folders)
+        home, "ingest", sorted((batches.name_of(home.db, folder), scan(folder).signature) for folder in folders)
     )
 
 
 def ingest(home: Home, folders: Sequence[Path]) -> list[Outcome]:
     with open_ingest(home, folders) as this_round:
-        return list(this_round.each(this_round.ingest, folders))
+        return list(this_round.ingest(folders))
+
+
+def backfill(home: Home, names: Sequence[str], *, realign: bool = False) -> list[Outcome]:
+    with open_round(home) as this_round:
+        return list(this_round.backfill(names, realign=realign))

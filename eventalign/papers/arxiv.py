@@ -14,11 +14,11 @@ import sqlalchemy as sa
 
 from preprocessing_assets.sources.platforms.paper import ARXIV_ID
 from resources.errors import UnavailableError, UserError
-from resources.home import Home
 from resources.mysql.columns import now
 from resources.mysql.database import Database, replace
 from resources.mysql.paper_schema import T_Arxiv_Turn
 from resources.retry_after import retry_after
+from resources.settings import Settings
 
 PAUSE = 3.0  # seconds from the end of one request to the start of the next
 ATTEMPTS = 5
@@ -140,14 +140,14 @@ class Arxiv:
 
 
 @contextmanager
-def open_arxiv(home: Home) -> Iterator[Arxiv]:
-    if not re.fullmatch(r"https?://[\w.-]+(:\d{1,5})?(/\S*)?", home.settings.arxiv_url):
+def open_arxiv(db: Database, settings: Settings) -> Iterator[Arxiv]:
+    if not re.fullmatch(r"https?://[\w.-]+(:\d{1,5})?(/\S*)?", settings.arxiv_url):
         raise UserError("The setting arxiv_url must be an address such as https://export.arxiv.org.")
     # No connection is kept open, so that workers who take turns never hold two between them.
     limits = httpx.Limits(max_keepalive_connections=0)
     headers = {"User-Agent": "eventalign/0.1"}
-    with httpx.Client(base_url=home.settings.arxiv_url, headers=headers, limits=limits, timeout=120) as client:
-        yield Arxiv(home.db, client)
+    with httpx.Client(base_url=settings.arxiv_url, headers=headers, limits=limits, timeout=120) as client:
+        yield Arxiv(db, client)
 
 
 def spell_query(query: str) -> str:

@@ -7,8 +7,7 @@ import sqlalchemy as sa
 
 from eventalign.papers.matching import group_papers
 from eventalign.papers.submissions import submissions_of
-from resources.home import Home
-from resources.mysql.database import Row, execute_in, insert, rows_in
+from resources.mysql.database import Database, Row, execute_in, insert, rows_in
 from resources.mysql.paper_schema import (
     T_Paper,
     T_Paper_Change,
@@ -39,16 +38,16 @@ _RECORDS = sa.select(
 ).outerjoin(T_Paper_Link, Link.record == Record.record)
 
 
-def update_catalogue(home: Home) -> int:
+def update_catalogue(db: Database) -> int:
     """Take in what has changed, a short transaction at a time, and return how many records that was."""
-    if not (waiting := home.db.scalar(sa.select(sa.func.count()).select_from(T_Paper_Change))):
+    if not (waiting := db.scalar(sa.select(sa.func.count()).select_from(T_Paper_Change))):
         return 0
-    return sum(map(len, progress(_drain(home), "Cataloguing", waiting)))
+    return sum(map(len, progress(_drain(db), "Cataloguing", waiting)))
 
 
-def _drain(home: Home) -> Iterator[list[Row]]:
+def _drain(db: Database) -> Iterator[list[Row]]:
     while True:
-        with home.db.write() as connection:
+        with db.write() as connection:
             if not (changes := list(connection.execute(sa.select(T_Paper_Change).order_by(Change.id).limit(CHUNK)))):
                 return
             related = _related(connection, {change.record for change in changes})

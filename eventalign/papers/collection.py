@@ -18,10 +18,10 @@ from eventalign.papers.arxiv import Arxiv, Entry, open_arxiv, spell_query
 from preprocessing_assets.batches.manifest import MANIFEST, Declared, Manifest
 from resources.errors import UnavailableError, UserError
 from resources.files import write_atomically
-from resources.home import Home
 from resources.mysql.columns import now
-from resources.mysql.database import chunks, replace, rows_in
+from resources.mysql.database import Database, chunks, replace, rows_in
 from resources.mysql.paper_schema import T_Arxiv_Checkpoint, T_Arxiv_Paper
+from resources.settings import Settings
 from resources.stamps import stamp
 
 LOCK = "arxiv collect"
@@ -59,22 +59,22 @@ def months(first: str, last: str) -> list[datetime]:
 
 
 def collect(
-    home: Home, first: str, last: str, query: str | None = None, limit: int | None = None
+    db: Database, settings: Settings, first: str, last: str, query: str | None = None, limit: int | None = None
 ) -> Iterator[Collected]:
     """Write batches of the papers that no earlier collection wrote, `limit` at most."""
     wanted, spelled = months(first, last), query and spell_query(query)
-    with home.db.lock(LOCK, wait=False) as free, open_arxiv(home) as client:
+    with db.lock(LOCK, wait=False) as free, open_arxiv(db, settings) as client:
         if not free:
             raise UserError("Another collection is running. Try again when it has finished.")
         for month in wanted:
-            listing, end = stamp(home.settings.arxiv_url, spelled, month), month + relativedelta(months=1)
+            listing, end = stamp(settings.arxiv_url, spelled, month), month + relativedelta(months=1)
             checkpoint = sa.select(T_Arxiv_Checkpoint.c.since).where(T_Arxiv_Checkpoint.c.listing == listing)
-            entries = _uncollected(home, client, spelled, home.db.scalar(checkpoint) or month, end)
+            entries = _uncollected(db, client, spelled, db.scalar(checkpoint) or month, end)
             complete = True  # a paper that failed holds the checkpoint back, so that the next run finds it
             for group in chunks(islice(entries, limit), BATCH):
-                collected = _write_batch(home, client, month, group)
+                collected = _write_batch(db, settings, client, month, group)
                 if complete := complete and not collected.failures:
-                    _save_checkpoint(home, listing, month, datetime.fromisoformat(group[-1]["published"]))
+                    _save_checkpoint(db, listing, month, datetime.fromisoformat(group[-1]["published"]))
                 limit = limit and limit - len(group)
                 yield collected
             if limit == 0:
@@ -88,7 +88,7 @@ def _month(text: str) -> datetime:
     return datetime(year, int(found[3]), 1, tzinfo=UTC)
 
 
-def _uncollected(home: Home, client: Arxiv, query: str | None, since: datetime, end: datetime) -> Iterator[Entry]:
+def _uncollected(db: Database, client: Arxiv, query: str | None, since: datetime, end: datetime) -> Iterator[Entry]:
     start, seen = 0, set[str]()
     while True:
         period = f"submittedDate:[{since:%Y%m%d%H%M} TO {end - timedelta(minutes=1):%Y%m%d%H%M}]"
@@ -96,7 +96,7 @@ def _uncollected(home: Home, client: Arxiv, query: str | None, since: datetime, 
             f"({query}) AND {period}" if query else period, start, arxiv.PAGE, "submittedDate", midway=bool(seen)
         )
         by_name = {_name(entry): entry for entry in entries}
-        with home.db.read() as connection:
+        with db.read() as connection:
             column = T_Arxiv_Paper.c.versioned_id
             seen.update(name for (name,) in rows_in(connection, sa.select(column), column, by_name))
         yield from (entry for name, entry in by_name.items() if name not in seen)
@@ -111,9 +111,9 @@ def _uncollected(home: Home, client: Arxiv, query: str | None, since: datetime, 
             since, start = reached, 0
 
 
-def _write_batch(home: Home, client: Arxiv, month: datetime, entries: list[Entry]) -> Collected:
+def _write_batch(db: Database, settings: Settings, client: Arxiv, month: datetime, entries: list[Entry]) -> Collected:
     """The batch appears whole, by one rename. Until then its downloads wait in the draft, also for a later run."""
-    draft, collected = home.settings.receive_dir / DRAFT, Collected()
+    draft, collected = settings.receive_dir / DRAFT, Collected()
     (draft / "documents").mkdir(parents=True, exist_ok=True)
     fetched, files, streak = [], {}, 0
     for entry in entries:
@@ -133,7 +133,7 @@ def _write_batch(home: Home, client: Arxiv, month: datetime, entries: list[Entry
         collected.papers, collected.without_text = len(fetched), len(fetched) - len(files)
         collected.batch = f"arxiv-{month:%y%m}-{stamp(fetched)[:8]}"
         _publish(draft, collected.batch, fetched, files)
-        with home.db.write() as connection:
+        with db.write() as connection:
             rows = [{"versioned_id": _name(entry), "batch": collected.batch} for entry in fetched]
             replace(connection, T_Arxiv_Paper.c.versioned_id, rows)
     return collected
@@ -170,9 +170,9 @@ def _declare(path: Path, records: int) -> Declared:
         )
 
 
-def _save_checkpoint(home: Home, listing: str, month: datetime, reached: datetime) -> None:
+def _save_checkpoint(db: Database, listing: str, month: datetime, reached: datetime) -> None:
     since = max(month, min(reached, now() - SETTLED))
-    with home.db.write() as connection:
+    with db.write() as connection:
         replace(connection, T_Arxiv_Checkpoint.c.listing, [{"listing": listing, "since": since}])
 
 

@@ -12,10 +12,10 @@ from tantivy import FieldType, Occur, Query
 from alignment_assets.fingerprint.words import words
 from eventalign.search.keywords import MAX_TERMS, VERSION, as_integer, empty_index, open_index, schema, spaced, terms
 from resources.files import file_lock
-from resources.home import Home
-from resources.mysql.database import Row, chunks, rows_in
+from resources.mysql.database import Database, Row, chunks, rows_in
 from resources.mysql.paper_schema import T_Paper_Change, T_Paper_File, T_Paper_Record
 from resources.progress import progress
+from resources.settings import Settings
 from resources.stamps import stamp
 
 FOLDER = f"papers-{VERSION}"
@@ -34,10 +34,10 @@ _TEXTS = sa.select(*Record["record", "content", "title", "abstract", "authors", 
 
 
 def matching_records(
-    home: Home, text: str, category: str | None, year: int | None, among: Collection[int] | None
+    db: Database, settings: Settings, text: str, category: str | None, year: int | None, among: Collection[int] | None
 ) -> Iterator[list[int]]:
     """Pages of the records that have all of the text's words, best first. With no text, the latest come first."""
-    searcher = refresh_index(home)
+    searcher = refresh_index(db, settings)
     asked = list(dict.fromkeys(terms(" ".join(words(text)))))[:MAX_TERMS]  # Chinese words may stand apart in a title
     wanted = [Query.term_query(SCHEMA, "words", term, "freq") for term in asked]
     if text and not wanted:
@@ -57,43 +57,43 @@ def matching_records(
         offset += size
 
 
-def refresh_index(home: Home) -> tantivy.Searcher:
+def refresh_index(db: Database, settings: Settings) -> tantivy.Searcher:
     """Make the index agree with SQL, unless another process is doing so, and return a view of it."""
-    folder = home.settings.home / "keywords" / FOLDER
-    with file_lock(home.settings.home / ".paper-keywords.lock", wait=False) as free:
+    folder = settings.home / "keywords" / FOLDER
+    with file_lock(settings.home / ".paper-keywords.lock", wait=False) as free:
         index = open_index(folder, SCHEMA)
-        with home.db.read() as connection:
+        with db.read() as connection:
             state = stamp([list(map(str, connection.execute(query))) for query in _STATE])
         noted = folder / "state"
         if free and not (noted.exists() and noted.read_text() == state):
             noted.unlink(missing_ok=True)
-            _update(home, index)
+            _update(db, index)
             noted.write_text(state)
         return index.searcher()
 
 
-def erase_index(home: Home) -> None:
+def erase_index(db: Database, settings: Settings) -> None:
     """Empty the index if it holds the words of papers that have gone. The next query builds it anew."""
-    folder = home.settings.home / "keywords" / FOLDER
-    with file_lock(home.settings.home / ".paper-keywords.lock"):
-        _update(home, index := open_index(folder, SCHEMA))
+    folder = settings.home / "keywords" / FOLDER
+    with file_lock(settings.home / ".paper-keywords.lock"):
+        _update(db, index := open_index(folder, SCHEMA))
         if any(segment["deletes"] for segment in orjson.loads((folder / "meta.json").read_bytes())["segments"]):
             (folder / "state").unlink(missing_ok=True)
             empty_index(index)
 
 
-def _update(home: Home, index: tantivy.Index) -> None:
+def _update(db: Database, index: tantivy.Index) -> None:
     searcher = index.searcher()
     newest = _held(searcher, searcher.search(Query.all_query(), 1, count=False, order_by_field="number").hits)
     reached = max(newest, default=(0, 0))[0]
-    with home.db.read() as connection:
+    with db.read() as connection:
         last = connection.scalar(sa.select(sa.func.max(Record.record))) or 0
         total = connection.scalar(sa.select(sa.func.count()).select_from(T_Paper_Record)) or 0
         added = connection.scalar(sa.select(sa.func.count()).where(Record.record > reached)) or 0
         # Records never change and their numbers only rise, so unless some have gone, only the end needs looking at.
         only_added = total - added == searcher.num_docs and newest == _stored(connection, reached, reached)
     with index.writer(num_threads=1) as writer:
-        records = _differences(home, searcher, writer, reached + 1 if only_added else 1, max(last, reached))
+        records = _differences(db, searcher, writer, reached + 1 if only_added else 1, max(last, reached))
         for done, chunk in enumerate(progress(chunks(records, 1000), "Indexing papers", added), 1):
             for record in chunk:
                 writer.add_document(_document(record))
@@ -103,13 +103,13 @@ def _update(home: Home, index: tantivy.Index) -> None:
 
 
 def _differences(
-    home: Home, searcher: tantivy.Searcher, writer: tantivy.IndexWriter, first: int, last: int
+    db: Database, searcher: tantivy.Searcher, writer: tantivy.IndexWriter, first: int, last: int
 ) -> Iterator[Row]:
     """Delete what SQL no longer has, and yield what the index lacks."""
     for low in range(first, last + 1, BLOCK):
         block = Query.range_query(SCHEMA, "number", FieldType.Integer, low, low + BLOCK - 1)
         held = _held(searcher, searcher.search(block, BLOCK, count=False).hits)
-        with home.db.read() as connection:
+        with db.read() as connection:
             stored = _stored(connection, low, low + BLOCK - 1)
             if gone := [number for number, _ in held - stored]:
                 writer.delete_documents_by_query(Query.term_set_query(SCHEMA, "number", gone))

@@ -44,7 +44,7 @@ def find_papers(home: Home, wanted: Wanted, limit: int) -> list[dict[str, Any]]:
         if submitted is not None:
             among = [row.record for row in home.db.all(sa.select(Link.record).where(Link.paper_id.in_(submitted)))]
         pages = matching_records(
-            home, storable(wanted.text), wanted.category and storable(wanted.category), year, among
+            home.db, home.settings, storable(wanted.text), wanted.category and storable(wanted.category), year, among
         )
         ids = _first_papers(home, pages, limit)
     else:

@@ -3,28 +3,37 @@
 import dagster as dg
 import sqlalchemy as sa
 
-from eventalign.search.collections import is_upload, note_failure
-from eventalign.search.indexing import count_waiting, index_slice
+from eventalign.search.indexing import index_slice
 from preprocessing_assets.assets import t_source
 from preprocessing_assets.batches import delivered
-from preprocessing_assets.batches.partitions import BATCHES
-from preprocessing_assets.sensor import COMMAND_TAG
-from preprocessing_assets.steps import preview, stage
-from resources.home import Home
+from preprocessing_assets.sources.mapping import is_mapped
+from preprocessing_assets.steps import INGEST, AssetOptions, Metadata, materialise, preview, require
+from resources.milvus.vectors import Vectors
+from resources.models.text import TextModel
+from resources.mysql.database import Database
 from resources.mysql.search_schema import T_Passage
 
+SEARCH: AssetOptions = {**INGEST, "pool": "search"}  # embedding is slow, and must not hold up the next batch
 
-@dg.asset(partitions_def=BATCHES, group_name="search", kinds={"sql", "milvus"}, deps=[t_source, "bindings"])
-def passages(context: dg.AssetExecutionContext, home: dg.ResourceParam[Home]) -> dg.MaterializeResult:
+
+@dg.asset(**SEARCH, group_name="search", kinds={"sql", "milvus"}, deps=[t_source], code_version="1")
+def passages(
+    context: dg.AssetExecutionContext,
+    mysql: dg.ResourceParam[Database],
+    milvus: dg.ResourceParam[Vectors],
+    text_model: dg.ResourceParam[TextModel],
+) -> None:
     """One row of T_Passage, and one vector in Milvus, per passage of a source.
 
-    A run embeds one slice, so that it never keeps later batches waiting. `serve` and `eventalign index` do the rest.
+    `serve` and `eventalign index` make them too, a slice at a time, and report each batch that they finish.
     """
-    with stage(context, home, lock=False, on_failure=note_failure) as batch:
-        sample = []
-        if COMMAND_TAG not in context.run.tags or is_upload(home, batch):
-            index_slice(home, delivered(batch))
-            query = sa.select(*T_Passage.c["source_id", "page", "start"]).limit(5)
-            sample = [row._asdict() for row in home.db.all(query.where(T_Passage.c.source_id.in_(delivered(batch))))]
-        waiting = count_waiting(home, batch)
-    return dg.MaterializeResult(metadata={"sources_waiting": waiting, "preview": preview(sample, batch)})
+
+    def embed(batch: str) -> Metadata:
+        require("t_source", is_mapped(mysql, batch))
+        while index_slice(mysql, milvus, text_model, delivered(batch)):
+            pass
+        query = sa.select(*T_Passage.c["source_id", "page", "start"]).where(T_Passage.c.source_id.in_(delivered(batch)))
+        count = mysql.scalar(query.with_only_columns(sa.func.count(T_Passage.c.vector)))
+        return {"embedded": count, "preview": preview((row._asdict() for row in mysql.all(query.limit(5))), batch)}
+
+    materialise(context, mysql, embed, ingesting=False)

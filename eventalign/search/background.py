@@ -5,7 +5,9 @@ import time
 from collections.abc import Callable
 from threading import Event
 
-from eventalign.search.indexing import catch_up
+from eventalign.search.indexing import count_waiting, index_slice, index_uploads
+from eventalign.search.keywords import refresh_keywords
+from eventalign.search.meaning import refresh_vectors
 from eventalign.search.search import warm_up
 from preprocessing_assets import batches
 from resources.errors import describe
@@ -17,6 +19,15 @@ PATIENCE_SECONDS = 60  # a home that is never quiet still gets a slice this ofte
 log = logging.getLogger(__name__)
 
 
+def catch_up(home: Home) -> int:
+    """Do one slice of whatever indexing waits, uploads first, and return how many sources still wait."""
+    refresh_keywords(home)
+    if count_waiting(home.db) and not index_uploads(home.db, home.vectors, home.text_model):
+        index_slice(home.db, home.vectors, home.text_model)
+    refresh_vectors(home)
+    return count_waiting(home.db)
+
+
 def keep_indexed(home: Home, in_use: Callable[[], bool], stop: Event) -> None:
     warm, last_slice, pause = False, time.monotonic(), 0.0
     while not stop.wait(pause):
@@ -24,7 +35,7 @@ def keep_indexed(home: Home, in_use: Callable[[], bool], stop: Event) -> None:
             if not warm:
                 warm_up(home)
                 warm = True
-            busy = in_use() or batches.in_state(home, "stable", "copied")
+            busy = in_use() or batches.in_state(home.db, "stable", "copied")
             if busy and time.monotonic() - last_slice < PATIENCE_SECONDS:
                 pause = 0.5
                 continue

@@ -11,7 +11,7 @@ from uuid import uuid4
 
 import sqlalchemy as sa
 
-from alignment_assets.events.removal import PURGING, remove_batch
+from eventalign.maintenance.withdrawal import PURGING, remove_batch
 from preprocessing_assets import batches
 from preprocessing_assets.batches.archiving import add_revision, copy_to_archive, inspect_files
 from preprocessing_assets.batches.manifest import MANIFEST, Declared, Manifest
@@ -162,8 +162,8 @@ def retry_document(home: Home, document_id: str) -> Document:
     if document.status != "failed":
         raise UserError(f"{document.filename} has not failed: it is {document.status}.")
     note_failure(home, document.batch, None)
-    batches.update(home, document.batch, state="copied", reason=None, round=uuid4().hex, launches=0)
-    batches.write_status(home)
+    batches.update(home.db, document.batch, state="copied", reason=None, round=uuid4().hex, launches=0)
+    batches.write_status(home.db, home.settings)
     return get_document(home, document_id)
 
 
@@ -209,7 +209,7 @@ def _archive(home: Home, folder: Path, manifest: Manifest, values: dict[str, obj
     batch, signature = batches.UPLOAD + document_id, scan(folder).signature
     files = [file | {"changed": True} for file in inspect_files(folder, manifest)]
     try:
-        archived = copy_to_archive(home, batch, folder, files, signature)
+        archived = copy_to_archive(home.archive, batch, folder, files, signature)
         with home.db.write() as connection:
             copied = {"state": "copied", "accepted": signature, "copied": signature, "round": document_id}
             connection.execute(T_Batch.insert().values(batch=batch, changed_at=now(), **copied))
@@ -220,7 +220,7 @@ def _archive(home: Home, folder: Path, manifest: Manifest, values: dict[str, obj
     except Exception:
         home.archive.remove(batch)
         raise
-    batches.write_status(home)
+    batches.write_status(home.db, home.settings)
     return document_id
 
 

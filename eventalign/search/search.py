@@ -118,7 +118,7 @@ def _one_per_event(home: Home, ranked: Sequence[Found]) -> list[Found]:
 
 
 def _pictures(home: Home, query: Query, filters: list[sa.ColumnElement[bool]]) -> list[Hit]:
-    Picture, model = T_Picture.c, pictures.image_model_of(home)
+    Picture, model = T_Picture.c, home.image_model.name
     listed = sa.select(Picture.id, Source.number).join(T_Source, Source.source_id == Picture.source_id).where(*filters)
     embedded = home.db.all(listed.add_columns(Picture.vector).where(Picture.vector.is_not(None)).limit(1))
     if not embedded:

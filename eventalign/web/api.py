@@ -142,17 +142,17 @@ def list_corrections(home: TheHome, paging: Paged) -> Page[answers.ListedCorrect
 
 @router.post("/corrections/merge", tags=["corrections"], status_code=201)
 def merge(home: TheHome, asked: Merge) -> Made:
-    return _made(*corrections.merge(home, asked.event_ids, asked.author))
+    return _made(*corrections.merge(home.db, home.text_model, asked.event_ids, asked.author))
 
 
 @router.post("/corrections/split", tags=["corrections"], status_code=201)
 def split(home: TheHome, asked: Split) -> Made:
-    return _made(*corrections.split(home, asked.event_id, asked.source_ids, asked.author))
+    return _made(*corrections.split(home.db, home.text_model, asked.event_id, asked.source_ids, asked.author))
 
 
 @router.post("/corrections/move", tags=["corrections"], status_code=201)
 def move(home: TheHome, asked: Move) -> Made:
-    return _made(*corrections.move(home, asked.source_ids, asked.event_id, asked.author))
+    return _made(*corrections.move(home.db, home.text_model, asked.source_ids, asked.event_id, asked.author))
 
 
 def _made(correction: int, event_id: str | None) -> Made:
@@ -161,7 +161,7 @@ def _made(correction: int, event_id: str | None) -> Made:
 
 @router.post("/corrections/{correction}/undo", tags=["corrections"], status_code=204)
 def undo(home: TheHome, correction: Number, asked: Signed | None = None) -> None:
-    corrections.undo(home, correction, (asked or Signed()).author)
+    corrections.undo(home.db, home.text_model, home.settings, correction, (asked or Signed()).author)
 
 
 @router.get("/batches", tags=["batches"])

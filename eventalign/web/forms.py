@@ -45,7 +45,7 @@ def _event_id(typed: str) -> str:
 
 @router.post("/events/{event_id}/merge")
 def merge(home: TheHome, event_id: str, other: Field) -> Response:
-    corrections.merge(home, [event_id, _event_id(other)], AUTHOR)
+    corrections.merge(home.db, home.text_model, [event_id, _event_id(other)], AUTHOR)
     return _see_event(home, event_id)
 
 
@@ -58,21 +58,23 @@ def regroup(
     other: Field = "",
 ) -> Response:
     if action == "split":
-        _, target = corrections.split(home, event_id, source, AUTHOR)
+        _, target = corrections.split(home.db, home.text_model, event_id, source, AUTHOR)
     else:
-        _, target = corrections.move(home, source, _event_id(other) if action == "move" else None, AUTHOR)
+        _, target = corrections.move(
+            home.db, home.text_model, source, _event_id(other) if action == "move" else None, AUTHOR
+        )
     return _see_event(home, target or event_id)
 
 
 @router.post("/sources/{source_id}/move")
 def move(home: TheHome, source_id: str, other: Field) -> Response:
-    _, target = corrections.move(home, [source_id], _event_id(other), AUTHOR)
+    _, target = corrections.move(home.db, home.text_model, [source_id], _event_id(other), AUTHOR)
     return _see_event(home, str(target))
 
 
 @router.post("/corrections/{correction}/undo")
 def undo(home: TheHome, correction: Number, event_id: Field = "") -> Response:
-    corrections.undo(home, correction, AUTHOR)
+    corrections.undo(home.db, home.text_model, home.settings, correction, AUTHOR)
     return _see_event(home, event_id)
 
 

@@ -11,10 +11,10 @@ from preprocessing_assets import batches
 from preprocessing_assets.batches.manifest import MANIFEST, Declared, Manifest, read_manifest
 from preprocessing_assets.batches.scanning import scan
 from preprocessing_assets.sources.readers.files import batch_files, leads_out
+from resources.archive import Archive
 from resources.errors import UserError
-from resources.home import Home
 from resources.mysql.columns import now
-from resources.mysql.database import insert
+from resources.mysql.database import Database, insert
 from resources.mysql.schema import T_Batch, T_File, T_Revision
 from resources.stamps import stamp
 
@@ -23,9 +23,9 @@ class StillChangingError(Exception):
     """The batch changed after it was found complete."""
 
 
-def back_up(home: Home, batch: str) -> int:
+def back_up(db: Database, archive: Archive, batch: str) -> int:
     """Archive the batch if a change was accepted, and return how many of its files are new or changed."""
-    row = batches.find(home, batch)
+    row = batches.find(db, batch)
     if row.accepted == row.copied or row.state in ("watching", "removed"):
         return 0
     origin = Path(row.origin)
@@ -37,21 +37,26 @@ def back_up(home: Home, batch: str) -> int:
         _require_unchanged(origin, row.accepted)
         manifest = read_manifest(origin)
         files = inspect_files(origin, manifest)
-        known = {file.file: (file.sha256, file.declared) for file in archived_files(home, batch)}
+        known = {file.file: (file.sha256, file.declared) for file in archived_files(db, batch)}
         for file in files:
             file["changed"] = known.get(file["file"]) != (file["sha256"], file["declared"])
         changed = sum(file["changed"] for file in files)
-        folder = copy_to_archive(home, batch, origin, files, row.accepted) if changed else None
+        folder = copy_to_archive(archive, batch, origin, files, row.accepted) if changed else None
     except FileNotFoundError:
         _require_unchanged(origin, row.accepted)
         raise
-    with home.db.write() as connection:
+    with db.write() as connection:
         if folder:
             add_revision(connection, batch, folder, manifest, files)
         done = {"state": "copied", "reason": None, "copied": row.accepted, "changed_at": now()}
         connection.execute(T_Batch.update().where(T_Batch.c.batch == batch).values(done))
-    batches.write_status(home)
     return changed
+
+
+def is_archived(db: Database, batch: str) -> bool:
+    """Whether the archive has the batch as it was last found complete. A change still being watched is left out."""
+    row = batches.find(db, batch)
+    return bool(row.copied) and (row.copied == row.accepted or row.state == "watching")
 
 
 def add_revision(
@@ -62,16 +67,16 @@ def add_revision(
     insert(connection, T_File, (file | {"revision": revision and revision[0]} for file in files))
 
 
-def archived_files(home: Home, batch: str) -> list[Any]:
+def archived_files(db: Database, batch: str) -> list[Any]:
     """The files of all of a batch's revisions, oldest first, each with its revision's folder."""
     query = sa.select(T_File, T_Revision.c.folder).join(T_Revision, T_Revision.c.revision == T_File.c.revision)
-    return list(home.db.all(query.where(T_Revision.c.batch == batch).order_by(T_File.c.id)))
+    return list(db.all(query.where(T_Revision.c.batch == batch).order_by(T_File.c.id)))
 
 
-def damaged_files(home: Home, batch: str) -> list[str]:
+def damaged_files(db: Database, archive: Archive, batch: str) -> list[str]:
     """The batch's archived files that are missing or differ from their checksums."""
-    paths = {f"{file.folder}/{file.file}": file.sha256 for file in archived_files(home, batch) if file.sha256}
-    return [path for path, sha256 in paths.items() if home.archive.sha256(path) != sha256]
+    paths = {f"{file.folder}/{file.file}": file.sha256 for file in archived_files(db, batch) if file.sha256}
+    return [path for path, sha256 in paths.items() if archive.sha256(path) != sha256]
 
 
 def inspect_files(origin: Path, manifest: Manifest | None) -> list[dict[str, Any]]:
@@ -100,24 +105,24 @@ def inspect_files(origin: Path, manifest: Manifest | None) -> list[dict[str, Any
     return files
 
 
-def copy_to_archive(home: Home, batch: str, origin: Path, files: list[dict[str, Any]], signature: str) -> str:
+def copy_to_archive(archive: Archive, batch: str, origin: Path, files: list[dict[str, Any]], signature: str) -> str:
     """A revision's folder is named after its content, so no copy ever replaces a different one."""
     sums = {file["file"]: file["sha256"] for file in files if file["sha256"]}
     folder = f"{batch}/{stamp(sums)[:16]}"
-    if any(home.archive.sha256(f"{folder}/{name}") != sha256 for name, sha256 in sums.items()):
-        with home.archive.publishing(folder) as draft:
+    if any(archive.sha256(f"{folder}/{name}") != sha256 for name, sha256 in sums.items()):
+        with archive.publishing(folder) as draft:
             for name in sums:
                 with (origin / name).open("rb") as content:
-                    home.archive.put(f"{draft}/{name}", content)
+                    archive.put(f"{draft}/{name}", content)
             _require_unchanged(origin, signature)
-    write_listing(home, folder, sums)
+    write_listing(archive, folder, sums)
     return folder
 
 
-def write_listing(home: Home, folder: str, sums: dict[str, str]) -> None:
+def write_listing(archive: Archive, folder: str, sums: dict[str, str]) -> None:
     """Checksums beside a revision's folder, for `sha256sum -c`."""
     listing = "".join(f"{sha256}  {name}\n" for name, sha256 in sums.items())
-    home.archive.put(f"{folder}.sha256", io.BytesIO(listing.encode()))
+    archive.put(f"{folder}.sha256", io.BytesIO(listing.encode()))
 
 
 def _require_unchanged(origin: Path, signature: str) -> None:

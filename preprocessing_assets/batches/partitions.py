@@ -8,7 +8,7 @@ from urllib.parse import quote, unquote
 import dagster as dg
 import sqlalchemy as sa
 
-from resources.home import Home
+from resources.mysql.database import Database
 from resources.mysql.schema import T_Batch
 from resources.stamps import stamp
 
@@ -28,17 +28,17 @@ def possible_keys(batch: str) -> tuple[str, str]:
     return escaped, f"{readable}{_DIGEST_MARK}{stamp(batch)[:12]}"
 
 
-def batch_name(home: Home, key: str) -> str:
+def batch_name(db: Database, key: str) -> str:
     if _DIGEST_MARK not in key:
         return unquote(key)
-    return next((name for (name,) in home.db.all(sa.select(T_Batch.c.batch)) if possible_keys(name)[1] == key), key)
+    return next((name for (name,) in db.all(sa.select(T_Batch.c.batch)) if possible_keys(name)[1] == key), key)
 
 
-def sync_partitions(instance: dg.DagsterInstance, home: Home) -> dict[str, str]:
+def sync_partitions(instance: dg.DagsterInstance, db: Database) -> dict[str, str]:
     """Make Dagster's partitions those of SQL, which outlives any one Dagster instance. Returns each batch's key."""
     known = set(instance.get_dynamic_partitions(_NAME))
     keys = {}
-    for row in home.db.all(sa.select(*T_Batch.c["batch", "state", "accepted"]).order_by(T_Batch.c.changed_at)):
+    for row in db.all(sa.select(*T_Batch.c["batch", "state", "accepted"]).order_by(T_Batch.c.changed_at)):
         key = next((key for key in possible_keys(row.batch) if key in known), None)
         if row.state == "removed" and key:
             instance.delete_dynamic_partition(_NAME, key)

@@ -14,10 +14,10 @@ from preprocessing_assets import batches
 from preprocessing_assets.batches.manifest import MANIFEST, read_manifest
 from preprocessing_assets.sources.readers.files import batch_files
 from resources.errors import UserError
-from resources.home import Home
 from resources.mysql.columns import now
-from resources.mysql.database import Row
+from resources.mysql.database import Database, Row
 from resources.mysql.schema import T_Batch
+from resources.settings import Settings
 from resources.stamps import stamp
 
 RECHECKS = 50  # settled batches looked at in one tick
@@ -32,6 +32,7 @@ class Scan:
     promised: bool = False  # a manifest says that all is there
     unlisted: bool = False  # there are files besides those of the manifest
     empty: bool = False  # but for a manifest
+    size: int = 0  # in bytes, if nothing is waited for
 
 
 def scan(folder: Path) -> Scan:
@@ -51,15 +52,16 @@ def scan(folder: Path) -> Scan:
         if file not in stats or declared.size not in (None, stats[file].st_size):
             return Scan(signature, f"{file} is not yet as the manifest declares")
     sized = {declared.size is None for declared in listed.values()} == {False}
-    return Scan(signature, promised=sized, unlisted=bool(stats.keys() - {MANIFEST, *listed}))
+    size = sum(stat.st_size for stat in stats.values())
+    return Scan(signature, promised=sized, unlisted=bool(stats.keys() - {MANIFEST, *listed}), size=size)
 
 
-def watch(home: Home, round_key: str, *, everything: bool = False) -> list[str]:
+def watch(db: Database, settings: Settings, round_key: str, *, everything: bool = False) -> list[str]:
     """Scan the receive folder once, and return the batches that have just become stable."""
-    receive = home.settings.receive_dir
+    receive = settings.receive_dir
     receive.mkdir(parents=True, exist_ok=True)
-    known = {row.batch: row for row in home.db.all(sa.select(T_Batch))}
-    folders = {batches.name_of(home, path): path for path in sorted(receive.iterdir()) if batches.is_batch(path)}
+    known = {row.batch: row for row in db.all(sa.select(T_Batch))}
+    folders = {batches.name_of(db, path): path for path in sorted(receive.iterdir()) if batches.is_batch(path)}
     turns = len(folders) // RECHECKS + 1
     turn = int(time.time() / 5) % turns
     stable = []
@@ -77,23 +79,23 @@ def watch(home: Home, round_key: str, *, everything: bool = False) -> list[str]:
             found = Scan("", f"{batches.printable(str(error.filename))}: {error.strerror}")
         if found.empty and row and row.copied:  # the collector has tidied up
             if row.state == "watching":
-                batches.stop_watching(home, name)
-        elif values := _observe(home, row, found):
+                batches.stop_watching(db, name)
+        elif values := _observe(settings, row, found):
             if values["state"] == "stable":
-                batches.accept(home, folder, found.signature, round_key, **values)
+                batches.accept(db, folder, found.signature, round_key, **values)
                 stable.append(name)
             else:
-                batches.update(home, name, **values)
+                batches.update(db, name, **values)
     for name, row in known.items():
         if row.state == "watching" and (row.seen or row.copied) and name not in folders:
-            batches.stop_watching(home, name)
-    batches.write_status(home)
+            batches.stop_watching(db, name)
+    batches.write_status(db, settings)
     return stable
 
 
-def _observe(home: Home, row: Row | None, found: Scan) -> dict[str, Any] | None:
+def _observe(settings: Settings, row: Row | None, found: Scan) -> dict[str, Any] | None:
     """What a scan changes in a batch's row."""
-    settings = home.settings
+    settings = settings
     changed = row is None or found.signature != row.seen
     if row and row.state != "watching" and (not changed or found.signature == row.accepted):
         return None

@@ -5,9 +5,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from resources.home import Home
 from resources.mysql.columns import iso
-from resources.mysql.database import Row
+from resources.mysql.database import Database, Row
 from resources.mysql.schema import T_Reject, T_Source
 
 SOURCE_FIELDS = (
@@ -25,9 +24,9 @@ def source_item(row: Row) -> dict[str, Any]:
     return item
 
 
-def sources(home: Home) -> Iterator[dict[str, Any]]:
-    return map(source_item, home.db.stream(SOURCES.order_by(T_Source.c.number)))
+def sources(db: Database) -> Iterator[dict[str, Any]]:
+    return map(source_item, db.stream(SOURCES.order_by(T_Source.c.number)))
 
 
-def rejects(home: Home) -> Iterator[dict[str, Any]]:
-    return (row._asdict() for row in home.db.stream(REJECTS))
+def rejects(db: Database) -> Iterator[dict[str, Any]]:
+    return (row._asdict() for row in db.stream(REJECTS))

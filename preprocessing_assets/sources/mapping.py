@@ -21,13 +21,16 @@ from preprocessing_assets.sources.readers import READER_VERSION, read_batch
 from preprocessing_assets.sources.readers.paper_files import count_papers, holds_papers
 from preprocessing_assets.sources.records import Reject, Source, unquoted
 from preprocessing_assets.sources.versions import store_sources, withdraw
+from resources.archive import Archive
 from resources.errors import UserError
-from resources.home import Home
-from resources.mysql.database import Row, chunks, execute_in, insert
+from resources.mysql.database import Database, Row, chunks, execute_in, insert
 from resources.mysql.paper_schema import T_Paper_File
 from resources.mysql.schema import T_Delivery, T_File, T_Reject, T_Revision
 from resources.progress import progress
+from resources.settings import Settings
 from resources.stamps import stamp
+
+MAPPING_VERSION = READER_VERSION + PAPER_READER
 
 
 @dataclass
@@ -46,29 +49,34 @@ class Spool:
         return (pickle.load(self.file) for _ in self.sizes)
 
 
-def map_batch(home: Home, batch: str) -> None:
+def map_batch(db: Database, archive: Archive, settings: Settings, batch: str) -> None:
     """Map each revision that today's readers and settings have not mapped."""
-    current = _mapping_stamp(home)
-    for revision in batches.revisions(home, batch):
+    current = _mapping_stamp(db, settings)
+    for revision in batches.revisions(db, batch):
         if revision.mapped != current:
-            _map_revision(home, revision, current)
-    archived = batches.find(home, batch).copied
-    if archived and not home.db.all(batches.delivered(batch).limit(1)) and not home.db.all(files_of(batch)):
-        for first in home.db.all(sa.select(T_Reject).where(T_Reject.c.batch == batch, T_Reject.c.current).limit(1)):
+            _map_revision(db, archive, settings, revision, current)
+    archived = batches.find(db, batch).copied
+    if archived and not db.all(batches.delivered(batch).limit(1)) and not db.all(files_of(batch)):
+        for first in db.all(sa.select(T_Reject).where(T_Reject.c.batch == batch, T_Reject.c.current).limit(1)):
             raise UserError(f"It has no usable record. The first reject is {first.file}: {unquoted(first.reason)}")
         raise UserError("It has no usable record.")
 
 
-def revert_sources(home: Home, batch: str) -> None:
+def is_mapped(db: Database, batch: str) -> bool:
+    revisions = batches.revisions(db, batch)
+    return bool(revisions) and all(revision.mapped for revision in revisions)
+
+
+def revert_sources(db: Database, archive: Archive, settings: Settings, batch: str) -> None:
     """Map again only the revisions that have given sources. In a failed batch, another may be past mapping."""
     giving = sa.exists().where(T_Delivery.c.revision == T_Revision.c.revision)
     query = sa.select(T_Revision).where(T_Revision.c.batch == batch, T_Revision.c.mapped.is_(None), giving)
-    for revision in home.db.all(query.order_by(T_Revision.c.revision)):
-        _map_revision(home, revision, _mapping_stamp(home))
+    for revision in db.all(query.order_by(T_Revision.c.revision)):
+        _map_revision(db, archive, settings, revision, _mapping_stamp(db, settings))
 
 
-def unaccounted_revisions(home: Home, batch: str) -> list[int]:
-    return [row.revision for row in home.db.all(unaccounted().where(T_Revision.c.batch == batch))]
+def unaccounted_revisions(db: Database, batch: str) -> list[int]:
+    return [row.revision for row in db.all(unaccounted().where(T_Revision.c.batch == batch))]
 
 
 def unaccounted() -> sa.Select[int]:
@@ -91,24 +99,24 @@ def unaccounted() -> sa.Select[int]:
     return sa.select(counts.revision).where(~sound)
 
 
-def _mapping_stamp(home: Home) -> str:
-    settings = home.settings
+def _mapping_stamp(db: Database, settings: Settings) -> str:
+    settings = settings
     zones, captions = (settings.timezone, settings.timezones), (bool(settings.caption_url), settings.caption_model)
-    return stamp(READER_VERSION + PAPER_READER, settings.fields, zones, captions, home.db.packet_limit)
+    return stamp(MAPPING_VERSION, settings.fields, zones, captions, db.packet_limit)
 
 
-def _map_revision(home: Home, revision: Row, mapped: str) -> None:
-    history = archived_files(home, revision.batch)
+def _map_revision(db: Database, archive: Archive, settings: Settings, revision: Row, mapped: str) -> None:
+    history = archived_files(db, revision.batch)
     files = [file for file in history if file.revision == revision.revision]
     changed = [file for file in files if file.changed and file.file != MANIFEST]
     for file in changed:
-        if not file.fault and home.archive.sha256(path := f"{file.folder}/{file.file}") != file.sha256:
+        if not file.fault and archive.sha256(path := f"{file.folder}/{file.file}") != file.sha256:
             raise UserError(f"{path} is missing from the archive, or damaged. Restore it from a backup.")
     with TemporaryFile() as temporary:
         spool = Spool(temporary)
-        with home.archive.checkout(revision.folder, (file.file for file in files if file.sha256)) as root:
-            read, rejects = _read(home, revision, root, changed, spool)
-            papers, untrusted = _take_papers(home, root, changed, read, rejects)
+        with archive.checkout(revision.folder, (file.file for file in files if file.sha256)) as root:
+            read, rejects = _read(db, archive, settings, revision, root, changed, spool)
+            papers, untrusted = _take_papers(db, root, changed, read, rejects)
         refused = _miscounted(changed, read) | untrusted | {file.file: file.fault for file in changed if file.fault}
         rejects = [reject for reject in rejects if reject.file not in refused]
         rejects += [Reject(file, None, fault) for file, fault in refused.items()]
@@ -117,13 +125,13 @@ def _map_revision(home: Home, revision: Row, mapped: str) -> None:
         usable = ([row for row in rows if row["file"] not in barred] for rows in spool)
         superseded = {file.file for file in history if file.revision > revision.revision and file.changed}
 
-        with home.db.write() as connection:
+        with db.write() as connection:
             own = T_Delivery.c.revision == revision.revision
             before = list(connection.scalars(sa.select(T_Delivery.c.source_id).where(own)))
             washed = bool(connection.scalar(sa.select(T_Delivery.c.washed).where(own).limit(1)))
             connection.execute(T_Delivery.delete().where(own))
             counts = Counter(rejects=len(rejects)) + papers
-            local_ids = LocalIds(connection, revision, home.settings, before)
+            local_ids = LocalIds(connection, revision, settings, before)
             for rows in progress(usable, "Storing", sum(spool.sizes)):
                 local_ids.assign(rows)
                 counts += store_sources(connection, revision.revision, rows, washed=washed)
@@ -138,14 +146,14 @@ def _map_revision(home: Home, revision: Row, mapped: str) -> None:
 
 
 def _read(
-    home: Home, revision: Row, root: Path, files: Sequence[Row], spool: Spool
+    db: Database, archive: Archive, settings: Settings, revision: Row, root: Path, files: Sequence[Row], spool: Spool
 ) -> tuple[Counter[str], list[Reject]]:
     """Spool the files' sources, and return each file's number of records, and the rejects."""
     read: Counter[str] = Counter()
     rejects: list[Reject] = []
-    items = read_batch(root, home.settings, only={file.file for file in files if not file.fault})
+    items = read_batch(root, settings, only={file.file for file in files if not file.fault})
     # Rows are made at once, so that pictures taken out of documents do not pile up in memory.
-    rows = (_row(home, revision, root, item) if isinstance(item, Source) else item for item in items)
+    rows = (_row(db, archive, revision, root, item) if isinstance(item, Source) else item for item in items)
     for chunk in progress(chunks(rows, 2000), "Reading"):
         read.update(item.file if isinstance(item, Reject) else item["file"] for item in chunk)
         rejects += [item for item in chunk if isinstance(item, Reject)]
@@ -154,7 +162,7 @@ def _read(
 
 
 def _take_papers(
-    home: Home, root: Path, files: Sequence[Row], read: Counter[str], rejects: list[Reject]
+    db: Database, root: Path, files: Sequence[Row], read: Counter[str], rejects: list[Reject]
 ) -> tuple[Counter[str], dict[str, str]]:
     """Store the lists of papers that prove whole, adding to `read` and `rejects`. Return counts and damaged files."""
     counts: Counter[str] = Counter()
@@ -167,7 +175,7 @@ def _take_papers(
         except UserError as error:
             damaged[file.file] = str(error)
         if file.file not in damaged and not _miscounted([file], read):
-            stored, unusable = store_papers(home, root, file, read[file.file])
+            stored, unusable = store_papers(db, root, file, read[file.file])
             counts += stored
             rejects += unusable
     return counts, damaged
@@ -181,15 +189,15 @@ def _miscounted(files: Sequence[Row], read: Counter[str]) -> dict[str, str]:
     }
 
 
-def _row(home: Home, revision: Row, root: Path, source: Source) -> dict[str, Any] | Reject:
+def _row(db: Database, archive: Archive, revision: Row, root: Path, source: Source) -> dict[str, Any] | Reject:
     """A T_Source row, with the edit time and the archive's paths of its media besides."""
     paths, digests = [], []
     for media in source.media:
         with io.BytesIO(media.data) if media.data else (root / media.file).open("rb") as file:
             digests.append(hashlib.file_digest(file, "sha256").hexdigest())
         paths.append(f"{revision.batch}/extracted/{digests[-1]}" if media.data else f"{revision.folder}/{media.file}")
-        if media.data and home.archive.sha256(paths[-1]) != digests[-1]:
-            home.archive.put(paths[-1], io.BytesIO(media.data))
+        if media.data and archive.sha256(paths[-1]) != digests[-1]:
+            archive.put(paths[-1], io.BytesIO(media.data))
     warnings = source.details.pop("warnings", None)
     content = {
         "title": source.title,
@@ -204,7 +212,7 @@ def _row(home: Home, revision: Row, root: Path, source: Source) -> dict[str, Any
         "details": source.details,
         "warning": "; ".join(warnings) if warnings else None,
     }
-    if excess := home.db.too_large(content):
+    if excess := db.too_large(content):
         return Reject(source.file, source.line, excess)
     return content | {
         "content": stamp(content, digests),

@@ -10,8 +10,7 @@ import sqlalchemy as sa
 
 from preprocessing_assets.sources.readers.paper_files import read_papers
 from preprocessing_assets.sources.records import Reject
-from resources.home import Home
-from resources.mysql.database import Row, chunks, insert, rows_in
+from resources.mysql.database import Database, Row, chunks, insert, rows_in
 from resources.mysql.paper_schema import T_Paper_Change, T_Paper_Delivery, T_Paper_File, T_Paper_Record
 from resources.mysql.schema import T_Revision
 from resources.progress import progress
@@ -30,31 +29,31 @@ def files_of(batch: str) -> sa.Select[int]:
     return sa.select(File.file_id).where(File.revision.in_(revisions), STORED > 0)
 
 
-def store_papers(home: Home, root: Path, file: Row, total: int) -> tuple[Counter[str], list[Reject]]:
+def store_papers(db: Database, root: Path, file: Row, total: int) -> tuple[Counter[str], list[Reject]]:
     """Store the records of a file that was found whole, from where the last attempt stopped."""
     own = File.file_id == file.id
-    with home.db.write() as connection:
+    with db.write() as connection:
         if connection.scalar(sa.select(File.reader).where(own)) != PAPER_READER:
             withdraw_papers(connection, own)
             insert(connection, T_Paper_File, [{"file_id": file.id, "revision": file.revision, "reader": PAPER_READER}])
-    position = home.db.scalar(sa.select(STORED).where(own))
+    position = db.scalar(sa.select(STORED).where(own))
     rejects: list[Reject] = []
 
     def usable() -> Iterator[dict[str, Any]]:
         for item in read_papers(root, file.file):
             if isinstance(item, Reject):
                 rejects.append(item)
-            elif excess := home.db.too_large(item):
+            elif excess := db.too_large(item):
                 rejects.append(Reject(file.file, item["line"], excess))
             else:
                 yield item
 
     for rows in progress(chunks(islice(usable(), position, None), CHUNK), "Storing papers", total - position):
-        with home.db.write() as connection:
+        with db.write() as connection:
             counts = _store(connection, file.id, position, rows)
             connection.execute(T_Paper_File.update().where(own).values({n: File[n] + counts[n] for n in OUTCOMES}))
         position += len(rows)
-    return Counter(home.db.all(sa.select(*File[OUTCOMES]).where(own))[0]._asdict()), rejects
+    return Counter(db.all(sa.select(*File[OUTCOMES]).where(own))[0]._asdict()), rejects
 
 
 def withdraw_papers(connection: sa.Connection, files: sa.ColumnElement[bool]) -> None:

@@ -24,6 +24,15 @@ BATCH = 32
 type Encoder[Item] = Callable[[Sequence[Item]], np.ndarray]  # one unit vector for each item
 
 
+class ImageModel(NamedTuple):
+    """The image model by its hub name or folder. It is loaded at first use, and stays loaded."""
+
+    name: str
+
+    def encoder(self) -> Encoder[Image]:
+        return image_encoder(self.name)
+
+
 class Files(NamedTuple):
     """The files that we need of a repository."""
 

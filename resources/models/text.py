@@ -3,6 +3,7 @@
 import json
 import struct
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
@@ -14,6 +15,17 @@ from resources.errors import UnavailableError, UserError
 
 NEEDED = ("tokenizer.json", "model.safetensors")
 DTYPES = {"F32": np.float32, "F16": np.float16}
+
+
+@dataclass(frozen=True)
+class TextModel:
+    """The text model by its hub name or folder. It is loaded at first use, and stays loaded."""
+
+    name: str
+
+    @property
+    def words(self) -> WordModel:
+        return word_model(self.name)
 
 
 def model_folder(name: str) -> Path:

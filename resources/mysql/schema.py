@@ -201,7 +201,7 @@ T_Derived = table(
     of_source=True,
 )
 
-# One row per source whose fingerprint is to be made again, because it waits for "wikidata" or its "input" has changed.
+# One row per source whose fingerprint is to be made again. fingerprint/outdated.py explains the causes.
 T_Outdated = table("T_Outdated", key("source_id"), key("cause", Word), of_source=True)
 
 T_Alias = table(

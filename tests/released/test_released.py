@@ -21,7 +21,7 @@ from preprocessing_assets.wash import rounds
 from resources.mysql.database import parse_url
 from resources.mysql.schema import T_Alias, T_Picture
 from tests.alignment_assets.stories import MINE
-from tests.driving import command, events_by_id, write_batch
+from tests.driving import command, events_by_id, only, write_batch
 from tests.eventalign.maintenance.test_removal import traces
 from tests.servers import new_database
 
@@ -48,7 +48,7 @@ def said(request, tmp_path):
 
 
 def exported(home, table):
-    return [json.loads(line) for line in json_lines(TABLES[table][0](home))]
+    return [json.loads(line) for line in json_lines(TABLES[table][0](home.db))]
 
 
 def assert_whole(home, said):
@@ -64,16 +64,16 @@ def test_everything_is_there(said, make_home):
     home = make_home()
     assert_whole(home, said)
     assert json.loads(command("papers", "--json").stdout) == json.loads(said["papers"])
-    assert rounds.take_next(home).items() >= said["wash"].items()
+    assert rounds.take_next(home.db, home.settings).items() >= said["wash"].items()
     assert [(d.filename, d.status) for d in list_documents(home, "Notes")] == [("quokka-census.md", "ready")]
     assert len(Keywords(home, "quokkas").best(5, None)) == 1
     assert len(home.vectors.ids("passages")) >= len(said["sources"])
     assert home.db.all(sa.select(T_Alias.c.alias).filter_by(origin="user")) == [("瓦拉当",)]
-    assert batches.find(home, "gone").state == "removed"
+    assert batches.find(home.db, "gone").state == "removed"
     with runs.open_round(home) as this_round:
         assert len(this_round.instance.get_runs()) == 4
 
-    assert [corrections.undo(home, None, "ann") for _ in range(2)] == [3, 2]
+    assert [corrections.undo(home.db, home.text_model, home.settings, None, "ann") for _ in range(2)] == [3, 2]
     at = events_by_id(home)
     assert at["post"] == at["reply"] == at["bridge-3"] == at["bridge-1"]
 
@@ -82,9 +82,9 @@ def test_a_backfill_doubles_nothing_and_brings_back_what_was_lost(said, make_hom
     home = make_home(image_model=str(tmp_path / "absent"))
     before = events_by_id(home)
     with runs.open_round(home) as this_round:
-        for row in batches.in_state(home, "ingested"):
-            assert this_round.backfill(row.batch, realign=True).failure is None
-        assert this_round.ingest(write_batch(tmp_path / "new", news=[MINE[1] | {"id": "new"}])).failure is None
+        for row in batches.in_state(home.db, "ingested"):
+            assert only(this_round.backfill([row.batch], realign=True)).failure is None
+        assert only(this_round.ingest([write_batch(tmp_path / "new", news=[MINE[1] | {"id": "new"}])])).failure is None
     old, new = (
         {row["source_id"]: row["tweet_topic"] for row in rows} for rows in (said["sources"], exported(home, "sources"))
     )

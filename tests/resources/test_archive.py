@@ -6,8 +6,8 @@ import os
 import pytest
 import sqlalchemy as sa
 
-from alignment_assets.events.removal import remove_batch
 from eventalign.maintenance.audit import audit
+from eventalign.maintenance.withdrawal import remove_batch
 from resources.archive import Archive
 from resources.errors import describe
 from resources.mysql.schema import T_Picture

@@ -26,7 +26,7 @@ def get_batch(home: Home, batch: str) -> Batch:
 
 
 def list_rejects(home: Home, batch: str, paging: Paging) -> Page[Reject]:
-    batches.find(home, batch)
+    batches.find(home.db, batch)
     with home.db.read() as connection:
         rows, more = page_rows(connection, REJECTS.where(T_Reject.c.batch == batch), paging)
     return page_of(map(Reject.model_validate, rows), paging, more)
@@ -34,4 +34,4 @@ def list_rejects(home: Home, batch: str, paging: Paging) -> Page[Reject]:
 
 def retry(home: Home, batch: str) -> None:
     """The sensor starts the run at its next tick."""
-    batches.request_retry(home, batch, uuid4().hex)
+    batches.request_retry(home.db, batch, uuid4().hex)

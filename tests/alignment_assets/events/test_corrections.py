@@ -4,8 +4,8 @@ import pytest
 
 from alignment_assets.events import corrections
 from alignment_assets.events.exports import resolve_event
-from alignment_assets.events.revisions import align_batch
 from eventalign.maintenance.audit import audit
+from eventalign.orchestration import runs
 from resources.errors import UserError
 from tests.alignment_assets.stories import BRIDGE, BRIDGE_POST, CHESS, MINE, post
 from tests.driving import events_by_id, export, take_in, write_batch
@@ -18,10 +18,10 @@ def fill(home, tmp_path):
 
 
 CORRECTIONS = {
-    "merge": lambda home, at: corrections.merge(home, [at["mine-1"], at["chess-1"]], "ann"),
-    "split": lambda home, at: corrections.split(home, at["post"], ["post", "bridge-2"], "ann"),
-    "move": lambda home, at: corrections.move(home, ["post"], at["chess-1"], "ann"),
-    "unbind": lambda home, _: corrections.move(home, ["post"], None, "ann"),
+    "merge": lambda home, at: corrections.merge(home.db, home.text_model, [at["mine-1"], at["chess-1"]], "ann"),
+    "split": lambda home, at: corrections.split(home.db, home.text_model, at["post"], ["post", "bridge-2"], "ann"),
+    "move": lambda home, at: corrections.move(home.db, home.text_model, ["post"], at["chess-1"], "ann"),
+    "unbind": lambda home, _: corrections.move(home.db, home.text_model, ["post"], None, "ann"),
 }
 MOVED = {"merge": {"chess-1", "chess-2"}, "split": {"post", "reply", "bridge-2"}}
 
@@ -35,7 +35,7 @@ def test_no_later_run_overrides_a_correction(home, tmp_path, kind):
 
     edited = BRIDGE_POST | {"text": BRIDGE_POST["text"] + " now"}
     take_in(home, write_batch(tmp_path / "later", news=[MINE[0] | {"id": "new"}], twitter=[edited]))
-    align_batch(home, "first", realign=True)
+    runs.backfill(home, ["first"], realign=True)
     assert events_by_id(home) == expected | {"new": before["mine-1"]}
     assert audit(home).status == "passed"
 
@@ -45,7 +45,7 @@ def test_undo_restores_bindings_and_ids(any_home, tmp_path):
     bindings = export(any_home, "bindings")
     for correct in CORRECTIONS.values():
         number, _ = correct(any_home, before)
-        assert corrections.undo(any_home, None, "ann") == number
+        assert corrections.undo(any_home.db, any_home.text_model, any_home.settings, None, "ann") == number
         assert export(any_home, "bindings") == bindings
         assert {event["event_id"] for event in export(any_home, "events")} == set(before.values())
     assert audit(any_home).status == "passed"
@@ -58,12 +58,18 @@ def test_mistakes_are_refused(home, tmp_path):
         assert resolve_event(connection, at["chess-1"]).event_id == at["mine-1"]
     CORRECTIONS["move"](home, at)
     for attempt, message in [
-        (lambda: corrections.undo(home, first, "ann"), "Undo it first"),
-        (lambda: corrections.undo(home, 99, "ann"), "no correction 99"),
-        (lambda: corrections.merge(home, [at["mine-1"], at["chess-1"]], "ann"), "two different events"),
-        (lambda: corrections.split(home, at["mine-1"], ["bridge-1"], "ann"), "is not in the event"),
-        (lambda: corrections.split(home, at["bridge-1"], [r["id"] for r in BRIDGE], "ann"), "leave at least one"),
-        (lambda: corrections.move(home, ["nobody"], None, "ann"), "no aligned source"),
+        (lambda: corrections.undo(home.db, home.text_model, home.settings, first, "ann"), "Undo it first"),
+        (lambda: corrections.undo(home.db, home.text_model, home.settings, 99, "ann"), "no correction 99"),
+        (
+            lambda: corrections.merge(home.db, home.text_model, [at["mine-1"], at["chess-1"]], "ann"),
+            "two different events",
+        ),
+        (lambda: corrections.split(home.db, home.text_model, at["mine-1"], ["bridge-1"], "ann"), "is not in the event"),
+        (
+            lambda: corrections.split(home.db, home.text_model, at["bridge-1"], [r["id"] for r in BRIDGE], "ann"),
+            "leave at least one",
+        ),
+        (lambda: corrections.move(home.db, home.text_model, ["nobody"], None, "ann"), "no aligned source"),
     ]:
         with pytest.raises(UserError, match=message):
             attempt()
@@ -72,12 +78,12 @@ def test_mistakes_are_refused(home, tmp_path):
 def test_replies_follow_a_source_each_time_that_it_moves(home, tmp_path):
     at = fill(home, tmp_path)
     for target in (at["chess-1"], None, at["mine-1"]):
-        corrections.move(home, ["post"], target, "ann")
+        corrections.move(home.db, home.text_model, ["post"], target, "ann")
         assert events_by_id(home)["reply"] == target
     with pytest.raises(UserError, match="no event"):  # as from a shell variable that is not set
-        corrections.move(home, ["post"], "", "ann")
-    corrections.move(home, ["reply"], at["chess-1"], "ann")
-    corrections.move(home, ["post"], at["bridge-1"], "ann")
+        corrections.move(home.db, home.text_model, ["post"], "", "ann")
+    corrections.move(home.db, home.text_model, ["reply"], at["chess-1"], "ann")
+    corrections.move(home.db, home.text_model, ["post"], at["bridge-1"], "ann")
     assert events_by_id(home)["reply"] == at["chess-1"]
 
 
@@ -86,7 +92,7 @@ def test_undo_takes_back_the_replies_that_came_since(home, tmp_path):
     CORRECTIONS["move"](home, before)
     take_in(home, write_batch(tmp_path / "later", twitter=[post("late", 7, "sad", in_reply_to_status_id_str="reply")]))
     assert events_by_id(home)["late"] == before["chess-1"]
-    corrections.undo(home, None, "ann")
+    corrections.undo(home.db, home.text_model, home.settings, None, "ann")
     assert events_by_id(home) == before | {"late": before["post"]}
 
 
@@ -98,9 +104,11 @@ def like(record, count):
 def test_undo_aligns_the_sources_that_came_since_again(any_home, tmp_path, kind):
     home, before = any_home, fill(any_home, tmp_path)
     correct = CORRECTIONS | {
-        "move": lambda home, at: corrections.move(home, ["chess-1"], at["mine-1"], "ann"),
-        "unbind all": lambda home, _: corrections.move(home, ["chess-1", "chess-2"], None, "ann"),
-        "move all": lambda home, at: corrections.move(home, ["chess-1", "chess-2"], at["mine-1"], "ann"),
+        "move": lambda home, at: corrections.move(home.db, home.text_model, ["chess-1"], at["mine-1"], "ann"),
+        "unbind all": lambda home, _: corrections.move(home.db, home.text_model, ["chess-1", "chess-2"], None, "ann"),
+        "move all": lambda home, at: corrections.move(
+            home.db, home.text_model, ["chess-1", "chess-2"], at["mine-1"], "ann"
+        ),
     }
     correct[kind](home, before)
     # So many that they would outvote the older sources on which event keeps an id.
@@ -110,7 +118,7 @@ def test_undo_aligns_the_sources_that_came_since_again(any_home, tmp_path, kind)
     expected = before | {r["id"]: before[r["id"][5:-2]] for r in later} | {"late": before["post"]}
     misled = [name for name, event in events_by_id(home).items() if name not in before and event != expected[name]]
     assert misled or kind == "move"  # there they find the report that stayed behind
-    corrections.undo(home, None, "ann")
+    corrections.undo(home.db, home.text_model, home.settings, None, "ann")
     if kind == "unbind all":  # the later sources founded a larger event, whose id the merged one takes
         with home.db.read() as connection:
             expected = {name: resolve_event(connection, event).event_id for name, event in expected.items()}

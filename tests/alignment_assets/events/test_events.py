@@ -7,20 +7,18 @@ import sqlalchemy as sa
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from alignment_assets.events import recall, revisions
+from alignment_assets.events import recall
 from alignment_assets.events.evidence import explain_source
 from alignment_assets.events.exports import resolve_event
-from alignment_assets.events.removal import remove_batch
 from alignment_assets.events.summaries import title_of
 from alignment_assets.fingerprint.learned_aliases import replace_user_aliases
 from alignment_assets.fingerprint.model import Alias
 from eventalign.maintenance.audit import audit
-from preprocessing_assets import batches
-from preprocessing_assets.batches.archiving import back_up
-from preprocessing_assets.batches.scanning import scan
-from resources.mysql.schema import T_Bind_Change, T_Derived
+from eventalign.maintenance.withdrawal import remove_batch
+from eventalign.orchestration import runs
+from resources.mysql.schema import T_Derived
 from tests.alignment_assets.stories import BRIDGE, BRIDGE_IN_CHINESE, BRIDGE_POST, CHESS, MINE, post, report
-from tests.driving import events_by_id, export, take_in, write_batch
+from tests.driving import events_by_id, export, materialise, take_in, write_batch
 
 
 def groups(home):
@@ -70,7 +68,7 @@ def test_an_event_keeps_its_id_as_later_batches_join_it(any_home, tmp_path):
     take_in(any_home, write_batch(tmp_path / "one", news=[BRIDGE[0], MINE[0]]))
     first = events_by_id(any_home)
     take_in(any_home, write_batch(tmp_path / "two", news=[*BRIDGE[1:], MINE[1], *CHESS]))
-    revisions.align_batch(any_home, "one", realign=True)
+    runs.backfill(any_home, ["one"], realign=True)
     later = events_by_id(any_home)
     assert later["bridge-3"] == later["bridge-1"] == first["bridge-1"]
     assert later["mine-2"] == first["mine-1"]
@@ -197,7 +195,7 @@ def test_two_posts_that_share_only_a_place_stay_apart(home, tmp_path, text):
 
 @pytest.mark.parametrize("place", ["the UK", "NYC", "Hexagone"])
 def test_a_place_is_no_topic_however_it_is_written(home, tmp_path, place):
-    replace_user_aliases(home, [Alias("Hexagone", "Q142", "France", "country")])
+    replace_user_aliases(home.db, [Alias("Hexagone", "Q142", "France", "country")])
     texts = ["Bus crash in {} kills twelve passengers", "Central bank in {} raises interest rates", "Floods in {}"]
     posts = [post(str(n), 6, text.format(place)) for n, text in enumerate(texts)]
     take_in(home, write_batch(tmp_path / "b", news=MINE, twitter=posts))
@@ -254,16 +252,6 @@ def test_the_order_of_records_does_not_matter(make_home, tmp_path):
     assert results[0] == results[1]
 
 
-def test_an_earlier_revision_whose_run_died_is_aligned_first(home, tmp_path):
-    for name, news in (("dead", BRIDGE), ("broken", ["{oops"])):
-        folder = write_batch(tmp_path / name, news=news)
-        back_up(home, batches.accept(home, folder, scan(folder).signature, "round"))
-    take_in(home, write_batch(tmp_path / "next", news=MINE))
-    causes = [row.cause for row in home.db.all(sa.select(T_Bind_Change).order_by(T_Bind_Change.c.id))]
-    assert [cause.split()[-1] for cause in causes] == ["dead"] * 3 + ["next"] * 2
-    assert batches.find(home, "broken").state == "failed"
-
-
 def test_removal_repairs_events_and_reverts_shared_sources(any_home, tmp_path):
     take_in(any_home, write_batch(tmp_path / "one", news=[BRIDGE[0], MINE[0]]))
     before = export(any_home, "sources"), events_by_id(any_home)
@@ -288,8 +276,8 @@ def test_spellings_of_an_entity_are_one_row_and_aliases_apply_on_backfill(home, 
     assert len(entities["Q212"]["source_ids"]) == 3
     assert len(entities["Q900000001"]["source_ids"]) == 1
 
-    replace_user_aliases(home, [Alias("Zorblat", "Q900000001", "Zorblat Agency", "organisation")])
-    revisions.derive_batch(home, "b")
+    replace_user_aliases(home.db, [Alias("Zorblat", "Q900000001", "Zorblat Agency", "organisation")])
+    materialise(home, "b", "t_derived")
     assert [len(e["source_ids"]) for e in export(home, "entities") if "Zorblat" in e["name"]] == [2]
 
 

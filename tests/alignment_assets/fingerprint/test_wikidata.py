@@ -7,16 +7,16 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 import sqlalchemy as sa
 
-from alignment_assets.events.removal import remove_batch
 from alignment_assets.fingerprint import wikidata
 from alignment_assets.fingerprint.model import Alias
 from eventalign.cli.reports import full_status
 from eventalign.maintenance.audit import audit
+from eventalign.maintenance.withdrawal import remove_batch
 from eventalign.orchestration import runs
 from resources.errors import UnavailableError, UserError
 from resources.mysql.schema import T_Alias
 from resources.settings import Settings
-from tests.driving import export, write_batch
+from tests.driving import export, only, write_batch
 
 # Invented items: id -> name, a telling property, articles.
 ITEMS = {
@@ -131,15 +131,15 @@ def test_a_batch_is_ingested_without_wikidata_and_its_names_are_asked_later(mock
     news = {"id": "a", "title": "New pier opens", "text": "The mayor, Ann Quill, opened the pier. Ann Quill spoke."}
     mock.faults = [fault] * 100
     with runs.open_round(home) as this_round:
-        assert this_round.ingest(write_batch(tmp_path / "first", news=[news])).failure is None
+        assert only(this_round.ingest([write_batch(tmp_path / "first", news=[news])])).failure is None
         assert len(mock.queries) <= wikidata.ATTEMPTS
         assert "1 sources wait for Wikidata" in full_status(home)["first"]["note"]
         assert [entity["qid"] for entity in export(home, "entities")] == [None]
         mock.faults = []
         if later == "batch":
-            this_round.ingest(write_batch(tmp_path / "second", news=[{"id": "b", "title": "Rates rise again"}]))
+            only(this_round.ingest([write_batch(tmp_path / "second", news=[{"id": "b", "title": "Rates rise again"}])]))
         else:
-            this_round.backfill("first")
+            only(this_round.backfill(["first"]))
     assert [entity["qid"] for entity in export(home, "entities")] == ["Q901"]
     assert "ANN QUILL" in str([event["entities"] for event in export(home, "events")])
     assert "Wikidata" not in full_status(home)["first"]["note"]

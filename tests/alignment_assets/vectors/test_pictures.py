@@ -19,7 +19,7 @@ from preprocessing_assets.sources.pictures.stills import read_stills
 from resources.models.image import image_encoder, query_encoder
 from resources.mysql.schema import T_Picture, T_Source
 from tests.drawn_media import encode, write_video
-from tests.driving import events_by_id, take_in, write_batch
+from tests.driving import events_by_id, only, take_in, write_batch
 from tests.tiny_clip import draw_shape
 
 TIME = "2024-03-05T08:00:00Z"
@@ -60,7 +60,7 @@ def test_pictures_wait_for_the_weights_and_a_backfill_completes_them(make_home, 
     write_video(folder / "twitter-a/b.mp4", scenes)
 
     with runs.open_round(home) as first:
-        assert first.ingest(folder).failure is None
+        assert only(first.ingest([folder])).failure is None
     events = events_by_id(home)
     assert events["n0"] == events["n1"] is not None
     assert [(row.original_id, row.frame) for row in pictures(home)] == [("1", 0), ("2", 1), ("2", 2)]
@@ -69,14 +69,17 @@ def test_pictures_wait_for_the_weights_and_a_backfill_completes_them(make_home, 
 
     shutil.copytree(clip, model)
     with runs.open_round(home) as second:
-        assert second.backfill("b").failure is None
+        assert only(second.backfill(["b"])).failure is None
     assert full_status(home)["b"]["pictures_waiting"] == 0
     rows = pictures(home)
     queries = query_encoder(str(model))(["red circle", "蓝色方形", "green triangle"])
     for row, query in zip(rows, queries, strict=True):
         [(found, score)] = home.vectors.search("pictures", str(model), query, 1)
         assert (found, score) == (row.id, pytest.approx(np.frombuffer(row.vector, np.float16) @ query, abs=1e-3))
-    assert (represent_pictures(home, "b"), pictures(home)) == (0, rows)
+    assert (
+        represent_pictures(home.db, home.archive, home.vectors, home.image_model, home.settings, "b"),
+        pictures(home),
+    ) == (0, rows)
 
 
 def test_the_same_photo_binds_a_post_without_clip(make_home, tmp_path):
@@ -153,7 +156,7 @@ def test_a_thin_strip_is_cut_to_its_middle_before_clip_enlarges_it(make_home, tm
         sizes.append(images[0].size)
         return encode_images(images)
 
-    monkeypatch.setattr("alignment_assets.vectors.pictures.image_encoder", lambda name: watched)
+    monkeypatch.setattr("resources.models.image.image_encoder", lambda name: watched)
     home = make_home(image_model=str(clip))
     take_in(home, batch_with(tmp_path / "b", {"a.png": encode(strip)}, twitter=[post("1", "a.png")]))
     [row] = pictures(home)
@@ -168,7 +171,7 @@ def test_a_file_that_posts_share_is_embedded_once(make_home, tmp_path, clip, mon
         seen.extend(images)
         return encode_images(images)
 
-    monkeypatch.setattr("alignment_assets.vectors.pictures.image_encoder", lambda name: watched)
+    monkeypatch.setattr("resources.models.image.image_encoder", lambda name: watched)
     home = make_home(image_model=str(clip))
     images = {f"{colour}.png": encode(draw_shape(colour, "circle")) for colour in ("red", "blue")}
     tweets = [post("1", "red.png"), post("2", "blue.png"), post("3", "red.png")]
@@ -179,9 +182,9 @@ def test_a_file_that_posts_share_is_embedded_once(make_home, tmp_path, clip, mon
 
 
 def test_a_batch_without_pictures_never_asks_for_the_model(home, tmp_path, monkeypatch):
-    monkeypatch.setattr("alignment_assets.vectors.pictures.image_encoder", pytest.fail)
+    monkeypatch.setattr("resources.models.image.image_encoder", pytest.fail)
     batch = take_in(home, write_batch(tmp_path / "b", news=[{"id": "1", "text": FLOOD[0]}]))
-    assert represent_pictures(home, batch) == 0
+    assert represent_pictures(home.db, home.archive, home.vectors, home.image_model, home.settings, batch) == 0
 
 
 def bits_apart(*images):

@@ -7,7 +7,7 @@ import pytest
 import sqlalchemy as sa
 
 from alignment_assets.events import corrections
-from alignment_assets.events.removal import remove_batch
+from eventalign.maintenance.withdrawal import remove_batch
 from preprocessing_assets.wash import rounds
 from resources.home import open_home
 from resources.models.image import DEFAULT_MODEL
@@ -22,15 +22,15 @@ def lived_in(tmp_path_factory):
     folder = tmp_path_factory.mktemp("lived_in")
     with open_home(load_settings(folder / "home")) as home:
         take_in(home, write_batch(folder / "first", news=[*FLOOD, "{broken"], twitter=POSTS))
-        rounds.take_next(home)
-        rounds.finish(home, "done")
-        rounds.take_next(home)
+        rounds.take_next(home.db, home.settings)
+        rounds.finish(home.db, home.settings, "done")
+        rounds.take_next(home.db, home.settings)
         take_in(home, write_batch(folder / "second 批", news=[FLOOD[0], *OTHERS]))
         take_in(home, write_batch(folder / "first", news=[FLOOD[1] | {"title": "Dunmore flooded"}, "{broken"]))
         take_in(home, write_batch(folder / "gone", news=[{"id": "x", "title": "Mayor opens the Tarn bridge"}]))
         remove_batch(home, "gone")
         events = events_by_id(home)
-        corrections.merge(home, [events["choir"], events["comet"]], "an analyst")
+        corrections.merge(home.db, home.text_model, [events["choir"], events["comet"]], "an analyst")
         source_id = home.db.scalar(sa.select(T_Source.c.source_id).where(T_Source.c.original_id == "1"))
         vectors = np.eye(4, dtype=np.float16)[:1]
         with home.db.write() as connection:  # as the image model would leave it

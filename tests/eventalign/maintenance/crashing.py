@@ -100,7 +100,7 @@ def exports(variables):
     with open_home(type(settings)(**dict(settings) | {"database_url": url})) as home:
         for name, (read, _) in TABLES.items():
             digest = hashlib.sha256()
-            for line in json_lines(read(home)):
+            for line in json_lines(read(home.db)):
                 digest.update(line)
             hashes[name] = digest.hexdigest()
     return hashes

@@ -1,6 +1,7 @@
 """The audit finds each kind of damage and no work in progress, and repair mends what can be mended."""
 
 import json
+import re
 import shutil
 
 import numpy as np
@@ -8,12 +9,13 @@ import pytest
 import sqlalchemy as sa
 from click.testing import CliRunner
 
-from alignment_assets.events.removal import remove_batch
 from eventalign.cli import cli
 from eventalign.definitions import build_definitions
 from eventalign.maintenance.audit import audit
 from eventalign.maintenance.backups import make_backup
 from eventalign.maintenance.repair import plan
+from eventalign.maintenance.withdrawal import remove_batch
+from eventalign.orchestration.runs import open_resources
 from resources.mysql.database import Database
 from resources.mysql.schema import T_Store, T_Vector_Space
 from tests.driving import command, export, take_in, write_batch
@@ -162,7 +164,12 @@ def test_changes_after_the_snapshot_are_no_damage(home, tmp_path, monkeypatch):
 
 def test_the_operations_are_dagster_jobs(home):
     def succeeds(job):
-        return build_definitions(home).resolve_job_def(job).execute_in_process(raise_on_error=False).success
+        return (
+            build_definitions()
+            .resolve_job_def(job)
+            .execute_in_process(raise_on_error=False, resources=open_resources(home))
+            .success
+        )
 
     shutil.rmtree(home.settings.home / "milvus")
     assert [succeeds(job) for job in ("audit", "reindex", "audit", "backup")] == [False, True, True, True]
@@ -172,11 +179,13 @@ def test_the_operations_are_dagster_jobs(home):
 def test_a_report_that_cannot_be_saved_changes_no_verdict(home):
     (home.settings.home / "reports").write_text("in the way")
     assert "The report was not saved" in command("audit").stderr
-    job = build_definitions(home).resolve_job_def("audit")
+    job = build_definitions().resolve_job_def("audit")
     assert job.execute_in_process().success
     next((home.settings.home / "resource_target/first").rglob("*.bcp")).write_text("rotten")
     [failure] = job.execute_in_process(raise_on_error=False).get_step_failure_events()
-    assert "These checks failed" in failure.step_failure_data.error.message
+    assert re.search(
+        r"archive_matches_checksums fails for 1: first/\w+/.*\.bcp", failure.step_failure_data.error.message
+    )
 
 
 def test_an_audit_that_cannot_start_is_not_taken_for_damage(home):

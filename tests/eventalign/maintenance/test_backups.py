@@ -7,11 +7,11 @@ from contextlib import closing
 import pytest
 import sqlalchemy as sa
 
-from alignment_assets.events.removal import remove_batch
 from eventalign.maintenance import backups, restoring, transfer
 from eventalign.maintenance.audit import audit
 from eventalign.maintenance.backups import list_backups, make_backup
 from eventalign.maintenance.restoring import restore
+from eventalign.maintenance.withdrawal import remove_batch
 from preprocessing_assets.wash import rounds
 from resources.errors import UserError
 from resources.milvus.lite import reach_lite
@@ -22,14 +22,14 @@ from tests.servers import new_database
 
 
 def test_a_home_survives_a_round_trip_through_every_database(home, make_home, tmp_path, mysql, postgresql):
-    before, item = everything(home), rounds.take_next(home)
+    before, item = everything(home), rounds.take_next(home.db, home.settings)
     for name, url in ("mysql", new_database(mysql)), ("postgresql", new_database(postgresql)), ("sqlite", ""):
         backup, _ = make_backup(home)
         os.environ["EVENTALIGN_DATABASE_URL"] = url
         restore(backup.parent, tmp_path / name)
         home = make_home(name)
         assert (home.db.kind, audit(home).status, everything(home)) == (name, "passed", before)
-    assert rounds.take_next(home) == item
+    assert rounds.take_next(home.db, home.settings) == item
     assert home.settings.wash_path.read_bytes() == (tmp_path / "home/wash.json").read_bytes()
     listings = [sorted(path.name for path in (tmp_path / name).glob("*/first/*.sha256")) for name in ("home", "sqlite")]
     assert listings[0] == listings[1] != []

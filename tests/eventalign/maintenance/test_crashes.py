@@ -18,10 +18,10 @@ import pytest
 import sqlalchemy as sa
 from pymilvus import MilvusException
 
-from preprocessing_assets import batches, steps
+from preprocessing_assets import batches
 from resources.errors import UnavailableError
 from resources.milvus.vectors import SHARD
-from tests.driving import write_batch
+from tests.driving import retry_at_once, write_batch
 from tests.eventalign.maintenance.crashing import Command, exports, kill_ingest, new_home, recover, serving, undisturbed
 from tests.eventalign.maintenance.records import FLOOD, OTHERS, POSTS
 from tests.servers import free_port, new_database, wait_for
@@ -90,7 +90,7 @@ def stop_at_the_second_batch(stop):
             stop()
 
     sa.event.listen(sa.Engine, "before_cursor_execute", watch)
-    steps.FIRST_WAIT = 0
+    retry_at_once()
 
 
 def refuse():
@@ -115,7 +115,7 @@ def test_a_command_that_is_run_again_goes_on_with_its_round(tmp_path, command, s
 
 def fill_disk_at(size):
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
-    steps.FIRST_WAIT = 0
+    retry_at_once()
 
 
 def test_a_full_disk_is_named_and_survived(tmp_path, plain):
@@ -136,7 +136,7 @@ def fill_disk_in_dagsters_log(event, times):
             raise sqlite3.OperationalError("database or disk is full")
 
     sa.event.listen(sa.Engine, "do_execute", refuse)
-    steps.FIRST_WAIT = 0
+    retry_at_once()
 
 
 def test_a_disk_that_fills_during_dagsters_bookkeeping_is_named_and_survived(tmp_path, plain):
@@ -161,7 +161,7 @@ def lose_database_before(words):
                         each.shutdown(socket.SHUT_RDWR)
 
     sa.event.listen(sa.Engine, "before_cursor_execute", cut)
-    steps.FIRST_WAIT = 0
+    retry_at_once()
 
 
 def test_a_lost_connection_is_named_and_survived(tmp_path, plain, mysql):
@@ -179,8 +179,8 @@ def test_whoever_has_lost_a_lock_with_its_connection_cannot_write(make_home, mys
         holder = sa.func.is_used_lock(name)
         connection.exec_driver_sql(f"KILL {connection.scalar(sa.select(holder))}")
         with pytest.raises(UnavailableError, match="held a lock"):
-            batches.update(home, "late", state="stable")
-    assert batches.status(home) == {}
+            batches.update(home.db, "late", state="stable")
+    assert batches.status(home.db, home.settings) == {}
 
 
 def test_a_deleted_milvus_folder_is_named_and_survived(home, tmp_path):

@@ -15,7 +15,7 @@ from preprocessing_assets import batches
 from preprocessing_assets.wash import rounds
 from resources.errors import UserError
 from resources.mysql.schema import T_Revision, T_Round, T_Source, T_Store
-from tests.driving import SAMPLE, export, take_in, write_batch
+from tests.driving import SAMPLE, export, only, take_in, write_batch
 from tests.eventalign.maintenance.crashing import Command
 from tests.eventalign.maintenance.records import OTHERS, everything, run_sql
 from tests.servers import new_database
@@ -51,7 +51,7 @@ def test_everything_arrives_and_the_pipeline_goes_on(home, url, make_home, tmp_p
     assert (report["tables"]["T_Source"]["rows"], report["resumed"]) == (6, False)
     assert report["free_bytes"] > report["needed_bytes"]
     with pytest.raises(UserError, match="has moved"):
-        rounds.take_next(home)
+        rounds.take_next(home.db, home.settings)
     with pytest.raises(UserError, match="has moved"):
         migrate(home, url)
 
@@ -64,10 +64,10 @@ def test_everything_arrives_and_the_pipeline_goes_on(home, url, make_home, tmp_p
     assert moved.db.scalar(sa.select(T_Source.c.details).filter_by(number=1)) == awkward
     assert audit(moved).status == "passed"
     with runs.open_round(moved) as this_round:
-        assert this_round.backfill("first").failure is None
+        assert only(this_round.backfill(["first"])).failure is None
         assert set(this_round.instance.get_dynamic_partitions("batches")) == {"first", "second 批"}
         assert everything(moved) == before
-        assert this_round.ingest(write_batch(tmp_path / "new", website=OTHERS)).failure is None
+        assert only(this_round.ingest([write_batch(tmp_path / "new", website=OTHERS)])).failure is None
     # The removed batch had revision 4 and source 7, which must not be given out again.
     assert moved.db.scalar(sa.select(T_Revision.c.revision).filter_by(batch="new")) == 5
     assert moved.db.scalar(sa.select(sa.func.min(T_Source.c.number)).filter_by(batch="new")) == 8
@@ -82,12 +82,12 @@ def test_an_interrupted_target_is_unusable_and_resumes_only_from_the_same_source
     with pytest.raises(UserError, match="something else"):
         migrate(make_home("stranger"), url)
 
-    batches.update(home, "first", reason="changed meanwhile")
+    batches.update(home.db, "first", reason="changed meanwhile")
     interrupt(home, url, monkeypatch, "publish")  # the old file is closed by now
     with pytest.raises(UserError, match="has moved"):
-        rounds.take_next(home)
+        rounds.take_next(home.db, home.settings)
     assert migrate(home, url)["resumed"]
-    assert batches.find(make_home(database_url=url), "first").reason == "changed meanwhile"
+    assert batches.find(make_home(database_url=url).db, "first").reason == "changed meanwhile"
 
 
 def test_a_copy_that_differs_is_not_published(home, mysql, make_home, monkeypatch):
@@ -97,7 +97,7 @@ def test_a_copy_that_differs_is_not_published(home, mysql, make_home, monkeypatc
         connection.execute(T_Round.update().filter_by(id=1).values(round="tampered"))
     with pytest.raises(UserError, match="T_Round reads back differently"):
         migrate(home, url)
-    rounds.take_next(home)
+    rounds.take_next(home.db, home.settings)
     migrate(home, url)
 
 
@@ -120,11 +120,11 @@ def test_a_target_with_data_or_without_space_is_refused(home, url, make_home, mo
         with pytest.raises(UserError, match="needs about"):
             migrate(home, url)
     other = make_home("other", database_url=url)
-    batches.update(other, "theirs", state="stable")
+    batches.update(other.db, "theirs", state="stable")
     with pytest.raises(UserError, match="already holds data"):
         migrate(home, url)
-    batches.update(other, "theirs", state="failed")
-    rounds.take_next(home)
+    batches.update(other.db, "theirs", state="failed")
+    rounds.take_next(home.db, home.settings)
 
 
 def test_a_row_that_the_target_cannot_hold_is_named(home, url):

@@ -11,7 +11,8 @@ from safetensors.numpy import save_file
 from eventalign.maintenance import reindex as reindexing
 from eventalign.maintenance.audit import audit
 from eventalign.maintenance.reindex import reindex
-from eventalign.search.indexing import catch_up, count_waiting
+from eventalign.search.background import catch_up
+from eventalign.search.indexing import count_waiting
 from resources.errors import UnavailableError, UserError
 from resources.milvus.lite import reach_lite
 from resources.models.text import model_folder
@@ -70,7 +71,7 @@ def test_passages_are_embedded_again_only_for_another_model(home, make_home):
     renamed = make_home(text_model=str(model_folder(home.settings.text_model)))
     assert reindex(renamed)["passages"] == 6
     assert not renamed.vectors.ids("passages") & {passage.id for passage in passages}
-    assert (count_waiting(renamed), audit(renamed).status) == (0, "passed")
+    assert (count_waiting(renamed.db), audit(renamed).status) == (0, "passed")
 
 
 def test_nothing_is_dropped_for_an_image_model_that_cannot_be_had(home, make_home, tmp_path, monkeypatch):
@@ -79,7 +80,7 @@ def test_nothing_is_dropped_for_an_image_model_that_cannot_be_had(home, make_hom
         reindex(changed)
     assert audit(changed).status == "passed"
 
-    monkeypatch.setattr(reindexing, "image_encoder", lambda name: None)  # it goes away after the check
+    monkeypatch.setattr("resources.models.image.image_encoder", lambda name: None)  # it goes away after the check
     assert reindex(changed)["pictures"] == 0
     assert changed.db.scalar(sa.select(T_Picture.c.vector)) is None
 

@@ -18,7 +18,7 @@ from preprocessing_assets import batches
 from resources.errors import UnavailableError
 from resources.mysql.schema import T_Alias
 from tests.alignment_assets.stories import BRIDGE, MINE, report
-from tests.driving import export, take_in, write_batch
+from tests.driving import export, only, take_in, write_batch
 from tests.eventalign.papers.lists import preprint, write
 
 PAGE = {
@@ -79,7 +79,7 @@ def test_a_deleted_upload_and_collection_are_nowhere(any_home):
     files = {"xylophone.md": text, "xylophone.pdf": b"broken"}
     documents = [upload(home, "Zyzzyva", name, io.BytesIO(content)) for name, content in files.items()]
     with runs.open_round(home) as this_round:
-        assert [bool(this_round.backfill(document.batch).failure) for document in documents] == [False, True]
+        assert [bool(only(this_round.backfill([document.batch])).failure) for document in documents] == [False, True]
     refresh_keywords(home)
     removal.delete_document(home, documents[0].document_id)
     assert traces(home, ["quagga", "xylophone.md"]) == []
@@ -102,9 +102,9 @@ def test_a_purge_that_a_reader_holds_up_says_so_and_is_finished_later(home, tmp_
         reader.execute("BEGIN").execute("SELECT * FROM T_Source").fetchall()
         with pytest.raises(UnavailableError, match="still reading"):
             removal.remove(home, "b", purge=True)
-    assert "purge is unfinished" in batches.find(home, "b").reason
+    assert "purge is unfinished" in batches.find(home.db, "b").reason
     removal.remove(home, "b", purge=True)
-    assert "unfinished" not in batches.find(home, "b").reason
+    assert "unfinished" not in batches.find(home.db, "b").reason
     assert traces(home) == []
 
 

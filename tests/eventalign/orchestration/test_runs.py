@@ -17,7 +17,7 @@ from preprocessing_assets.batches.scanning import scan
 from preprocessing_assets.sources import documents
 from resources.errors import UnavailableError
 from resources.mysql.schema import T_Attempt, T_Bind_Change, T_Derived, T_Event_Change, T_Round
-from tests.driving import SAMPLE, export, take_in, write_batch
+from tests.driving import SAMPLE, export, only, take_in, write_batch
 from tests.resources.workers import faults
 
 NEWS = [{"id": "1", "title": "Dam gates opened at Orra"}, {"id": "2", "title": "Choir wins a national prize"}]
@@ -30,7 +30,7 @@ def everything(home):
 
 def test_the_sample_goes_through_and_a_backfill_changes_nothing(any_home):
     with runs.open_round(any_home) as first:
-        assert first.ingest(SAMPLE).failure is None
+        assert only(first.ingest([SAMPLE])).failure is None
         checks = first.instance.get_records_for_run(
             first.instance.get_runs()[0].run_id, of_type=dg.DagsterEventType.ASSET_CHECK_EVALUATION
         )
@@ -44,8 +44,8 @@ def test_the_sample_goes_through_and_a_backfill_changes_nothing(any_home):
 
     before = everything(any_home)
     with runs.open_round(any_home) as second:
-        assert second.backfill("sample") == runs.Outcome("sample", None, [])
-        assert second.ingest(SAMPLE) == runs.Outcome("sample", None, [])
+        assert only(second.backfill(["sample"])) == runs.Outcome("sample", None, [])
+        assert only(second.ingest([SAMPLE])) == runs.Outcome("sample", None, [])
     assert everything(any_home) == before
 
 
@@ -54,8 +54,8 @@ def test_no_text_of_a_source_enters_dagsters_history(home, tmp_path):
     broken = '{"text": "Zanzibar'
     good, bad = write_batch(tmp_path / "good", news=[secret, broken]), write_batch(tmp_path / "bad", news=[broken])
     with runs.open_round(home) as this_round:
-        assert this_round.ingest(good).failure is None
-        assert "broken or cut-off JSON" in this_round.ingest(bad).failure
+        assert only(this_round.ingest([good])).failure is None
+        assert "broken or cut-off JSON" in only(this_round.ingest([bad])).failure
         assert this_round.job.execute_in_process(instance=this_round.instance, partition_key="good").success
         [source] = export(home, "sources")
     history = b"".join(path.read_bytes() for path in (home.settings.home / "dagster").rglob("*.db*")).lower()
@@ -65,14 +65,14 @@ def test_no_text_of_a_source_enters_dagsters_history(home, tmp_path):
 
 def test_assets_can_be_materialised_in_any_order(home, tmp_path):
     folder = write_batch(tmp_path / "b", news=NEWS)
-    batches.accept(home, folder, scan(folder).signature, "round")
+    batches.accept(home.db, folder, scan(folder).signature, "round")
     resources = build_definitions(home).resources
     with dg.DagsterInstance.ephemeral() as instance:
-        sync_partitions(instance, home)
+        sync_partitions(instance, home.db)
         for asset in [*reversed(INGEST), events_and_bindings, *INGEST[1:3]]:
             assert dg.materialize([asset], resources=resources, instance=instance, partition_key="b").success
     assert all(row["event_id"] for row in export(home, "bindings"))
-    assert batches.find(home, "b").state == "ingested"
+    assert batches.find(home.db, "b").state == "ingested"
 
 
 @pytest.mark.parametrize("stages", [2, 4, 5])
@@ -80,10 +80,10 @@ def test_alignment_does_what_the_stages_left_of_a_revision(home, tmp_path, stage
     folder = write_batch(tmp_path / "b", news=NEWS)
     take_in(home, folder)
     write_batch(folder, news=[NEWS[0] | {"title": "Ferry runs aground off Tarn"}])
-    batches.accept(home, folder, scan(folder).signature, "round")
+    batches.accept(home.db, folder, scan(folder).signature, "round")
     resources = build_definitions(home).resources
     with dg.DagsterInstance.ephemeral() as instance:
-        sync_partitions(instance, home)
+        sync_partitions(instance, home.db)
         for assets in (INGEST[:stages], [events_and_bindings]):
             assert dg.materialize(assets, resources=resources, instance=instance, partition_key="b").success
     assert "ferry" in " ".join(words for (words,) in home.db.all(sa.select(T_Derived.c.words)))
@@ -122,26 +122,26 @@ def test_a_transient_failure_is_tried_three_more_times_and_then_retried_by_hand(
         with monkeypatch.context() as patch:
             patch.setattr(home.vectors, "upsert", refuse)
             patch.setattr("preprocessing_assets.steps.FIRST_WAIT", 0)
-            assert this_round.ingest(write_batch(tmp_path / "b", news=NEWS)).failure == "Milvus is away."
+            assert only(this_round.ingest([write_batch(tmp_path / "b", news=NEWS)])).failure == "Milvus is away."
         assert len(calls) == 4
-        assert this_round.retry("b").failure is None
+        assert only(this_round.retry(["b"])).failure is None
     assert len(json.loads(home.settings.wash_path.read_bytes())) == 2
 
 
 def test_a_damaged_archive_fails_the_backfill(home, tmp_path):
     with runs.open_round(home) as this_round:
-        this_round.ingest(write_batch(tmp_path / "b", news=NEWS))
+        only(this_round.ingest([write_batch(tmp_path / "b", news=NEWS)]))
         next((home.settings.home / "resource_target").rglob("records.bcp")).write_text("other")
-        assert "damaged" in this_round.backfill("b").failure
+        assert "damaged" in only(this_round.backfill(["b"])).failure
     assert len(export(home, "sources")) == 2
 
 
 @pytest.mark.parametrize("name", ["a|b,[c]", "wait...", "100%25", "tab\there", "新闻 1"])
 def test_any_folder_name_makes_a_partition(home, name):
-    batches.update(home, name, state="stable")
+    batches.update(home.db, name, state="stable")
     for key in possible_keys(name):
         assert dg.StaticPartitionsDefinition([key]).get_partition_keys() == [key]
-        assert batch_name(home, key) == name
+        assert batch_name(home.db, key) == name
 
 
 def test_a_command_that_finished_opens_a_new_round_next_time(make_home, tmp_path):
@@ -158,9 +158,9 @@ def test_a_bug_in_a_worker_fails_the_batch_and_is_not_blamed_on_the_file(home, t
     with runs.open_round(home) as this_round:
         with monkeypatch.context() as patch:
             patch.setitem(documents._TEXT_READERS, ".txt", faults.misspelt)
-            failure = this_round.ingest(tmp_path / "b").failure
+            failure = only(this_round.ingest([tmp_path / "b"])).failure
         assert failure.startswith("eventalign itself failed on note.txt (AttributeError: ")
         assert export(home, "rejects") == []
         assert "in misspelt" in str(this_round.instance.all_logs(this_round.instance.get_runs()[0].run_id))
-        assert this_round.retry("b").failure is None
+        assert only(this_round.retry(["b"])).failure is None
     assert len(export(home, "sources")) == 1

@@ -16,11 +16,11 @@ import yaml
 from dagster._core.definitions.job_base import InMemoryJob
 from dagster._core.execution.api import execute_run
 
-from alignment_assets.events.removal import remove_batch
 from alignment_assets.events.revisions import EVENTS_LOCK
 from alignment_assets.matching.scorer import load_scorer
 from eventalign.definitions import build_definitions
 from eventalign.maintenance.audit import audit
+from eventalign.maintenance.withdrawal import remove_batch
 from eventalign.orchestration import broker, executor, runs
 from eventalign.orchestration.instance import open_instance
 from eventalign.orchestration.overlap import overlapped
@@ -31,7 +31,7 @@ from preprocessing_assets.batches.partitions import sync_partitions
 from preprocessing_assets.batches.scanning import scan
 from resources.errors import UnavailableError, UserError
 from resources.mysql.schema import T_Revision
-from tests.driving import COMMAND, SAMPLE, command, events_by_id, export, take_in, write_batch
+from tests.driving import COMMAND, SAMPLE, command, events_by_id, export, only, take_in, write_batch
 from tests.eventalign.newsroom import FIRE, FLOOD, STRIKE
 from tests.servers import free_port, new_bucket, new_database, program, running, wait_for
 
@@ -139,9 +139,9 @@ def a_worker_that_would_change_results_refuses(shared, make_home, tmp_path):
     scorer.layers[-1][1][:] += 1
     scorer.save(tmp_path / "scorer.json")
     with runs.open_round(make_home(scorer=tmp_path / "scorer.json")) as this_round:
-        assert "has another scorer" in this_round.backfill("z", realign=True).failure
+        assert "has another scorer" in only(this_round.backfill(["z"], realign=True)).failure
     command("retry", "z")
-    assert batches.find(shared, "z").state == "ingested"
+    assert batches.find(shared.db, "z").state == "ingested"
 
 
 def a_passing_failure_is_retried_and_one_asset_runs_alone(shared, workers, tmp_path, monkeypatch):
@@ -150,18 +150,18 @@ def a_passing_failure_is_retried_and_one_asset_runs_alone(shared, workers, tmp_p
     def back_up_later(home, batch):
         if failures:
             raise failures.pop()
-        return back_up(home, batch)
+        return back_up(home.db, home.archive, batch)
 
     monkeypatch.setattr("preprocessing_assets.assets.back_up", back_up_later)
-    batches.accept(shared, folder := story(tmp_path, "partly"), scan(folder).signature, "round")
+    batches.accept(shared.db, folder := story(tmp_path, "partly"), scan(folder).signature, "round")
     chosen = frozenset(map(dg.AssetKey, ["raw_backup", "t_source"]))
     job = build_definitions(shared).resolve_implicit_global_asset_job_def().get_subset(asset_selection=chosen)
     with open_instance(shared) as instance:  # as from Dagster's UI
-        sync_partitions(instance, shared)
+        sync_partitions(instance, shared.db)
         run = instance.create_run_for_job(job, asset_selection=chosen, tags={"dagster/partition": "partly"})
         assert execute_run(InMemoryJob(job), run, instance).success and not failures
     assert "t_source of partly" in "".join(one.log() for one in workers)
-    assert [(row.read, row.aligned) for row in batches.revisions(shared, "partly")] == [(len(FIRE), False)]
+    assert [(row.read, row.aligned) for row in batches.revisions(shared.db, "partly")] == [(len(FIRE), False)]
     remove_batch(shared, "partly", purge=True)
 
 
@@ -170,7 +170,7 @@ def the_sensor_s_runs_go_to_the_workers(shared, workers):
     story(shared.settings.receive_dir, "dropped")
     ports = free_port(), free_port()
     with running([COMMAND, "serve", "--port", str(ports[0]), "--dagster-port", str(ports[1])], ports[0]):
-        wait_for(lambda: "dropped" in [row.batch for row in batches.in_state(shared, "ingested", "failed")], 300)
+        wait_for(lambda: "dropped" in [row.batch for row in batches.in_state(shared.db, "ingested", "failed")], 300)
     assert events_by_id(shared)["dropped0"] and "dropped0" in shared.settings.wash_path.read_text()
     assert "events_and_bindings of dropped" in "".join(one.log() for one in workers)
     config = yaml.safe_load((shared.settings.home / "dagster" / "dagster.yaml").read_bytes())

@@ -46,10 +46,10 @@ def write(folder, files):
 def deliver(home, batch, files):
     """Take in a batch of {file: records or bytes}, check that all is sound, and return its last revision's counts."""
     take_in(home, write(home.settings.home.parent / "batches" / batch, files))
-    update_catalogue(home)
+    update_catalogue(home.db)
     assert not damage(home)
-    assert not unaccounted_revisions(home, batch)
-    return tuple(getattr(batches.revisions(home, batch)[-1], name) for name in batches.COUNTS)
+    assert not unaccounted_revisions(home.db, batch)
+    return tuple(getattr(batches.revisions(home.db, batch)[-1], name) for name in batches.COUNTS)
 
 
 def damage(home):

@@ -9,6 +9,7 @@ import dagster as dg
 import pytest
 
 from eventalign.definitions import build_definitions
+from eventalign.orchestration.runs import open_resources
 from eventalign.papers import arxiv as client
 from eventalign.papers import collection
 from eventalign.papers.arxiv import open_arxiv, spell_query
@@ -25,7 +26,7 @@ from tests.eventalign.papers.mock_arxiv import ERROR, FEED, PAGE
 
 
 def search(home, query="tides", limit=10):
-    with open_arxiv(home) as arxiv:
+    with open_arxiv(home.db, home.settings) as arxiv:
         return arxiv.search(query, limit)
 
 
@@ -115,32 +116,35 @@ def test_collection_crosses_the_year_and_prefers_html(arxiv, home):
     arxiv.add("2501.00003", "2025-01-03T00:00")
     arxiv.add("2502.00001", "2025-02-01T00:00")
     arxiv.fail("/html/2501.00003", body="<html>No HTML for this paper</html>")
-    assert [(batch.papers, batch.without_text) for batch in collect(home, "2412", "2501")] == [(1, 0), (3, 1)]
+    assert [(batch.papers, batch.without_text) for batch in collect(home.db, home.settings, "2412", "2501")] == [
+        (1, 0),
+        (3, 1),
+    ]
     assert documents(home) == ["2412.00001v1.html", "2501.00001v1.pdf", "2501.00003v1.pdf"]
     assert all(scan(batch).promised for batch in received(home))
     assert sorted(home.settings.receive_dir.iterdir()) == received(home)
     arxiv.requests.clear()
-    assert not list(collect(home, "2412", "2501"))
+    assert not list(collect(home.db, home.settings, "2412", "2501"))
     assert (len(arxiv.requests), arxiv.downloads()) == (2, [])
 
 
 def test_a_month_that_wrongly_seems_empty_is_not_written_off(arxiv, home):
     fill(arxiv, 2)
     arxiv.fail("/api", body=FEED.format(0, ""))
-    assert not list(collect(home, "2501", "2501"))
-    assert [batch.papers for batch in collect(home, "2501", "2501")] == [2]
+    assert not list(collect(home.db, home.settings, "2501", "2501"))
+    assert [batch.papers for batch in collect(home.db, home.settings, "2501", "2501")] == [2]
 
 
 def test_one_collection_runs_at_a_time(arxiv, home):
     with home.db.lock(collection.LOCK), pytest.raises(UserError, match="Another collection"):
-        list(collect(home, "2501", "2501"))
+        list(collect(home.db, home.settings, "2501", "2501"))
 
 
 def test_a_collected_paper_is_linked_to_its_text(arxiv, home):
     arxiv.add("astro-ph/0601001", "2006-01-02T14:57")
-    list(collect(home, "0601", "0601"))
+    list(collect(home.db, home.settings, "0601", "0601"))
     take_in(home, *received(home))
-    update_catalogue(home)
+    update_catalogue(home.db)
     paper, (source,) = show_paper(home, "https://arxiv.org/abs/astro-ph/0601001v1"), export(home, "sources")
     assert (paper["source_id"], paper["year"], paper["categories"]) == (source["source_id"], 2006, ["cs.CL", "math.CO"])
     assert paper["structure"]["sections"][0]["url"] == "https://arxiv.org/html/astro-ph/0601001v1#S1"
@@ -160,7 +164,7 @@ def test_nothing_is_lost_to_broken_replies(arxiv, home, monkeypatch):
     arxiv.fail("/html/2501.00002", body=PAGE[:200], Content_Length=5000)
     arxiv.fail("/html/2501.00003", body=PAGE[:200])
     arxiv.fail("/html/2501.00004", 503, times=2)
-    assert sum(batch.papers for batch in collect(home, "2501", "2501")) == 9
+    assert sum(batch.papers for batch in collect(home.db, home.settings, "2501", "2501")) == 9
     assert documents(home) == wanted
     assert all(path.read_text().endswith("</html>") for path in received(home)[0].glob("documents/*"))
     assert max(int(query["start"]) for query in arxiv.queries) == 2
@@ -171,10 +175,10 @@ def test_a_403_stops_at_once_and_the_next_run_goes_on(arxiv, home, monkeypatch):
     wanted = fill(arxiv, 5)
     arxiv.fail("/html/2501.00004", 403)
     with pytest.raises(UserError, match="403"):
-        list(collect(home, "2501", "2501"))
+        list(collect(home.db, home.settings, "2501", "2501"))
     assert (arxiv.requests[-1][0], documents(home)) == ("/html/2501.00004v1", wanted[:2])
     arxiv.requests.clear()
-    list(collect(home, "2501", "2501"))
+    list(collect(home.db, home.settings, "2501", "2501"))
     assert "[202501020800 TO" in arxiv.queries[-1]["search_query"]
     assert (arxiv.downloads(), documents(home)) == (["/html/2501.00004v1", "/html/2501.00005v1"], wanted)
 
@@ -184,8 +188,11 @@ def test_papers_that_fail_wait_and_bar_no_others(arxiv, home, monkeypatch):
     wanted = fill(arxiv, 6)
     for number in (1, 2, 3):
         arxiv.fail(f"/html/2501.0000{number}", 500, times=client.ATTEMPTS)
-    assert [(batch.papers, len(batch.failures)) for batch in collect(home, "2501", "2501")] == [(1, 3), (2, 0)]
-    assert [batch.papers for batch in collect(home, "2501", "2501")] == [3]
+    assert [(batch.papers, len(batch.failures)) for batch in collect(home.db, home.settings, "2501", "2501")] == [
+        (1, 3),
+        (2, 0),
+    ]
+    assert [batch.papers for batch in collect(home.db, home.settings, "2501", "2501")] == [3]
     assert documents(home) == wanted
 
 
@@ -194,14 +201,14 @@ def test_collection_stops_when_arxiv_is_down(arxiv, home):
     arxiv.fail("/html", 503, times=100)
     arxiv.fail("id%3A", 503, times=100)
     with pytest.raises(UnavailableError, match="503"):
-        list(collect(home, "2501", "2501"))
+        list(collect(home.db, home.settings, "2501", "2501"))
     assert len(set(arxiv.downloads())) == collection.FAILURES
 
 
 def test_a_limit_and_another_query_fetch_nothing_twice(arxiv, home):
     wanted = fill(arxiv, 5)
-    assert sum(batch.papers for batch in collect(home, "2501", "2502", limit=2)) == 2
-    assert sum(batch.papers for batch in collect(home, "2501", "2502", "cat:cs.CL")) == 3
+    assert sum(batch.papers for batch in collect(home.db, home.settings, "2501", "2502", limit=2)) == 2
+    assert sum(batch.papers for batch in collect(home.db, home.settings, "2501", "2502", "cat:cs.CL")) == 3
     assert (documents(home), len(arxiv.downloads())) == (wanted, 5)
 
 
@@ -209,16 +216,16 @@ def test_a_paper_that_is_announced_late_is_found(arxiv, home):
     earlier, later = now() - timedelta(days=9), now() - timedelta(days=2)
     for paper, submitted in (("2501.00001", later), ("2501.00002", earlier)):
         arxiv.add(paper, f"{submitted:%Y-%m-%dT%H:%M}")
-        assert [batch.papers for batch in collect(home, f"{earlier:%y%m}", f"{later:%y%m}")] == [1]
+        assert [batch.papers for batch in collect(home.db, home.settings, f"{earlier:%y%m}", f"{later:%y%m}")] == [1]
 
 
 def test_jobs_and_schedule(arxiv, make_home):
     home = make_home(arxiv_query="cat:cs.CL")
-    definitions = build_definitions(home)
+    definitions = build_definitions()
     arxiv.add("2501.00001", f"{now():%Y-%m-%dT%H:%M}")
     assert arxiv_daily.default_status == dg.DefaultScheduleStatus.STOPPED
     with dg.instance_for_test() as instance:
-        request = arxiv_daily(dg.build_schedule_context(instance, now(), resources={"home": home}))
+        request = arxiv_daily(dg.build_schedule_context(instance, now(), resources=open_resources(home)))
     assert definitions.resolve_job_def("arxiv_collect").execute_in_process(request.run_config).success
     assert documents(home) == ["2501.00001v1.html"]
     config = {"ops": {"search_arxiv": {"config": {"query": "tides"}}}}

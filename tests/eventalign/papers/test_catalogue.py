@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from alignment_assets.events.removal import remove_batch
+from eventalign.maintenance.withdrawal import remove_batch
 from eventalign.papers import catalogue
 from eventalign.papers.coverage import by_venue
 from eventalign.papers.queries import show_paper
@@ -63,7 +63,7 @@ def test_order_and_removed_batches_leave_no_trace(make_home, monkeypatch, seed):
     for start in rng.sample(range(0, 24, 8), 3):
         deliver(piecemeal, f"from {start}", {LIST: rng.sample(records[start : start + 8], 8)})
     remove_batch(piecemeal, "from 16")
-    catalogue.update_catalogue(piecemeal)
+    catalogue.update_catalogue(piecemeal.db)
     one, other = ({p["paper_id"]: {r["url"] for r in p["records"]} for p in papers(h)} for h in (whole, piecemeal))
     assert one == other
     assert not damage(piecemeal)

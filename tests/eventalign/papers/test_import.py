@@ -7,8 +7,8 @@ import zipfile
 import pytest
 import sqlalchemy as sa
 
-from alignment_assets.events.removal import remove_batch
 from eventalign.cli.reports import print_dry_run
+from eventalign.maintenance.withdrawal import remove_batch
 from eventalign.orchestration import runs
 from eventalign.papers.catalogue import update_catalogue
 from preprocessing_assets import batches
@@ -89,7 +89,7 @@ def test_an_interrupted_import_resumes(any_home, monkeypatch):
     assert not damage(any_home)
     assert deliver(any_home, "one", files) == (12, 10, 0, 1, 1)
     assert (positions, len(ids(any_home))) == ([0, 3, 6, 6, 9], 10)
-    assert batches.find(any_home, "one").state == "ingested"
+    assert batches.find(any_home.db, "one").state == "ingested"
 
 
 def test_a_newer_reader_maps_again_to_the_same(home, monkeypatch):
@@ -98,7 +98,7 @@ def test_a_newer_reader_maps_again_to_the_same(home, monkeypatch):
     monkeypatch.setattr(paper_records, "PAPER_READER", "newer")
     with home.db.write() as connection:
         connection.execute(T_Revision.update().values(mapped=None))
-    map_batch(home, "one")
+    map_batch(home.db, home.archive, home.settings, "one")
     assert (deliver(home, "one", files), papers(home)) == (counts, before)
 
 
@@ -111,10 +111,10 @@ def test_removal_undoes_a_batch(any_home):
     assert (len(before), ids(home, "measure")) == (2, ["2301.00001"])
     remove_batch(home, "two")
     assert "every_paper_record_is_catalogued" in damage(home)
-    update_catalogue(home)
+    update_catalogue(home.db)
     assert (papers(home), ids(home, "measure"), damage(home)) == (before, [], {})
     remove_batch(home, "one")
-    update_catalogue(home)
+    update_catalogue(home.db)
     tables = [table for name, table in metadata.tables.items() if name.startswith(("T_Paper", "T_Submission"))]
     assert not any(home.db.all(sa.select(table)) for table in tables)
 

@@ -2,11 +2,10 @@ import io
 
 import pytest
 
-from alignment_assets.events.revisions import align_batch
+from eventalign.search.background import catch_up
 from eventalign.search.collections import get_document, upload
-from eventalign.search.indexing import catch_up
 from eventalign.search.search import Query, search
-from preprocessing_assets import batches
+from tests.driving import materialise
 
 
 @pytest.fixture(scope="session")
@@ -24,8 +23,7 @@ def add_document():
 
     def add(home, collection, filename, text):
         document = upload(home, collection, filename, io.BytesIO(text if isinstance(text, bytes) else text.encode()))
-        align_batch(home, document.batch)
-        batches.end_attempt(home, document.batch, "ingested")
+        materialise(home, document.batch)
         return get_document(home, document.document_id)
 
     return add

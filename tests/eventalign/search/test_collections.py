@@ -31,7 +31,7 @@ from resources.errors import UnavailableError, UserError
 from resources.models.transformer import Transformer
 from resources.mysql.columns import metadata
 from resources.mysql.search_schema import T_Document
-from tests.driving import take_in, write_batch
+from tests.driving import only, retry_at_once, take_in, write_batch
 
 TEXT = "# Zoo\n\nA quagga escaped from the zoo on Tuesday."
 
@@ -43,7 +43,7 @@ def notes(home):
 
 def run(home, document):
     with open_round(home) as this_round:
-        this_round.backfill(document.batch)
+        only(this_round.backfill([document.batch]))
     return get_document(home, document.document_id)
 
 
@@ -57,10 +57,10 @@ def test_an_upload_is_a_batch_with_a_manifest_that_the_job_makes_ready(home, not
         pdf.new_page().insert_text((72, 200), line)
     document = upload(home, notes, "C:\\Users\\me\\Zoo.PDF", io.BytesIO(pdf.tobytes()))
     assert (document.status, document.filename) == ("pending", "Zoo.PDF")
-    assert [row.batch for row in batches.in_state(home, "copied")] == [document.batch]
+    assert [row.batch for row in batches.in_state(home.db, "copied")] == [document.batch]
     (manifest,) = (path for path in archived(home) if path.name == "manifest.json")
     assert json.loads(manifest.read_bytes())["files"]["documents/Zoo.PDF"]["size"] == document.size
-    batches.begin_attempt(home, document.batch)
+    batches.begin_attempt(home.db, document.batch)
     assert get_document(home, document.document_id).status == "processing"
 
     ready = run(home, document)
@@ -96,11 +96,11 @@ def test_a_failure_of_passages_is_retried_then_shown_and_the_events_stay(home, n
         raise UnavailableError("The model is out of reach.")
 
     with monkeypatch.context() as patch:
-        patch.setattr(steps, "FIRST_WAIT", 0)
+        retry_at_once(patch.setattr)
         patch.setattr(Transformer, "encode", unavailable)
         failed = run(home, upload(home, notes, "zoo.md", io.BytesIO(TEXT.encode())))
     assert (failed.status, failed.reason, len(calls)) == ("failed", "The model is out of reach.", 4)
-    assert batches.find(home, failed.batch).state == "ingested"
+    assert batches.find(home.db, failed.batch).state == "ingested"
     assert titles(home, "quagga", kind="events")
     assert run(home, retry_document(home, failed.document_id)).status == "ready"
     with pytest.raises(UserError, match="has not failed"):
@@ -109,10 +109,10 @@ def test_a_failure_of_passages_is_retried_then_shown_and_the_events_stay(home, n
 
 def test_a_command_leaves_a_batch_s_passages_and_the_sensor_s_run_makes_them(home, tmp_path):
     with open_round(home) as this_round:
-        this_round.ingest(write_batch(tmp_path / "batch", news=[{"id": "1", "text": TEXT}]))
-        assert waiting(home) == {"batch": 1}
+        only(this_round.ingest([write_batch(tmp_path / "batch", news=[{"id": "1", "text": TEXT}])]))
+        assert waiting(home.db) == {"batch": 1}
         assert this_round.job.execute_in_process(instance=this_round.instance, partition_key="batch").success
-    assert waiting(home) == {}
+    assert waiting(home.db) == {}
 
 
 def test_deleting_a_collection_leaves_no_row_vector_keyword_or_file(any_home, add_document, index):
@@ -169,7 +169,7 @@ def test_a_file_stays_while_another_collection_or_batch_has_it(home, notes, tmp_
 )
 def test_a_name_is_never_a_path(home, notes, name):
     document = upload(home, notes, f"{name}.txt", io.BytesIO(b"text"))
-    folder = Path(home.settings.archive_url, archived_files(home, document.batch)[0].folder)
+    folder = Path(home.settings.archive_url, archived_files(home.db, document.batch)[0].folder)
     assert batch_files(folder) == [f"documents/{document.filename}", "manifest.json"]
     assert folder.parent.name == document.batch
 
@@ -189,7 +189,7 @@ def test_a_refused_upload_leaves_nothing(make_home, collection, name, size, erro
     with pytest.raises(error, match=cause):
         upload(home, collection, name, io.BytesIO(b"x" * size))
     assert not archived(home)
-    assert not batches.status(home)
+    assert not batches.status(home.db, home.settings)
 
 
 @pytest.mark.parametrize("name", ["", "..", "a/b", "a\nb", "x" * 101, " Notes "])

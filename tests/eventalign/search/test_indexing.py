@@ -1,10 +1,11 @@
 import pytest
 import sqlalchemy as sa
 
-from alignment_assets.events.removal import remove_batch
+from eventalign.maintenance.withdrawal import remove_batch
 from eventalign.search import indexing
+from eventalign.search.background import catch_up
 from eventalign.search.collections import create_collection, get_document
-from eventalign.search.indexing import catch_up, embedded_ids, forget_vectors, waiting
+from eventalign.search.indexing import embedded_ids, forget_vectors, waiting
 from resources.errors import UserError
 from resources.models.transformer import Transformer
 from resources.mysql.schema import T_Vector_Space
@@ -31,14 +32,14 @@ def ferry(home, tmp_path):
 
 def test_a_slice_is_bounded_even_within_one_source_and_uploads_go_first(home, ferry, add_document, monkeypatch):
     monkeypatch.setattr(indexing, "SLICE", 3)
-    assert waiting(home) == {"ferry": 3}
+    assert waiting(home.db) == {"ferry": 3}
     assert catch_up(home)
     assert len(embedded(home)) == 3
     create_collection(home, "Notes")
     document = add_document(home, "Notes", "note.txt", "Buy rope.")
     assert catch_up(home)
     assert get_document(home, document.document_id).status == "ready"
-    assert (bool(catch_up(home)), catch_up(home), waiting(home)) == (True, 0, {})
+    assert (bool(catch_up(home)), catch_up(home), waiting(home.db)) == (True, 0, {})
     assert len(done := embedded(home)) == 9
     assert (catch_up(home), embedded(home)) == (0, done)
 
@@ -46,7 +47,7 @@ def test_a_slice_is_bounded_even_within_one_source_and_uploads_go_first(home, fe
 def test_a_changed_source_waits_again_and_its_old_vectors_go(home, ferry, tmp_path, index):
     index(home)
     take_in(home, write_batch(tmp_path / "later", news=[{"id": "1", "text": "The ferry was sold."}]))
-    assert (waiting(home), len(embedded(home))) == ({"later": 1}, 1)
+    assert (waiting(home.db), len(embedded(home))) == ({"later": 1}, 1)
 
 
 def test_a_batch_removed_while_it_is_embedded_leaves_nothing(home, ferry, monkeypatch):
@@ -78,8 +79,8 @@ def test_forgotten_vectors_are_made_again_and_cut_anew_only_for_another_model(ho
     def reset():
         with home.db.write() as connection:
             connection.execute(T_Vector_Space.delete().filter_by(space="passages"))
-        forget_vectors(home)
-        assert waiting(home)
+        forget_vectors(home.db, home.vectors, home.text_model)
+        assert waiting(home.db)
         index(home)
         return embedded(home)
 

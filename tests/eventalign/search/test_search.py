@@ -7,9 +7,9 @@ import sqlalchemy as sa
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from alignment_assets.events.removal import remove_batch
 from alignment_assets.vectors.pictures import represent_pictures
 from eventalign.cli.reports import full_status
+from eventalign.maintenance.withdrawal import remove_batch
 from eventalign.orchestration import runs
 from eventalign.search import search as searching
 from eventalign.search.collections import create_collection
@@ -241,8 +241,8 @@ def test_a_search_does_not_wait_for_an_ingest_that_is_under_way(home, tmp_path, 
     take_in(home, write_batch(tmp_path / "first", news=[article("Zoo", "A quagga escaped.")]))
     warm_up(home)
     folder = write_batch(tmp_path / "second", news=[article("Park", "An okapi escaped.")])
-    back_up(home, batches.accept(home, folder, scan(folder).signature, "round"))
-    map_batch(home, "second")
+    back_up(home.db, home.archive, batches.accept(home.db, folder, scan(folder).signature, "round"))
+    map_batch(home.db, home.archive, home.settings, "second")
     with file_lock(home.settings.home / ".keywords.lock"), home.db.write():
         assert titles(home, "escaped") == ["Zoo"]
     take_in(home, folder)
@@ -261,7 +261,7 @@ def test_words_find_pictures(make_home, tmp_path, clip):
         search(home, Query("blue square", "pictures"))
 
     shutil.copytree(clip, model)
-    represent_pictures(home, "batch")
+    represent_pictures(home.db, home.archive, home.vectors, home.image_model, home.settings, "batch")
     shown = {source_id: shape for source_id, shape in home.db.all(sa.select(*T_Source.c["source_id", "original_id"]))}
     for text, shape in (("blue square", "square"), ("绿色三角形", "triangle")):
         best = search(home, Query(text, "pictures"))[0]

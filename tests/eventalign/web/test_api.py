@@ -170,7 +170,7 @@ def test_batches_show_rejects_and_can_be_retried_and_removed(client, newsroom, t
         ("news-a/records.bcp", 2)
     ]
     assert client.post("/api/batches/late/retry").status_code == 400
-    batches.end_attempt(newsroom, batch, "failed", "The disk is full.")
+    batches.end_attempt(newsroom.db, batch, "failed", "The disk is full.")
     assert items(client, "batches")[0]["note"].startswith("The disk is full.")
     assert "/batches/late/retry" in client.get("/batches").text
     assert client.post("/api/batches/late/retry").json()["state"] == "copied"

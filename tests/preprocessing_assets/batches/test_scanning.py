@@ -25,7 +25,7 @@ def home(make_home):
 
 
 def scans(home, count=3):
-    return [watch(home, "round") for _ in range(count)]
+    return [watch(home.db, home.settings, "round") for _ in range(count)]
 
 
 def test_a_batch_is_stable_once_two_scans_find_it_unchanged(home):
@@ -58,7 +58,7 @@ def test_empty_unfinished_and_loose_things_are_reported_and_wait(home):
     assert status["partial"]["reason"] == "more.PART is unfinished"
     shutil.rmtree(receive / "partial")
     scans(home, 1)
-    assert "partial" not in batches.status(home)
+    assert "partial" not in batches.status(home.db, home.settings)
 
 
 def test_a_manifest_makes_a_batch_stable_as_soon_as_the_sizes_match(home):
@@ -83,7 +83,7 @@ def test_a_batch_that_changes_after_it_was_found_stable_is_not_archived(home):
     scans(home)
     write_batch(folder, news=NEWS * 2)
     with pytest.raises(StillChangingError):
-        back_up(home, "b")
+        back_up(home.db, home.archive, "b")
     assert not home.archive.exists("b")
 
 
@@ -96,16 +96,16 @@ def test_the_sensor_asks_again_for_a_run_that_died_and_then_gives_up(home):
         keys = [request.run_key for _ in range(9) for request in batch_sensor(context).run_requests]
         assert instance.get_dynamic_partitions("batches") == ["b"]
     assert len(keys) == len(set(keys)) == 4
-    assert batches.find(home, "b").reason == "Its run died 4 times."
+    assert batches.find(home.db, "b").reason == "Its run died 4 times."
 
 
 def archive(home, folder):
     """An ingested batch, as far as scanning can tell."""
-    batch = batches.accept(home, folder, scan(folder).signature, "round")
-    back_up(home, batch)
+    batch = batches.accept(home.db, folder, scan(folder).signature, "round")
+    back_up(home.db, home.archive, batch)
     with home.db.write() as connection:
         connection.execute(T_Revision.update().values(aligned=True))
-    batches.end_attempt(home, batch, "ingested")
+    batches.end_attempt(home.db, batch, "ingested")
     return folder
 
 
@@ -116,7 +116,7 @@ def test_a_batch_whose_folder_is_tidied_stays_ingested_and_its_name_can_be_reuse
     scans(home, int(in_steps))
     shutil.rmtree(folder / "news-a")
     assert scans(home) == [[]] * 3
-    assert batches.find(home, "b").state == "ingested"
+    assert batches.find(home.db, "b").state == "ingested"
     write_batch(folder, news=NEWS * 2)
     assert scans(home) == [[], [], ["b"]]
 
@@ -127,10 +127,10 @@ def test_a_revision_whose_folder_goes_before_it_is_copied_leaves_the_batch_as_it
     assert scans(home)[-1] == ["b"]
     away = folder.rename(home.settings.home / "away")
     with pytest.raises(StillChangingError):
-        back_up(home, "b")
-    batches.end_attempt(home, "b", "watching")
+        back_up(home.db, home.archive, "b")
+    batches.end_attempt(home.db, "b", "watching")
     scans(home, 1)
-    assert (batches.find(home, "b").state, back_up(home, "b")) == ("ingested", 0)
+    assert (batches.find(home.db, "b").state, back_up(home.db, home.archive, "b")) == ("ingested", 0)
     away.rename(folder)
     assert scans(home) == [[], [], ["b"]]
 
@@ -140,19 +140,19 @@ def test_a_mended_batch_is_taken_though_another_passes_over_its_bad_revision(hom
     folder = write_batch(home.settings.receive_dir / "b", news=["{broken"])
     with pytest.raises(UserError, match="no usable record"):
         take_in(home, folder)
-    batches.end_attempt(home, "b", "failed", "It has no usable record.")
+    batches.end_attempt(home.db, "b", "failed", "It has no usable record.")
     write_batch(folder, news=NEWS)
     scans(home, scans_before)
     take_in(home, write_batch(tmp_path / "other", wiki=NEWS))
     scans(home)
-    assert batches.find(home, "b").state == "stable"
+    assert batches.find(home.db, "b").state == "stable"
 
 
 def test_a_failed_backfill_does_not_hide_a_change_that_is_being_watched(home):
     folder = archive(home, write_batch(home.settings.receive_dir / "b", news=NEWS))
     write_batch(folder, wiki=NEWS)
     scans(home, 1)
-    batches.end_attempt(home, "b", "failed", "Milvus failed.")
+    batches.end_attempt(home.db, "b", "failed", "Milvus failed.")
     assert scans(home, 2) == [[], ["b"]]
 
 
@@ -177,5 +177,5 @@ def test_a_manifest_may_list_itself_and_clutter(home):
     (folder / "manifest.json").touch()
     promise(folder, "news-a/records.bcp", "news-a/.DS_Store", "manifest.json")
     assert scans(home, 1) == [["b"]]
-    back_up(home, "b")
-    assert [file.fault for file in archived_files(home, "b")] == [None, None]
+    back_up(home.db, home.archive, "b")
+    assert [file.fault for file in archived_files(home.db, "b")] == [None, None]

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from alignment_assets.events.removal import remove_batch
 from eventalign.maintenance.audit import audit
+from eventalign.maintenance.withdrawal import remove_batch
 from preprocessing_assets import batches
 from preprocessing_assets.batches.archiving import back_up
 from preprocessing_assets.batches.scanning import scan
@@ -27,9 +27,9 @@ def row(text, time=None, id_=1, **fields):
 
 def deliver(home, folder, **records):
     write_batch(folder, **records)
-    back_up(home, batch := batches.accept(home, folder, scan(folder).signature, "round"))
-    map_batch(home, batch)
-    assert unaccounted_revisions(home, batch) == []
+    back_up(home.db, home.archive, batch := batches.accept(home.db, folder, scan(folder).signature, "round"))
+    map_batch(home.db, home.archive, home.settings, batch)
+    assert unaccounted_revisions(home.db, batch) == []
 
 
 def stored(home):
@@ -45,7 +45,7 @@ def read_again(home, names):
     with home.db.write() as connection:
         connection.execute(T_Revision.update().values(mapped=None))
     for name in names:
-        map_batch(home, name)
+        map_batch(home.db, home.archive, home.settings, name)
 
 
 OTHER_RECORDS = {

@@ -16,15 +16,15 @@ from tests.driving import export, write_batch
 
 
 def archive(home, folder):
-    batch = batches.accept(home, folder, scan(folder).signature, "round")
-    back_up(home, batch)
+    batch = batches.accept(home.db, folder, scan(folder).signature, "round")
+    back_up(home.db, home.archive, batch)
     return batch
 
 
 def deliver(home, folder):
-    map_batch(home, archive(home, folder))
-    assert unaccounted_revisions(home, folder.name) == []
-    return [getattr(batches.revisions(home, folder.name)[-1], count) for count in batches.COUNTS]
+    map_batch(home.db, home.archive, home.settings, archive(home, folder))
+    assert unaccounted_revisions(home.db, folder.name) == []
+    return [getattr(batches.revisions(home.db, folder.name)[-1], count) for count in batches.COUNTS]
 
 
 def texts(home):
@@ -42,11 +42,13 @@ def test_a_revision_adds_and_updates_but_never_deletes(any_home, tmp_path):
     assert deliver(any_home, folder) == [3, 1, 1, 1, 0]
     assert texts(any_home) == {"a": "one", "b": "changed", "c": "three", "d": "four", "w": "page"}
     assert export(any_home, "rejects") == []
-    first, second = (any_home.archive.open(f"{r.folder}/news-a/records.bcp") for r in batches.revisions(any_home, "b"))
+    first, second = (
+        any_home.archive.open(f"{r.folder}/news-a/records.bcp") for r in batches.revisions(any_home.db, "b")
+    )
     with first, second:
         assert b"{oops" in first.read()
         assert second.read() == (folder / "news-a/records.bcp").read_bytes()
-    assert damaged_files(any_home, "b") == []
+    assert damaged_files(any_home.db, any_home.archive, "b") == []
 
 
 def test_ids_and_text_that_trouble_databases(any_home, tmp_path):
@@ -69,8 +71,8 @@ def test_the_latest_version_wins_in_whatever_order_batches_are_mapped(home, tmp_
         records = [{"id": id_, "text": t} | ({"updated_at": f"2024-01-0{day}"} if day else {}) for t, day in versions]
         names.append(archive(home, write_batch(tmp_path_factory.mktemp("batch"), news=records)))
     for name in chance.sample(names, len(names)):
-        map_batch(home, name)
-        assert unaccounted_revisions(home, name) == []
+        map_batch(home.db, home.archive, home.settings, name)
+        assert unaccounted_revisions(home.db, name) == []
     in_order = [version for versions in deliveries for version in versions]
     assert texts(home)[id_] == max(reversed(in_order), key=lambda version: version[1])[0]
 
@@ -83,7 +85,8 @@ def test_a_backfill_maps_again_from_the_archive_and_keeps_later_versions(make_ho
     deliver(home, folder)
     deliver(home, write_batch(tmp_path / "new", news=news(**{"1": "new"})))
     (folder / "news-a/records.bcp").unlink()
-    map_batch(make_home(fields={"news-*": {"id": ["key", "id"], "text": ["kopy", "text"]}}), "old")
+    changed = make_home(fields={"news-*": {"id": ["key", "id"], "text": ["kopy", "text"]}})
+    map_batch(home.db, home.archive, changed.settings, "old")
     assert sorted(texts(home).values()) == ["hidden", "new", "no id"]
     assert texts(home)["k"] == "no id"
     assert export(home, "rejects") == []
@@ -121,4 +124,4 @@ def test_a_link_that_leads_out_is_refused_and_not_archived(home, tmp_path):
 def test_an_empty_folder_has_no_usable_record(home, tmp_path):
     (tmp_path / "b").mkdir()
     with pytest.raises(UserError, match="no usable record"):
-        map_batch(home, archive(home, tmp_path / "b"))
+        map_batch(home.db, home.archive, home.settings, archive(home, tmp_path / "b"))

@@ -15,9 +15,9 @@ from tests.driving import export, write_batch
 
 def add(home, name, ids, round_key):
     folder = write_batch(home.settings.receive_dir / name, news=[{"id": id_, "text": f"text {id_}"} for id_ in ids])
-    back_up(home, batches.accept(home, folder, scan(folder).signature, round_key))
-    map_batch(home, name)
-    return rounds.add_to_round(home, name, round_key)
+    back_up(home.db, home.archive, batches.accept(home.db, folder, scan(folder).signature, round_key))
+    map_batch(home.db, home.archive, home.settings, name)
+    return rounds.add_to_round(home.db, name, round_key)
 
 
 def listed(home):
@@ -29,7 +29,7 @@ def test_a_round_replaces_the_file_and_its_other_batches_add_to_it(any_home):
     add(any_home, "two", "bc", "first")
     assert json.loads(any_home.settings.wash_path.read_bytes()) == export(any_home, "sources")
     add(any_home, "three", "d", "second")
-    assert rounds.add_to_round(any_home, "one", "a backfill") == 0
+    assert rounds.add_to_round(any_home.db, "one", "a backfill") == 0
     assert listed(any_home) == "d"
 
 
@@ -38,10 +38,10 @@ def test_a_backfill_opens_a_round_only_for_sources_that_changed(make_home):
     folder = write_batch(
         home.settings.receive_dir / "b", news=[{"id": "a", "text": "x", "nom": "Ann"}, {"id": "b", "text": "y"}]
     )
-    back_up(home, batches.accept(home, folder, scan(folder).signature, "first"))
+    back_up(home.db, home.archive, batches.accept(home.db, folder, scan(folder).signature, "first"))
     for round_key, fields in (("first", {}), ("second", {"news": {"author": "nom"}})):
         map_batch(make_home(fields=fields), "b")
-        rounds.add_to_round(home, "b", round_key)
+        rounds.add_to_round(home.db, "b", round_key)
     assert listed(home) == "a"
 
 
@@ -50,8 +50,8 @@ def test_the_iterator_repeats_an_item_until_done_and_visits_every_round_once_beg
     add(home, "missed", "z", "before the consumer began")
     add(home, "one", "ab", "first")
     assert (
-        rounds.take_next(home)
-        == rounds.take_next(home)
+        rounds.take_next(home.db, home.settings)
+        == rounds.take_next(home.db, home.settings)
         == json.loads((home.settings.home / "now_washjson/wash.json").read_bytes())
     )
     status = json.loads((home.settings.home / "iterator_status.json").read_bytes())
@@ -60,12 +60,12 @@ def test_the_iterator_repeats_an_item_until_done_and_visits_every_round_once_beg
     add(home, "two", "c", "second")
     add(home, "three", "d", "third")
     seen = ""
-    while item := rounds.take_next(home):
+    while item := rounds.take_next(home.db, home.settings):
         seen += item["original_id"]
-        status = rounds.finish(home, "skipped" if seen == "abcd" else "done")
+        status = rounds.finish(home.db, home.settings, "skipped" if seen == "abcd" else "done")
         assert status["last_finished_source_id"] == item["source_id"]
     assert seen == "abcd"
     assert (status["state"], status["cursor"], status["skipped"]) == ("batch_done", 1, 1)
     assert not (home.settings.home / "now_washjson/wash.json").exists()
     with pytest.raises(UserError, match="No item is in progress"):
-        rounds.finish(home, "done")
+        rounds.finish(home.db, home.settings, "done")

@@ -31,7 +31,7 @@ def run_offline(pytestconfig):
 
     def run(script, **variables):
         environment = os.environ | variables | {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}"}
-        script = f"import sys; from resources.image_model import *; from tests.tiny_clip import *\n{script}"
+        script = f"import sys; from resources.models.image import *; from tests.tiny_clip import *\n{script}"
         command = [sys.executable, "-c", script]
         done = subprocess.run(command, cwd=pytestconfig.rootpath, env=environment, capture_output=True, text=True)
         assert (done.returncode, requests) == (0, []), done.stderr
@@ -148,7 +148,7 @@ def test_a_model_out_of_reach_fails_without_retries_or_torch(tmp_path, monkeypat
     monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
     script = (
         "import sys, atexit; atexit.register(lambda: print('torch' in sys.modules)); "
-        "from resources.image_model import image_encoder; image_encoder('shapes/absent')"
+        "from resources.models.image import image_encoder; image_encoder('shapes/absent')"
     )
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))

@@ -16,7 +16,7 @@ from resources.errors import UserError
 from resources.mysql.database import parse_url
 from resources.mysql.schema import T_Source
 from tests.alignment_assets.stories import BRIDGE, MINE
-from tests.driving import events_by_id, export, take_in, write_batch
+from tests.driving import events_by_id, export, only, take_in, write_batch
 from tests.servers import mysql_server, new_database
 
 
@@ -48,9 +48,9 @@ def test_batches_whose_names_mysql_would_confuse_stay_apart(make_home, server, t
     for name in "news", "🔥":
         removal.remove(home, name, purge=True)
     with runs.open_round(home) as later:
-        keys = sync_partitions(later.instance, home)
+        keys = sync_partitions(later.instance, home.db)
         assert keys["News"] == "News"
-        assert [batch_name(home, key) for key in keys.values()] == list(keys)
+        assert [batch_name(home.db, key) for key in keys.values()] == list(keys)
         assert {run.tags["dagster/partition"] for run in later.instance.get_runs()} == set(keys.values())
     assert len(export(home, "sources")) == len(keys) == len(names) - 2
     assert audit(home).status == "passed"
@@ -71,7 +71,7 @@ def test_what_exceeds_the_packet_is_one_reject_until_that_is_raised(make_home, s
         with pytest.raises(UserError, match=r"T_Source cannot be copied: .* max_allowed_packet"):
             migrate(on_sqlite, new_database(server))
     with runs.open_round(larger := make_home(database_url=url)) as this_round:
-        assert this_round.backfill("b").failure is None
+        assert only(this_round.backfill(["b"])).failure is None
     assert (len(export(larger, "sources")), export(larger, "rejects")) == (3, [])
 
 
@@ -92,7 +92,7 @@ def test_locks_readers_and_dagster_outlast_the_servers_patience(make_home, serve
             assert sum(1 for _ in rows) == len(BRIDGE) * 2000 - 1
             with home.db.lock("held", wait=False) as taken:
                 assert not taken
-            assert this_round.ingest(write_batch(tmp_path / "b", news=MINE)).failure is None
+            assert only(this_round.ingest([write_batch(tmp_path / "b", news=MINE)])).failure is None
     assert len(json.loads(home.settings.wash_path.read_bytes())) == len(MINE)
 
 

@@ -2,9 +2,10 @@
 
 import sqlalchemy as sa
 
-from alignment_assets.events.outdated import refresh_outdated
-from alignment_assets.events.revisions import EVENTS_LOCK, align_batch, repair_events
+from alignment_assets.events.revisions import EVENTS_LOCK, align_outdated, repair_events
 from alignment_assets.fingerprint.learned_aliases import forget_unsupported, mark_outdated
+from alignment_assets.fingerprint.outdated import OUTDATED, derive_outdated
+from alignment_assets.vectors.topics import represent_texts
 from preprocessing_assets import batches
 from preprocessing_assets.sources.mapping import revert_sources
 from preprocessing_assets.sources.paper_records import withdraw_papers
@@ -34,9 +35,9 @@ def remove_batch(home: Home, batch: str, *, purge: bool = False) -> None:
 
     With `purge`, the archived files go too, and the tombstone says that the rest is still to be erased.
     """
-    batches.find(home, batch)
+    batches.find(home.db, batch)
     revisions = sa.select(T_Revision.c.revision).where(T_Revision.c.batch == batch)
-    with home.db.lock(EVENTS_LOCK), home.db.lock(f"batch {batch}"):
+    with home.db.lock(f"batch {batch}"), home.db.lock(EVENTS_LOCK):
         with home.db.write() as connection:
             source_ids = sorted(set(connection.scalars(batches.delivered(batch))))
             withdraw_papers(connection, T_Paper_File.c.revision.in_(revisions))
@@ -50,24 +51,34 @@ def remove_batch(home: Home, batch: str, *, purge: bool = False) -> None:
             if purge:  # an attempt's reason can name a file
                 connection.execute(T_Attempt.update().where(T_Attempt.c.batch == batch).values(reason=None))
             connection.execute(T_Batch.update().where(T_Batch.c.batch == batch).values(tombstone))
-        repair_events(home)
-    unmapped = sa.select(T_Revision.c.batch).join(T_Batch, T_Batch.c.batch == T_Revision.c.batch).distinct()
-    unmapped = unmapped.where(T_Revision.c.mapped.is_(None))
-    for (other,) in home.db.all(unmapped.where(T_Batch.c.state != "failed")):
-        align_batch(home, other)
+        repair_events(home.db, home.vectors, home.text_model)
+    _revert_to_other_batches(home, batch)
+    forget_unsupported(home.db)
+    derive_outdated(home.db, home.settings)
+    represent_texts(home.db, home.vectors, home.text_model, OUTDATED)
     with home.db.lock(EVENTS_LOCK):
-        # What is left reverts to the version of a failed batch, whose own stages will not run.
-        if left := [row.source_id for row in home.db.all(sa.select(T_Source.c.source_id).filter_by(batch=batch))]:
-            with home.db.write() as connection:
-                mark_outdated(connection, left, "input")
-            for (other,) in home.db.all(unmapped):
-                with home.db.lock(f"batch {other}"):
-                    revert_sources(home, other)
-        forget_unsupported(home)
-        refresh_outdated(home)
+        align_outdated(home.db, home.text_model, home.settings)
     if purge:
         home.archive.remove(batch)
-    write_wash(home)
+    write_wash(home.db, home.settings)
     if home.db.all(sa.select(T_Wash_Cursor)):
-        write_iterator(home)
-    batches.write_status(home)
+        write_iterator(home.db, home.settings)
+    batches.write_status(home.db, home.settings)
+
+
+def _revert_to_other_batches(home: Home, batch: str) -> None:
+    """Read again the batches whose versions of a source are the latest once more."""
+    giving = sa.exists().where(T_Delivery.c.revision == T_Revision.c.revision)
+    unmapped = sa.select(T_Revision.c.batch).join(T_Batch, T_Batch.c.batch == T_Revision.c.batch).distinct()
+    unmapped = unmapped.where(T_Revision.c.mapped.is_(None), giving).order_by(T_Revision.c.batch)
+    if others := [other for (other,) in home.db.all(unmapped.where(T_Batch.c.state != "failed"))]:
+        from eventalign.orchestration.runs import backfill  # Dagster is slow to import
+
+        backfill(home, others)
+    # What is left reverts to the version of a failed batch, whose own stages will not run.
+    if left := [row.source_id for row in home.db.all(sa.select(T_Source.c.source_id).filter_by(batch=batch))]:
+        with home.db.write() as connection:
+            mark_outdated(connection, left, "input")
+        for (other,) in home.db.all(unmapped):
+            with home.db.lock(f"batch {other}"):
+                revert_sources(home.db, home.archive, home.settings, other)
