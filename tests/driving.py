@@ -46,14 +46,14 @@ def take_in(home, folder):
 
 def materialise(home, batch, *assets):
     """Run these assets, or else the ingest job's, on a batch."""
-    job = build_definitions().resolve_implicit_global_asset_job_def() if assets else ingest_job()
+    resources = open_resources(home)
     with dg.DagsterInstance.ephemeral() as instance:
         key = sync_partitions(instance, home.db)[batch]
-        selection = [dg.AssetKey(asset) for asset in assets] or None
+        options = {"run_config": QUIET, "instance": instance, "partition_key": key}
         try:
-            return job.execute_in_process(
-                QUIET, instance, key, asset_selection=selection, resources=open_resources(home)
-            )
+            if assets:
+                return dg.materialize(build_definitions().assets, selection=assets, resources=resources, **options)
+            return ingest_job().execute_in_process(resources=resources, **options)
         except dg.Failure as failure:
             raise failure.__cause__ or failure from None
 

@@ -31,6 +31,11 @@ PAGE = {
 WORDS = ("zyzzyva", "quagga", "q900123", "xylophon")
 
 
+@pytest.fixture
+def home(make_home):
+    return make_home()
+
+
 def traces(home, words=WORDS):
     """Each word that is still somewhere, with the file or table that has it."""
     places = {str(path): path.read_bytes() for path in home.settings.home.rglob("*") if path.is_file()}
