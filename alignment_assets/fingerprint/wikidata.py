@@ -13,6 +13,7 @@ from alignment_assets.fingerprint.words import HAN
 from resources.errors import UnavailableError, UserError
 from resources.retry_after import retry_after
 from resources.settings import Settings
+from resources.user_agent import USER_AGENT
 
 PAUSE = 0.3  # seconds between requests: Wikidata allows 200 a minute
 ATTEMPTS = 4
@@ -34,7 +35,7 @@ def look_up(names: Sequence[tuple[str, Kind]], settings: Settings) -> dict[str, 
     if not settings.wikidata_contact or not names:
         return {}
     contact = quote(settings.wikidata_contact, safe="@:/+~ ")
-    with httpx.Client(headers={"User-Agent": f"eventalign/0.1 ({contact})"}, timeout=30) as client:
+    with httpx.Client(headers={"User-Agent": f"{USER_AGENT} ({contact})"}, timeout=30) as client:
         hits = {name: _search(client, settings.wikidata_url, name) for name in dict(names)}
         items = _items(client, settings.wikidata_url, sorted({qid for qids in hits.values() for qid in qids}))
     return {name: _choose(name, kind, [items[qid] for qid in hits[name] if qid in items]) for name, kind in names}

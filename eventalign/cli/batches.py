@@ -43,7 +43,7 @@ def ingest(paths: tuple[Path, ...], dry_run: bool) -> None:
         if settings.home.resolve().is_relative_to(folder.resolve()):
             raise click.ClickException(f"{folder} holds the home itself, so it cannot be a batch.")
     if dry_run:
-        from eventalign.cli.reports import print_dry_run
+        from eventalign.cli.batch_output import print_dry_run
 
         return print_dry_run(folders, settings)
     from eventalign.orchestration.runs import open_ingest
@@ -62,7 +62,7 @@ def run(dry_run: bool) -> None:
 
     settings = load_settings()
     if dry_run:
-        from eventalign.cli.reports import print_dry_run
+        from eventalign.cli.batch_output import print_dry_run
 
         return print_dry_run(sorted(filter(is_batch, settings.receive_dir.glob("*"))), settings)
     from eventalign.orchestration.runs import open_round
@@ -83,20 +83,20 @@ def run(dry_run: bool) -> None:
 @json_option
 def status(check: bool, as_json: bool) -> None:
     """List the batches, with their states and counts."""
-    from eventalign.cli.reports import full_status
+    from eventalign.status import batch_statuses
     from preprocessing_assets.batches import COUNTS
     from resources.home import open_home
 
     with open_home() as home:
-        entries = full_status(home)
+        entries = batch_statuses(home)
     if as_json:
         print_json(entries)
     elif entries:
-        rows = ([name, entry["state"], *map(entry.get, COUNTS), entry["note"]] for name, entry in entries.items())
+        rows = ([name, e.state, *(getattr(e, count) for count in COUNTS), e.note] for name, e in entries.items())
         print_table(["batch", "state", *COUNTS, "note"], rows)
     else:
         click.echo(f"No batches yet. Drop one into {home.settings.receive_dir}, or try `eventalign demo`.")
-    if check and any(entry["state"] == "failed" or entry["stuck"] for entry in entries.values()):
+    if check and any(entry.state == "failed" or entry.stuck for entry in entries.values()):
         raise SystemExit(1)
 
 
@@ -149,7 +149,7 @@ def remove(batch: str, purge: bool) -> None:
 
 
 def _report(home: Home, outcomes: Iterable[Outcome]) -> None:
-    from eventalign.cli.reports import print_outcome
+    from eventalign.cli.batch_output import print_outcome
 
     failed = False
     for outcome in outcomes:

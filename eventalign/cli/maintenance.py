@@ -119,7 +119,7 @@ def backup(folder: Path | None, keep: int | None) -> None:
 @click.pass_context
 def restore(context: click.Context, folder: Path) -> None:
     """Restore a backup, or the newest in a folder of backups, onto an empty home. Then audit it."""
-    from eventalign.maintenance.restoring import restore as restore_backup
+    from eventalign.maintenance.backups.restore import restore as restore_backup
     from resources.settings import home_path
 
     path, contents = restore_backup(folder, home_path())

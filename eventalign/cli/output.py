@@ -9,11 +9,12 @@ import click
 import orjson
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+_JSON = orjson.OPT_APPEND_NEWLINE | orjson.OPT_UTC_Z | orjson.OPT_OMIT_MICROSECONDS  # times as exports spell them
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
 
 
 def print_json(value: object) -> None:
-    sys.stdout.buffer.write(orjson.dumps(value, option=orjson.OPT_APPEND_NEWLINE))
+    sys.stdout.buffer.write(orjson.dumps(value, option=_JSON))
 
 
 def one_line(text: object) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from eventalign.maintenance.transfer import Origin, address, awaits, claimed, copy_tables, publish
+from eventalign.maintenance.table_copy import Origin, address, awaits, claimed, copy_tables, publish
 from resources.errors import UserError
 from resources.home import Home
 from resources.mysql.database import Database, parse_url

@@ -5,7 +5,7 @@ import sqlalchemy as sa
 
 from alignment_assets.vectors.pictures import represent_pictures
 from alignment_assets.vectors.topics import DERIVED, store_topics
-from eventalign.maintenance.stores import SPACES, embedded_ids, owned_ids
+from eventalign.maintenance.audit.stores import SPACES, embedded_ids, owned_ids
 from eventalign.search.background import catch_up
 from eventalign.search.indexing import forget_vectors
 from resources.errors import UserError

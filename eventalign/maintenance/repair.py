@@ -10,10 +10,10 @@ import sqlalchemy as sa
 from alignment_assets.events.revisions import EVENTS_LOCK, repair_events
 from alignment_assets.events.writing import refresh_events
 from eventalign.maintenance.audit import audit
+from eventalign.maintenance.audit.stores import checksums
 from eventalign.maintenance.backups import ARCHIVE, list_backups, sha256
+from eventalign.maintenance.backups.restore import put_back, write_files
 from eventalign.maintenance.reindex import fill_gaps, reindex
-from eventalign.maintenance.restoring import put_back, write_files
-from eventalign.maintenance.stores import checksums
 from eventalign.orchestration import runs
 from preprocessing_assets.sources.mapping import map_batch
 from preprocessing_assets.sources.versions import delete_rows, delete_sources

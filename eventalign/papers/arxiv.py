@@ -19,6 +19,7 @@ from resources.mysql.database import Database, replace
 from resources.mysql.paper_schema import T_Arxiv_Turn
 from resources.retry_after import retry_after
 from resources.settings import Settings
+from resources.user_agent import USER_AGENT
 
 PAUSE = 3.0  # seconds from the end of one request to the start of the next
 ATTEMPTS = 5
@@ -145,7 +146,7 @@ def open_arxiv(db: Database, settings: Settings) -> Iterator[Arxiv]:
         raise UserError("The setting arxiv_url must be an address such as https://export.arxiv.org.")
     # No connection is kept open, so that workers who take turns never hold two between them.
     limits = httpx.Limits(max_keepalive_connections=0)
-    headers = {"User-Agent": "eventalign/0.1"}
+    headers = {"User-Agent": USER_AGENT}
     with httpx.Client(base_url=settings.arxiv_url, headers=headers, limits=limits, timeout=120) as client:
         yield Arxiv(db, client)
 

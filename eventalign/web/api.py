@@ -11,19 +11,21 @@ from eventalign.maintenance import removal
 from eventalign.search import collections
 from eventalign.search.collections import Collection, Document
 from eventalign.search.query import Hit
-from eventalign.web import answers
-from eventalign.web.answers import Page, page_slice
-from eventalign.web.parameters import Number, Paged, TheHome
-from eventalign.web.queries import batches, entities, events, pictures, searching, sources
-from eventalign.web.questions import (
-    EntityQuestion,
-    EventQuestion,
-    MemberQuestion,
+from eventalign.web import responses
+from eventalign.web.parameters import (
+    CurrentHome,
+    EntityParams,
+    EventParams,
+    MemberParams,
+    Number,
+    Paged,
     Paging,
-    SearchQuestion,
-    SourceQuestion,
+    SearchParams,
+    SourceParams,
     Word,
 )
+from eventalign.web.queries import batches, entities, events, pictures, search, sources
+from eventalign.web.responses import Page, page_slice
 
 router = APIRouter(prefix="/api")
 
@@ -69,89 +71,91 @@ def _listed(page: Page[Any], paging: Paging, kind: type) -> Any:
 
 
 @router.get("/events", tags=["events"])
-def list_events(home: TheHome, question: Annotated[EventQuestion, Query()]) -> Page[answers.ListedEvent]:
+def list_events(home: CurrentHome, params: Annotated[EventParams, Query()]) -> Page[responses.ListedEvent]:
     """Events that overlap the period. In order of growth, only those that grew in its last 24 hours."""
-    return _listed(events.list_events(home, question), question, answers.ListedEvent)
+    return _listed(events.list_events(home, params), params, responses.ListedEvent)
 
 
 @router.get("/events/{event_id}", tags=["events"])
-def get_event(home: TheHome, event_id: str) -> answers.EventDetail:
+def get_event(home: CurrentHome, event_id: str) -> responses.EventDetail:
     """The id of a merged event gives its successor."""
     return events.get_event(home, event_id)
 
 
 @router.get("/events/{event_id}/sources", tags=["events"])
-def event_sources(home: TheHome, event_id: str, question: Annotated[MemberQuestion, Query()]) -> Page[answers.Source]:
-    return _listed(sources.event_sources(home, event_id, question), question, answers.Source)
+def event_sources(home: CurrentHome, event_id: str, params: Annotated[MemberParams, Query()]) -> Page[responses.Source]:
+    return _listed(sources.event_sources(home, event_id, params), params, responses.Source)
 
 
 @router.get("/changes", tags=["events"])
 def changes(
-    home: TheHome, cursor: Annotated[int, Query(ge=0, le=2**62)] = 0, limit: Annotated[int, Query(ge=1, le=1000)] = 100
-) -> answers.Feed:
+    home: CurrentHome,
+    cursor: Annotated[int, Query(ge=0, le=2**62)] = 0,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+) -> responses.Feed:
     """Every change to an event after the cursor, oldest first."""
     return events.changes_since(home, cursor, limit)
 
 
 @router.get("/sources", tags=["sources"])
-def list_sources(home: TheHome, question: Annotated[SourceQuestion, Query()]) -> Page[answers.Source]:
-    return _listed(sources.list_sources(home, question), question, answers.Source)
+def list_sources(home: CurrentHome, params: Annotated[SourceParams, Query()]) -> Page[responses.Source]:
+    return _listed(sources.list_sources(home, params), params, responses.Source)
 
 
 @router.get("/sources/{source_id}", tags=["sources"])
-def get_source(home: TheHome, source_id: str) -> answers.SourceDetail:
+def get_source(home: CurrentHome, source_id: str) -> responses.SourceDetail:
     return sources.get_source(home, source_id)
 
 
 @router.get("/pictures/{picture_id}", tags=["sources"], response_class=Response)
-def get_picture(home: TheHome, picture_id: Number) -> Response:
+def get_picture(home: CurrentHome, picture_id: Number) -> Response:
     """A JPEG thumbnail."""
     headers = {"Cache-Control": "private, max-age=3600"}
     return Response(pictures.thumbnail(home, picture_id), media_type="image/jpeg", headers=headers)
 
 
 @router.get("/entities", tags=["entities"])
-def list_entities(home: TheHome, question: Annotated[EntityQuestion, Query()]) -> Page[answers.Entity]:
-    return _listed(entities.list_entities(home, question), question, answers.Entity)
+def list_entities(home: CurrentHome, params: Annotated[EntityParams, Query()]) -> Page[responses.Entity]:
+    return _listed(entities.list_entities(home, params), params, responses.Entity)
 
 
 @router.get("/entities/{key:path}/events", tags=["entities"])
-def entity_events(home: TheHome, key: str, paging: Paged) -> Page[answers.EntityEvent]:
-    return _listed(entities.entity_events(home, key, paging), paging, answers.EntityEvent)
+def entity_events(home: CurrentHome, key: str, paging: Paged) -> Page[responses.EntityEvent]:
+    return _listed(entities.entity_events(home, key, paging), paging, responses.EntityEvent)
 
 
 @router.get("/entities/{key:path}/sources", tags=["entities"])
-def entity_sources(home: TheHome, key: str, paging: Paged) -> Page[answers.Source]:
-    return _listed(sources.entity_sources(home, key, paging), paging, answers.Source)
+def entity_sources(home: CurrentHome, key: str, paging: Paged) -> Page[responses.Source]:
+    return _listed(sources.entity_sources(home, key, paging), paging, responses.Source)
 
 
 @router.get("/entities/{key:path}", tags=["entities"])
-def get_entity(home: TheHome, key: str) -> answers.EntityDetail:
+def get_entity(home: CurrentHome, key: str) -> responses.EntityDetail:
     return entities.get_entity(home, key)
 
 
-@router.get("/search", tags=["search"])
-def search(home: TheHome, question: Annotated[SearchQuestion, Query()]) -> Page[Hit]:
-    return _listed(searching.find(home, question), question, Hit)
+@router.get("/search", tags=["search"], name="search")
+def search_all(home: CurrentHome, params: Annotated[SearchParams, Query()]) -> Page[Hit]:
+    return _listed(search.find(home, params), params, Hit)
 
 
 @router.get("/corrections", tags=["corrections"])
-def list_corrections(home: TheHome, paging: Paged) -> Page[answers.ListedCorrection]:
-    return _listed(events.list_corrections(home, paging), paging, answers.ListedCorrection)
+def list_corrections(home: CurrentHome, paging: Paged) -> Page[responses.ListedCorrection]:
+    return _listed(events.list_corrections(home, paging), paging, responses.ListedCorrection)
 
 
 @router.post("/corrections/merge", tags=["corrections"], status_code=201)
-def merge(home: TheHome, asked: Merge) -> Made:
+def merge(home: CurrentHome, asked: Merge) -> Made:
     return _made(*corrections.merge(home.db, home.text_model, asked.event_ids, asked.author))
 
 
 @router.post("/corrections/split", tags=["corrections"], status_code=201)
-def split(home: TheHome, asked: Split) -> Made:
+def split(home: CurrentHome, asked: Split) -> Made:
     return _made(*corrections.split(home.db, home.text_model, asked.event_id, asked.source_ids, asked.author))
 
 
 @router.post("/corrections/move", tags=["corrections"], status_code=201)
-def move(home: TheHome, asked: Move) -> Made:
+def move(home: CurrentHome, asked: Move) -> Made:
     return _made(*corrections.move(home.db, home.text_model, asked.source_ids, asked.event_id, asked.author))
 
 
@@ -160,73 +164,73 @@ def _made(correction: int, event_id: str | None) -> Made:
 
 
 @router.post("/corrections/{correction}/undo", tags=["corrections"], status_code=204)
-def undo(home: TheHome, correction: Number, asked: Signed | None = None) -> None:
+def undo(home: CurrentHome, correction: Number, asked: Signed | None = None) -> None:
     corrections.undo(home.db, home.text_model, home.settings, correction, (asked or Signed()).author)
 
 
 @router.get("/batches", tags=["batches"])
-def list_batches(home: TheHome, paging: Paged) -> Page[answers.Batch]:
-    return _listed(batches.list_batches(home, paging), paging, answers.Batch)
+def list_batches(home: CurrentHome, paging: Paged) -> Page[responses.Batch]:
+    return _listed(batches.list_batches(home, paging), paging, responses.Batch)
 
 
 @router.get("/batches/{batch}", tags=["batches"])
-def get_batch(home: TheHome, batch: str) -> answers.Batch:
+def get_batch(home: CurrentHome, batch: str) -> responses.Batch:
     return batches.get_batch(home, batch)
 
 
 @router.get("/batches/{batch}/rejects", tags=["batches"])
-def list_rejects(home: TheHome, batch: str, paging: Paged) -> Page[answers.Reject]:
-    return _listed(batches.list_rejects(home, batch, paging), paging, answers.Reject)
+def list_rejects(home: CurrentHome, batch: str, paging: Paged) -> Page[responses.Reject]:
+    return _listed(batches.list_rejects(home, batch, paging), paging, responses.Reject)
 
 
 @router.post("/batches/{batch}/retry", tags=["batches"], status_code=202)
-def retry_batch(home: TheHome, batch: str) -> answers.Batch:
+def retry_batch(home: CurrentHome, batch: str) -> responses.Batch:
     batches.retry(home, batch)
     return batches.get_batch(home, batch)
 
 
 @router.delete("/batches/{batch}", tags=["batches"], status_code=204)
-def delete_batch(home: TheHome, batch: str, purge: bool = False) -> None:
+def delete_batch(home: CurrentHome, batch: str, purge: bool = False) -> None:
     """Withdraw a batch, and repair its events. With `purge`, or for an upload, its archived files go too."""
     removal.remove(home, batch, purge=purge)
 
 
 @router.get("/collections", tags=["collections"])
-def list_collections(home: TheHome, paging: Paged) -> Page[Collection]:
+def list_collections(home: CurrentHome, paging: Paged) -> Page[Collection]:
     return _listed(page_slice(collections.list_collections(home), paging), paging, Collection)
 
 
 @router.post("/collections", tags=["collections"], status_code=201)
-def create_collection(home: TheHome, asked: Named) -> Collection:
+def create_collection(home: CurrentHome, asked: Named) -> Collection:
     return collections.create_collection(home, asked.name)
 
 
 @router.delete("/collections/{name}", tags=["collections"], status_code=204)
-def delete_collection(home: TheHome, name: str) -> None:
+def delete_collection(home: CurrentHome, name: str) -> None:
     removal.delete_collection(home, name)
 
 
 @router.get("/collections/{name}/documents", tags=["collections"])
-def list_documents(home: TheHome, name: str, paging: Paged) -> Page[Document]:
-    return _listed(searching.list_documents(home, name, paging), paging, Document)
+def list_documents(home: CurrentHome, name: str, paging: Paged) -> Page[Document]:
+    return _listed(search.list_documents(home, name, paging), paging, Document)
 
 
 @router.post("/collections/{name}/documents", tags=["collections"], status_code=202)
-def upload(home: TheHome, name: str, file: UploadFile) -> Document:
+def upload(home: CurrentHome, name: str, file: UploadFile) -> Document:
     """Upload a PDF, DOCX, Markdown or text file. Then ask for the document until it is ready or has failed."""
     return collections.upload(home, name, file.filename or "", file.file)
 
 
 @router.get("/documents/{document_id}", tags=["collections"])
-def get_document(home: TheHome, document_id: str) -> Document:
+def get_document(home: CurrentHome, document_id: str) -> Document:
     return collections.get_document(home, document_id)
 
 
 @router.post("/documents/{document_id}/retry", tags=["collections"], status_code=202)
-def retry_document(home: TheHome, document_id: str) -> Document:
+def retry_document(home: CurrentHome, document_id: str) -> Document:
     return collections.retry_document(home, document_id)
 
 
 @router.delete("/documents/{document_id}", tags=["collections"], status_code=204)
-def delete_document(home: TheHome, document_id: str) -> None:
+def delete_document(home: CurrentHome, document_id: str) -> None:
     removal.delete_document(home, document_id)

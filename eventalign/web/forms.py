@@ -10,10 +10,9 @@ from alignment_assets.events import corrections
 from eventalign.maintenance import removal
 from eventalign.search import collections
 from eventalign.web.guard import COOKIE, access_of, key_of, local_path
-from eventalign.web.parameters import Number, TheHome
+from eventalign.web.parameters import CurrentHome, Number, Word
 from eventalign.web.queries import batches
 from eventalign.web.queries.events import living
-from eventalign.web.questions import Word
 from eventalign.web.rendering import LANGUAGE_COOKIE, render
 from resources.errors import UserError
 from resources.home import Home
@@ -44,14 +43,14 @@ def _event_id(typed: str) -> str:
 
 
 @router.post("/events/{event_id}/merge")
-def merge(home: TheHome, event_id: str, other: Field) -> Response:
+def merge(home: CurrentHome, event_id: str, other: Field) -> Response:
     corrections.merge(home.db, home.text_model, [event_id, _event_id(other)], AUTHOR)
     return _see_event(home, event_id)
 
 
 @router.post("/events/{event_id}/sources")
 def regroup(
-    home: TheHome,
+    home: CurrentHome,
     event_id: str,
     action: Annotated[Literal["split", "move", "unbind"], Form()],
     source: Annotated[list[Word], Form(default_factory=list)],
@@ -67,36 +66,36 @@ def regroup(
 
 
 @router.post("/sources/{source_id}/move")
-def move(home: TheHome, source_id: str, other: Field) -> Response:
+def move(home: CurrentHome, source_id: str, other: Field) -> Response:
     _, target = corrections.move(home.db, home.text_model, [source_id], _event_id(other), AUTHOR)
     return _see_event(home, str(target))
 
 
 @router.post("/corrections/{correction}/undo")
-def undo(home: TheHome, correction: Number, event_id: Field = "") -> Response:
+def undo(home: CurrentHome, correction: Number, event_id: Field = "") -> Response:
     corrections.undo(home.db, home.text_model, home.settings, correction, AUTHOR)
     return _see_event(home, event_id)
 
 
 @router.post("/batches/{batch}/retry")
-def retry_batch(home: TheHome, batch: str) -> Response:
+def retry_batch(home: CurrentHome, batch: str) -> Response:
     batches.retry(home, batch)
     return _see("batches")
 
 
 @router.post("/collections")
-def create_collection(home: TheHome, name: Field) -> Response:
+def create_collection(home: CurrentHome, name: Field) -> Response:
     return _see("collections", collections.create_collection(home, name).name)
 
 
 @router.post("/collections/{name}/delete")
-def delete_collection(home: TheHome, name: str) -> Response:
+def delete_collection(home: CurrentHome, name: str) -> Response:
     removal.delete_collection(home, name)
     return _see("collections")
 
 
 @router.post("/collections/{name}/documents")
-def upload(home: TheHome, name: str, file: list[UploadFile]) -> Response:
+def upload(home: CurrentHome, name: str, file: list[UploadFile]) -> Response:
     refusals = []
     for each in file:
         try:
@@ -109,12 +108,12 @@ def upload(home: TheHome, name: str, file: list[UploadFile]) -> Response:
 
 
 @router.post("/documents/{document_id}/retry")
-def retry_document(home: TheHome, document_id: str) -> Response:
+def retry_document(home: CurrentHome, document_id: str) -> Response:
     return _see("collections", collections.retry_document(home, document_id).collection)
 
 
 @router.post("/documents/{document_id}/delete")
-def delete_document(home: TheHome, document_id: str) -> Response:
+def delete_document(home: CurrentHome, document_id: str) -> Response:
     collection = collections.get_document(home, document_id).collection
     removal.delete_document(home, document_id)
     return _see("collections", collection)
@@ -133,7 +132,7 @@ def login_form(request: Request) -> Response:
 
 
 @router.post("/login")
-def login(request: Request, home: TheHome, token: Field, target: Next = "/") -> Response:
+def login(request: Request, home: CurrentHome, token: Field, target: Next = "/") -> Response:
     if not access_of(key_of(token), home.settings):
         return render(request, "login.html", 401, refused=True)
     response = RedirectResponse(local_path(target), 303)

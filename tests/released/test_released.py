@@ -12,7 +12,7 @@ from alignment_assets.events import corrections
 from eventalign.exports import TABLES, json_lines
 from eventalign.maintenance import removal
 from eventalign.maintenance.audit import audit
-from eventalign.maintenance.restoring import restore
+from eventalign.maintenance.backups.restore import restore
 from eventalign.orchestration import runs
 from eventalign.search.collections import list_documents
 from eventalign.search.keywords import Keywords

@@ -1,27 +1,37 @@
 """Queries about batches and their rejects, and putting a failed batch back in line."""
 
+from math import inf
+from time import monotonic
 from uuid import uuid4
+from weakref import WeakKeyDictionary
 
-from eventalign.cli.reports import full_status
-from eventalign.web.answers import Batch, Page, Reject, page_of, page_rows, page_slice
-from eventalign.web.questions import Paging
+from eventalign.status import Backlog, BatchStatus, batch_statuses, count_backlog
+from eventalign.web.parameters import Paging
+from eventalign.web.responses import Batch, Page, Reject, page_of, page_rows, page_slice
 from preprocessing_assets import batches
 from preprocessing_assets.sources.exports import REJECTS
 from resources.errors import UserError
 from resources.home import Home
+from resources.mysql.database import Database
 from resources.mysql.schema import T_Reject
+
+# Scripts poll the list during an ingest. A large home's backlog is slow to count, so it is reused for this many times
+# as long as it took to count. That keeps counting to a twentieth of a core. States and counts are always current.
+BACKLOG_REUSE = 20
+_backlogs: WeakKeyDictionary[Database, tuple[Backlog, float]] = WeakKeyDictionary()  # each with when it expires
 
 
 def list_batches(home: Home, paging: Paging) -> Page[Batch]:
     """Failed ones first, then those that changed last."""
-    entries = [Batch(**entry, batch=name) for name, entry in full_status(home).items()]
-    entries.sort(key=lambda batch: (batch.state == "failed", str(batch.changed_at)), reverse=True)
-    return page_slice(entries, paging)
+    statuses = batch_statuses(home, _recent_backlog(home.db))
+    names = sorted(statuses, key=lambda name: _urgency(statuses[name]), reverse=True)
+    shown = page_slice(names, paging)
+    return page_of((_batch(name, statuses[name]) for name in shown.items), paging, shown.next_offset is not None)
 
 
 def get_batch(home: Home, batch: str) -> Batch:
-    if entry := full_status(home).get(batch):
-        return Batch(**entry, batch=batch)
+    if status := batch_statuses(home, _recent_backlog(home.db)).get(batch):
+        return _batch(batch, status)
     raise UserError(f"There is no batch named {batch}.")
 
 
@@ -35,3 +45,18 @@ def list_rejects(home: Home, batch: str, paging: Paging) -> Page[Reject]:
 def retry(home: Home, batch: str) -> None:
     """The sensor starts the run at its next tick."""
     batches.request_retry(home.db, batch, uuid4().hex)
+
+
+def _recent_backlog(db: Database) -> Backlog:
+    start = monotonic()
+    if db not in _backlogs or _backlogs[db][1] < start:
+        _backlogs[db] = count_backlog(db), start + BACKLOG_REUSE * (monotonic() - start)
+    return _backlogs[db][0]
+
+
+def _urgency(status: BatchStatus) -> tuple[bool, float]:
+    return status.state == "failed", status.changed_at.timestamp() if status.changed_at else inf
+
+
+def _batch(name: str, status: BatchStatus) -> Batch:
+    return Batch(batch=name, **vars(status))

@@ -3,8 +3,8 @@
 import sqlalchemy as sa
 
 from alignment_assets.events.exports import EVENTS
-from eventalign.web.answers import Entity, EntityDetail, EntityEvent, Page, page_of, page_rows
-from eventalign.web.questions import EntityQuestion, Paging
+from eventalign.web.parameters import EntityParams, Paging
+from eventalign.web.responses import Entity, EntityDetail, EntityEvent, Page, page_of, page_rows
 from resources.errors import UserError
 from resources.home import Home
 from resources.mysql.schema import T_Entity_Bind, T_Event, T_Event_Bind, T_Mention
@@ -13,11 +13,11 @@ Named, Mention = T_Entity_Bind.c, T_Mention.c
 ENTITIES = sa.select(Named.entity_key.label("key"), Named.name, Named.kind, Named.qid)
 
 
-def list_entities(home: Home, question: EntityQuestion) -> Page[Entity]:
-    query = ENTITIES.where(Named.name.icontains(question.name, autoescape=True)).order_by(Named.entity_key)
+def list_entities(home: Home, params: EntityParams) -> Page[Entity]:
+    query = ENTITIES.where(Named.name.icontains(params.name, autoescape=True)).order_by(Named.entity_key)
     with home.db.read() as connection:
-        rows, more = page_rows(connection, query, question)
-    return page_of(map(Entity.model_validate, rows), question, more)
+        rows, more = page_rows(connection, query, params)
+    return page_of(map(Entity.model_validate, rows), params, more)
 
 
 def get_entity(home: Home, key: str) -> EntityDetail:

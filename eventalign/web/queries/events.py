@@ -8,7 +8,10 @@ import sqlalchemy as sa
 
 from alignment_assets.events.exports import EVENTS, resolve_event
 from eventalign.search.filters import mentioning
-from eventalign.web.answers import (
+from eventalign.web.parameters import EventParams, Paging
+from eventalign.web.queries.pictures import pictures_of
+from eventalign.web.queries.timelines import timelines
+from eventalign.web.responses import (
     Change,
     Correction,
     EventDetail,
@@ -19,9 +22,6 @@ from eventalign.web.answers import (
     page_of,
     page_rows,
 )
-from eventalign.web.queries.pictures import pictures_of
-from eventalign.web.queries.timelines import timelines
-from eventalign.web.questions import EventQuestion, Paging
 from resources.errors import UserError
 from resources.home import Home
 from resources.mysql.columns import now
@@ -35,33 +35,33 @@ BOUND = sa.select(Bind.event_id).join(T_Source, T_Source.c.source_id == Bind.sou
 CORRECTIONS = sa.select(*T_Correction.c[tuple(Correction.model_fields)]).order_by(T_Correction.c.id.desc())
 
 
-def list_events(home: Home, question: EventQuestion) -> Page[ListedEvent]:
-    since, until = question.period(home.settings.timezone)
+def list_events(home: Home, params: EventParams) -> Page[ListedEvent]:
+    since, until = params.period(home.settings.timezone)
     query = EVENTS
-    if question.min_size > 1:
-        query = query.where(T_Event.c.size >= question.min_size)
+    if params.min_size > 1:
+        query = query.where(T_Event.c.size >= params.min_size)
     if since:
         query = query.where(T_Event.c.end >= since)
     if until:
         query = query.where(T_Event.c.start < until)
-    if question.source_type:
-        of_type = BOUND.where(T_Source.c.source_type == question.source_type, Bind.event_id == T_Event.c.event_id)
+    if params.source_type:
+        of_type = BOUND.where(T_Source.c.source_type == params.source_type, Bind.event_id == T_Event.c.event_id)
         query = query.where(of_type.exists())
-    for name, inside in ((question.place, True), (question.entity, False)):
+    for name, inside in ((params.place, True), (params.entity, False)):
         if name:
             naming = sa.select(Bind.event_id).where(Bind.source_id.in_(mentioning(home, name, inside=inside)))
             query = query.where(T_Event.c.event_id.in_(naming))
     with home.db.read() as connection:
-        if question.order == "growth":
+        if params.order == "growth":
             query = _by_growth(connection, query, until)
-        elif question.order == "size":
+        elif params.order == "size":
             query = query.order_by(T_Event.c.size.desc())
         else:
             newest = T_Event.c.end.desc()  # as it is, the index gives this order, and a filter can stop early
             query = query.order_by(newest.nulls_last() if home.db.kind == "postgresql" else newest)
-        rows, more = page_rows(connection, query.order_by(T_Event.c.event_id), question)
+        rows, more = page_rows(connection, query.order_by(T_Event.c.event_id), params)
         plots = timelines(connection, [row.event_id for row in rows], SPARK_BARS, home.settings.timezone)
-    return page_of((ListedEvent(**row._asdict(), timeline=plots.get(row.event_id)) for row in rows), question, more)
+    return page_of((ListedEvent(**row._asdict(), timeline=plots.get(row.event_id)) for row in rows), params, more)
 
 
 def growth_ends(connection: sa.Connection, until: datetime | None) -> datetime | None:

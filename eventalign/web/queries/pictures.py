@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from eventalign.web.answers import Picture
+from eventalign.web.responses import Picture
 from preprocessing_assets.sources.pictures import decode_stills
 from resources.errors import UserError
 from resources.home import Home

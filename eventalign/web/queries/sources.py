@@ -4,10 +4,10 @@ import sqlalchemy as sa
 
 from alignment_assets.events.evidence import explain_source
 from alignment_assets.events.exports import resolve_event
-from eventalign.web.answers import Page, Source, SourceDetail, page_of, page_rows
+from eventalign.web.parameters import MemberParams, Paging, SourceParams
 from eventalign.web.queries.entities import ENTITIES
 from eventalign.web.queries.pictures import pictures_of
-from eventalign.web.questions import MemberQuestion, Paging, SourceQuestion
+from eventalign.web.responses import Page, Source, SourceDetail, page_of, page_rows
 from resources.errors import UserError
 from resources.home import Home
 from resources.mysql.database import Query, rows_in
@@ -23,21 +23,21 @@ NUMBERS = sa.select(Src.number)
 UNDATED_LAST = Src.published_at.is_(None)
 
 
-def list_sources(home: Home, question: SourceQuestion) -> Page[Source]:
+def list_sources(home: Home, params: SourceParams) -> Page[Source]:
     """In order of arrival."""
-    query = NUMBERS.where(Src.batch == question.batch) if question.batch else NUMBERS
+    query = NUMBERS.where(Src.batch == params.batch) if params.batch else NUMBERS
     with home.db.read() as connection:
-        return _page(connection, query.order_by(Src.number), question)
+        return _page(connection, query.order_by(Src.number), params)
 
 
-def event_sources(home: Home, event_id: str, question: MemberQuestion) -> Page[Source]:
+def event_sources(home: Home, event_id: str, params: MemberParams) -> Page[Source]:
     """Oldest first."""
     with home.db.read() as connection:
         query = NUMBERS.join(T_Event_Bind, Bind.source_id == Src.source_id)
         query = query.where(Bind.event_id == resolve_event(connection, event_id).event_id)
-        if question.role:
-            query = query.where(Bind.role == question.role)
-        return _page(connection, query.order_by(UNDATED_LAST, Src.published_at, Src.number), question)
+        if params.role:
+            query = query.where(Bind.role == params.role)
+        return _page(connection, query.order_by(UNDATED_LAST, Src.published_at, Src.number), params)
 
 
 def entity_sources(home: Home, key: str, paging: Paging) -> Page[Source]:

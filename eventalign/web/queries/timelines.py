@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 
-from eventalign.web.answers import Timeline
+from eventalign.web.responses import Timeline
 from resources.mysql.database import Row, rows_in
 from resources.mysql.schema import T_Event_Bind, T_Event_Change, T_Source
 

@@ -9,10 +9,10 @@ import sqlalchemy as sa
 
 from alignment_assets.fingerprint import wikidata
 from alignment_assets.fingerprint.model import Alias
-from eventalign.cli.reports import full_status
 from eventalign.maintenance.audit import audit
 from eventalign.maintenance.withdrawal import remove_batch
 from eventalign.orchestration import runs
+from eventalign.status import batch_statuses
 from resources.errors import UnavailableError, UserError
 from resources.mysql.schema import T_Alias
 from resources.settings import Settings
@@ -133,7 +133,7 @@ def test_a_batch_is_ingested_without_wikidata_and_its_names_are_asked_later(mock
     with runs.open_round(home) as this_round:
         assert only(this_round.ingest([write_batch(tmp_path / "first", news=[news])])).failure is None
         assert len(mock.queries) <= wikidata.ATTEMPTS
-        assert "1 sources wait for Wikidata" in full_status(home)["first"]["note"]
+        assert "1 sources wait for Wikidata" in batch_statuses(home)["first"].note
         assert [entity["qid"] for entity in export(home, "entities")] == [None]
         mock.faults = []
         if later == "batch":
@@ -142,7 +142,7 @@ def test_a_batch_is_ingested_without_wikidata_and_its_names_are_asked_later(mock
             only(this_round.backfill(["first"]))
     assert [entity["qid"] for entity in export(home, "entities")] == ["Q901"]
     assert "ANN QUILL" in str([event["entities"] for event in export(home, "events")])
-    assert "Wikidata" not in full_status(home)["first"]["note"]
+    assert "Wikidata" not in batch_statuses(home)["first"].note
     assert audit(home).status == "passed"
 
     remove_batch(home, "first")

@@ -12,8 +12,8 @@ from PIL import Image
 
 from alignment_assets.matching.photos import SAME_PHOTO_BITS
 from alignment_assets.vectors.pictures import hashes_like, represent_pictures
-from eventalign.cli.reports import full_status
 from eventalign.orchestration import runs
+from eventalign.status import batch_statuses
 from preprocessing_assets.sources.pictures.hashing import perceptual_hash
 from preprocessing_assets.sources.pictures.stills import read_stills
 from resources.models.image import image_encoder, query_encoder
@@ -64,13 +64,13 @@ def test_pictures_wait_for_the_weights_and_a_backfill_completes_them(make_home, 
     events = events_by_id(home)
     assert events["n0"] == events["n1"] is not None
     assert [(row.original_id, row.frame) for row in pictures(home)] == [("1", 0), ("2", 1), ("2", 2)]
-    assert full_status(home)["b"]["pictures_waiting"] == 3
+    assert batch_statuses(home)["b"].pictures_waiting == 3
     assert home.db.scalar(sa.select(T_Source.c.warning).filter_by(original_id="3")).startswith("cut.png cannot be used")
 
     shutil.copytree(clip, model)
     with runs.open_round(home) as second:
         assert only(second.backfill(["b"])).failure is None
-    assert full_status(home)["b"]["pictures_waiting"] == 0
+    assert batch_statuses(home)["b"].pictures_waiting == 0
     rows = pictures(home)
     queries = query_encoder(str(model))(["red circle", "蓝色方形", "green triangle"])
     for row, query in zip(rows, queries, strict=True):

@@ -7,10 +7,10 @@ from contextlib import closing
 import pytest
 import sqlalchemy as sa
 
-from eventalign.maintenance import backups, restoring, transfer
+from eventalign.maintenance import backups, table_copy
 from eventalign.maintenance.audit import audit
 from eventalign.maintenance.backups import list_backups, make_backup
-from eventalign.maintenance.restoring import restore
+from eventalign.maintenance.backups.restore import restore
 from eventalign.maintenance.withdrawal import remove_batch
 from preprocessing_assets.wash import rounds
 from resources.errors import UserError
@@ -81,7 +81,7 @@ def test_a_backup_that_lacks_a_file_says_so_and_deletes_no_other(home, tmp_path)
 
 @pytest.mark.parametrize(("purge", "sources"), [(False, 6), (True, 5)])
 def test_a_backup_is_consistent_while_the_pipeline_runs(home, make_home, tmp_path, monkeypatch, purge, sources):
-    high_water_mark = transfer.high_water_mark
+    high_water_mark = table_copy.high_water_mark
 
     def work_between_tables(*arguments):
         monkeypatch.undo()
@@ -89,7 +89,7 @@ def test_a_backup_is_consistent_while_the_pipeline_runs(home, make_home, tmp_pat
         remove_batch(home, "first", purge=purge)
         return high_water_mark(*arguments)
 
-    monkeypatch.setattr(transfer, "high_water_mark", work_between_tables)
+    monkeypatch.setattr(table_copy, "high_water_mark", work_between_tables)
     restore(make_backup(home)[0], tmp_path / "restored")
     found = audit(make_home("restored"))
     assert (found.status, found.counts["sources"]) == ("passed", sources)
@@ -112,7 +112,7 @@ def test_restore_refuses_a_damaged_backup_and_a_home_in_use(home, tmp_path):
 def test_an_interrupted_restore_is_finished_by_the_same_command(home, make_home, tmp_path, monkeypatch, step):
     backup, _ = make_backup(home)
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(restoring, step, lambda _: 1 / 0)
+        patch.setattr(f"eventalign.maintenance.backups.restore.{step}", lambda _: 1 / 0)
         restore(backup, tmp_path / "new")
     assert audit(make_home("new")).status != "passed"
     restore(backup, tmp_path / "new")

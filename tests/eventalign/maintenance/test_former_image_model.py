@@ -6,8 +6,8 @@ import sqlalchemy as sa
 
 from eventalign.maintenance.audit import audit
 from eventalign.maintenance.backups import FORMER_IMAGE_MODEL, make_backup
+from eventalign.maintenance.backups.restore import restore
 from eventalign.maintenance.reindex import reindex
-from eventalign.maintenance.restoring import restore
 from eventalign.search.search import Query, search
 from resources.errors import UserError
 from resources.models.image import DEFAULT_MODEL

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import sqlalchemy as sa
 
-from eventalign.maintenance import migration, transfer
+from eventalign.maintenance import migration, table_copy
 from eventalign.maintenance.audit import audit
 from eventalign.maintenance.coverage import coverage
 from eventalign.maintenance.migration import migrate
@@ -28,7 +28,7 @@ def url(request):
 
 def interrupt(home, url, monkeypatch, name, when=lambda *_: True):
     """Stop a migration when it calls one of its functions."""
-    module = migration if hasattr(migration, name) else transfer
+    module = migration if hasattr(migration, name) else table_copy
     function = getattr(module, name)
 
     def stop(*arguments):

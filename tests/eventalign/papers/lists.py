@@ -4,7 +4,7 @@ import io
 import json
 import zipfile
 
-from eventalign.papers import audit
+from eventalign.maintenance.audit import paper_checks
 from eventalign.papers.catalogue import update_catalogue
 from eventalign.papers.queries import Wanted, find_papers
 from preprocessing_assets import batches
@@ -54,7 +54,7 @@ def deliver(home, batch, files):
 
 def damage(home):
     with home.db.read() as connection:
-        return {name: examples for name, examples in audit.problems(connection) if examples}
+        return {name: examples for name, examples in paper_checks.problems(connection) if examples}
 
 
 def papers(home, text="", **wanted):

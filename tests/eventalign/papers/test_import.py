@@ -7,7 +7,7 @@ import zipfile
 import pytest
 import sqlalchemy as sa
 
-from eventalign.cli.reports import print_dry_run
+from eventalign.cli.batch_output import print_dry_run
 from eventalign.maintenance.withdrawal import remove_batch
 from eventalign.orchestration import runs
 from eventalign.papers.catalogue import update_catalogue

@@ -8,12 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from alignment_assets.vectors.pictures import represent_pictures
-from eventalign.cli.reports import full_status
 from eventalign.maintenance.withdrawal import remove_batch
 from eventalign.orchestration import runs
 from eventalign.search import search as searching
 from eventalign.search.collections import create_collection
 from eventalign.search.search import Query, search, warm_up
+from eventalign.status import batch_statuses
 from preprocessing_assets import batches
 from preprocessing_assets.batches.archiving import back_up
 from preprocessing_assets.batches.scanning import scan
@@ -300,7 +300,7 @@ def test_an_unusable_query_model_stops_only_the_search_for_pictures(make_home, t
 def test_the_commands_search_and_finish_what_status_shows_as_waiting(tmp_path):
     with open_home() as home:
         take_in(home, write_batch(tmp_path / "batch", news=[article(title, *rest) for title, rest in NEWS.items()]))
-        assert "5 sources wait" in full_status(home)["batch"]["note"]
+        assert "5 sources wait" in batch_statuses(home)["batch"].note
     done = command("search", "cup", "final", "--since", "2024-03-02")
     assert done.stdout.splitlines()[0].endswith("Final")
     assert "5 sources wait" in done.stderr

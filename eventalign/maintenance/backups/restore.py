@@ -22,7 +22,7 @@ from eventalign.maintenance.backups import (
     sha256,
 )
 from eventalign.maintenance.reindex import disown_vectors, reindex
-from eventalign.maintenance.transfer import Origin, address, awaits, claimed, copy_tables, publish
+from eventalign.maintenance.table_copy import Origin, address, awaits, claimed, copy_tables, publish
 from preprocessing_assets.batches import write_status
 from preprocessing_assets.batches.archiving import write_listing
 from preprocessing_assets.wash.rounds import write_iterator, write_wash

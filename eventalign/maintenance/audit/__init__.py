@@ -5,8 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from eventalign.maintenance import invariants, stores
-from eventalign.papers.audit import problems as paper_problems
+from eventalign.maintenance.audit import paper_checks, sql_checks, stores
 from resources.errors import describe
 from resources.home import Home
 from resources.mysql.columns import iso, now
@@ -55,8 +54,8 @@ def audit(home: Home) -> Audit:
     try:
         with home.db.read() as connection:
             found.counts, found.unfinished = _count(connection, COUNTED), _count(connection, UNFINISHED)
-            found.checks.update(invariants.problems(connection))
-            found.checks.update(paper_problems(connection))
+            found.checks.update(sql_checks.problems(connection))
+            found.checks.update(paper_checks.problems(connection))
             found.checks.update(stores.archive_problems(home, connection))
             found.checks.update(stores.vector_problems(home, connection))
     except Exception as error:

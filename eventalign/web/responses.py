@@ -1,4 +1,4 @@
-"""The shapes of answers, which OpenAPI publishes and the templates read."""
+"""The models of responses, which OpenAPI publishes and the templates read."""
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic import BaseModel, ConfigDict, Field
 
-from eventalign.web.questions import Paging, Role
+from eventalign.web.parameters import Paging, Role
 from resources.mysql.database import Query, Row
 
 
@@ -31,11 +31,11 @@ def page_slice[Item](items: Sequence[Item], paging: Paging) -> Page[Item]:
     return page_of(items[paging.offset : end], paging, len(items) > end)
 
 
-class Answer(BaseModel):
+class Model(BaseModel):
     model_config = ConfigDict(from_attributes=True)
 
 
-class Entity(Answer):
+class Entity(Model):
     key: str
     name: str
     kind: str
@@ -46,7 +46,7 @@ class EntityDetail(Entity):
     sources: int
 
 
-class Timeline(Answer):
+class Timeline(Model):
     """Dated sources, counted in equal steps."""
 
     start: datetime
@@ -59,7 +59,7 @@ class Timeline(Answer):
         return max(map(sum, zip(self.core, self.association, strict=True)))
 
 
-class Event(Answer):
+class Event(Model):
     event_id: str
     title: str
     core_id: str | None
@@ -79,12 +79,12 @@ class EntityEvent(Event):
     mentions: int
 
 
-class Picture(Answer):
+class Picture(Model):
     picture_id: int
     source_id: str
 
 
-class Correction(Answer):
+class Correction(Model):
     id: int
     kind: str
     author: str
@@ -105,7 +105,7 @@ class EventDetail(Event):
     corrections: list[Correction]
 
 
-class Source(Answer):
+class Source(Model):
     source_id: str
     source_type: str
     original_id: str
@@ -137,7 +137,7 @@ class SourceDetail(Source):
     evidence: dict[str, Any] | None = Field(description="As `eventalign explain --json` prints it.")
 
 
-class Batch(Answer):
+class Batch(Model):
     batch: str
     state: str
     note: str
@@ -150,13 +150,13 @@ class Batch(Answer):
     rejects: int = 0
 
 
-class Reject(Answer):
+class Reject(Model):
     file: str
     line: int | None
     reason: str
 
 
-class Change(Answer):
+class Change(Model):
     id: int
     event_id: str
     at: datetime
@@ -164,7 +164,7 @@ class Change(Answer):
     merged_into: str | None
 
 
-class Feed(Answer):
+class Feed(Model):
     items: list[Change]
     cursor: int = Field(description="Give it with the next request.")
     more: bool

@@ -2,54 +2,21 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from datetime import timedelta
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import click
 import sqlalchemy as sa
 
-from alignment_assets.fingerprint.learned_aliases import waiting_for_wikidata
 from eventalign.cli.output import one_line, print_table
-from eventalign.search import indexing
 from preprocessing_assets import batches
 from preprocessing_assets.sources.records import Reject
 from resources.home import Home
-from resources.mysql.columns import iso, now
-from resources.mysql.schema import T_Picture, T_Reject, T_Source
+from resources.mysql.columns import iso
+from resources.mysql.schema import T_Reject, T_Source
 from resources.settings import Settings
 
-STUCK = timedelta(hours=1)
 SHOWN = 5
-
-
-def full_status(home: Home) -> dict[str, dict[str, Any]]:
-    """folder_status.json's entries, with what is stuck and what is waiting."""
-    pictures = sa.select(T_Source.c.batch, sa.func.count()).join(
-        T_Picture, T_Picture.c.source_id == T_Source.c.source_id
-    )
-    waiting = {
-        row[0]: row[1] for row in home.db.all(pictures.where(T_Picture.c.vector.is_(None)).group_by(T_Source.c.batch))
-    }
-    stuck = {
-        row.batch for row in batches.in_state(home.db, "watching", "stable", "copied") if now() - row.changed_at > STUCK
-    }
-    unasked = waiting_for_wikidata(home.db)
-    unindexed = indexing.waiting(home.db)
-    entries = batches.status(home.db, home.settings)
-    for name, entry in entries.items():
-        entry |= {"stuck": name in stuck, "pictures_waiting": waiting.get(name, 0)}
-        entry["index_waiting"] = unindexed.get(name, 0)
-        notes = [
-            entry["reason"],
-            entry["stuck"] and "no progress for over an hour",
-            name in waiting and f"{waiting[name]} pictures wait for the image model; a backfill completes them",
-            name in unasked and f"{unasked[name]:,} sources wait for Wikidata; a later batch or a backfill asks again",
-            name in unindexed and f"{unindexed[name]:,} sources wait for `eventalign index` or `serve`",
-        ]
-        entry["note"] = "; ".join(str(note) for note in notes if note)
-    return entries
 
 
 def print_outcome(home: Home, batch: str, failure: str | None, revisions: Sequence[int]) -> None:

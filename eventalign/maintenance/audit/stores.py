@@ -5,7 +5,7 @@ Neither is part of the snapshot, so a difference counts only if SQL still says t
 
 import sqlalchemy as sa
 
-from eventalign.maintenance.invariants import SETTLED, Problems
+from eventalign.maintenance.audit.sql_checks import SETTLED, Problems
 from resources.errors import UserError
 from resources.home import Home
 from resources.mysql.columns import metadata

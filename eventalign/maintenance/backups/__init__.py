@@ -13,9 +13,9 @@ import sqlalchemy as sa
 import yaml
 from pydantic import SecretStr
 
+from eventalign.maintenance.audit.stores import checksums
 from eventalign.maintenance.reports import timestamp
-from eventalign.maintenance.stores import checksums
-from eventalign.maintenance.transfer import copy_tables
+from eventalign.maintenance.table_copy import copy_tables
 from resources.archive import Archive
 from resources.errors import UserError
 from resources.files import file_lock
