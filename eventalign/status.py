@@ -68,8 +68,7 @@ def batch_statuses(home: Home, backlog: Backlog | None = None) -> dict[str, Batc
             status.reason,
             status.stuck and "no progress for over an hour",
             name in pictures and f"{pictures[name]} pictures wait for the image model; a backfill completes them",
-            name in wikidata
-            and f"{wikidata[name]:,} sources wait for Wikidata; a later batch or a backfill asks again",
+            name in unasked and f"{unasked[name]:,} sources wait for Wikidata; a later batch or a backfill asks again",
             name in index and f"{index[name]:,} sources wait for `eventalign index` or `serve`",
         ]
         status.note = "; ".join(str(note) for note in notes if note)
