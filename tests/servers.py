@@ -9,7 +9,7 @@ import sys
 import tempfile
 import time
 import uuid
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -81,6 +81,25 @@ def postgres_server():
                 yield f"postgresql://postgres@127.0.0.1:{port}/postgres"
             finally:
                 process.send_signal(signal.SIGINT)  # on SIGTERM alone it would wait for its clients
+
+
+@contextmanager
+def milvus_server(folder):
+    """A full server, as .ci/milvus installs it. It listens on every interface, so it gets a network of its own."""
+    from pymilvus import MilvusClient, MilvusException
+
+    port = free_port()
+    isolated = [sys.executable, "-P", Path(__file__).with_name("isolated.py"), str(port), "19530"]
+    uri = f"http://127.0.0.1:{port}"
+
+    def answers():
+        assert process.poll() is None, "milvus did not start"
+        with suppress(MilvusException), closing(MilvusClient(uri, timeout=1, dedicated=True)) as client:
+            return client.list_collections() == []
+
+    with running([*isolated, program("milvus"), "run", "standalone"], port, cwd=folder) as process:
+        wait_for(answers)
+        yield uri
 
 
 @contextmanager
