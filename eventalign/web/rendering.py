@@ -3,44 +3,30 @@
 import math
 import re
 from datetime import datetime, timedelta
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, get_args
 from urllib.parse import quote, urlencode
 
 import jinja2
 import rjieba
+from babel.dates import format_interval, format_skeleton
+from babel.numbers import format_decimal
 from fastapi import Request
 from fastapi.responses import HTMLResponse
+from jinja2.runtime import Context
 from markupsafe import Markup, escape
 
 from alignment_assets.fingerprint.model import PLACE_KINDS
 from eventalign.web.guard import needs_token
 from eventalign.web.queries.events import SPARK_BARS
-from eventalign.web.translation import catalogue, translate
+from eventalign.web.translation import LOCALES, negotiate_language, page_translations, stored_texts, translate
 from preprocessing_assets.batches import COUNTS
 from resources.settings import SourceType
 
 FOLDER = Path(__file__).parent
 LANGUAGE_COOKIE = "eventalign_language"
-TIME_FORMATS = {
-    "en": {
-        "day": "{0.day} {0:%b} {0.year}",
-        "time": "{0.day} {0:%b} {0.year}, {0:%H:%M}",
-        "hour": "{0.day} {0:%b} {0:%H:%M}",
-    },
-    "zh": {
-        "day": "{0.year}年{0.month}月{0.day}日",
-        "time": "{0.year}年{0.month}月{0.day}日 {0:%H:%M}",
-        "hour": "{0.month}月{0.day}日 {0:%H:%M}",
-    },
-}
-
-
-def language_of(request: Request) -> str:
-    """The one chosen here, else the first of ours that the browser lists."""
-    wanted = f"{request.cookies.get(LANGUAGE_COOKIE, '')},{request.headers.get('accept-language', '')},en"
-    return re.findall(r"\b(?:en|zh)\b", wanted.lower())[0]
+DATE_SKELETONS = {"day": "yMMMd", "time": "yMMMd", "hour": "MMMd"}
 
 
 def render(request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:
@@ -56,12 +42,13 @@ def render(request: Request, template: str, status: int = 200, **values: Any) ->
         "may_write": request.state.access == "write",
         "signed_in": needs_token(settings) and request.state.access,
     }
-    return HTMLResponse(environment(language_of(request)).get_template(template).render(shared | values), status)
+    language = negotiate_language(request.cookies.get(LANGUAGE_COOKIE, ""), request.headers.get("accept-language", ""))
+    return HTMLResponse(environment(language).get_template(template).render(shared | values), status)
 
 
 @cache
 def environment(language: str) -> jinja2.Environment:
-    texts = catalogue(language)
+    locale = LOCALES[language]
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(FOLDER / "templates"),
         autoescape=True,
@@ -70,24 +57,28 @@ def environment(language: str) -> jinja2.Environment:
         lstrip_blocks=True,
         extensions=["jinja2.ext.i18n"],
     )
-    templates.install_gettext_callables(  # type: ignore[attr-defined]
-        lambda text: texts.get(text, text),
-        lambda one, many, count: texts.get(many, one if count == 1 else many),
-        newstyle=True,
-    )
+    templates.install_gettext_translations(page_translations(language), newstyle=True)  # type: ignore[attr-defined]
 
     @jinja2.pass_context
-    def when(context: jinja2.runtime.Context, time: datetime | str, detail: str = "time", later: float = 0) -> str:
+    def when(context: Context, time: datetime | str, detail: str = "time", later: float = 0) -> str:
         time = datetime.fromisoformat(time) if isinstance(time, str) else time
-        return TIME_FORMATS[language][detail].format((time + timedelta(seconds=later)).astimezone(context["zone"]))
+        time = (time + timedelta(seconds=later)).astimezone(context["zone"])
+        day, clock = (format_skeleton(skeleton, time, locale=locale) for skeleton in (DATE_SKELETONS[detail], "Hm"))
+        return day if detail == "day" else locale.datetime_formats["medium"].format(clock, day)
+
+    @jinja2.pass_context
+    def period(context: Context, start: datetime, end: datetime) -> str:
+        first, last = (time.astimezone(context["zone"]).date() for time in (start, end))
+        return format_interval(first, last, DATE_SKELETONS["day"], locale=locale)
 
     templates.globals |= {"language": language, "source_types": get_args(SourceType), "batch_counts": COUNTS}
     templates.globals |= {"spark_bars": SPARK_BARS, "place_kinds": PLACE_KINDS}
     templates.filters |= {
         "when": when,
-        "term": lambda text: texts.get(text, text),  # `_` would take stored text for markup
+        "period": period,
+        "term": lambda text: stored_texts(language).get(text, text),  # unlike `_`, it leaves the text to be escaped
         "message": lambda text: translate(text, language),
-        "number": "{:,}".format,
+        "number": partial(format_decimal, locale=locale),
         "segment": lambda text: quote(text, safe=""),
         "round_up": round_up,
         "marked": marked,

@@ -4,10 +4,11 @@ import re
 from html import unescape
 
 import pytest
+from babel.messages.extract import extract_from_dir
 from markupsafe import Markup
 
-from eventalign.web.rendering import FOLDER, environment, marked
-from eventalign.web.translation import catalogue, translate
+from eventalign.web.rendering import FOLDER, marked
+from eventalign.web.translation import catalogue, stored_texts, translate
 from resources.home import open_home
 from tests.driving import export, take_in, write_batch
 from tests.eventalign.web.conftest import fill, settings_in
@@ -58,20 +59,37 @@ def test_the_pages_work_on_other_databases(request, server, connect, tmp_path):
         assert "+3" in pages["/?order=growth"]
 
 
-def test_every_text_has_its_chinese_with_the_same_gaps():
-    templates = [path.read_text(encoding="utf-8") for path in (FOLDER / "templates").iterdir()]
-    for template in templates:
-        for _, _, strings in environment("en").extract_translations(template):
-            if text := [strings] if isinstance(strings, str) else list(filter(None, strings)):
-                chinese = catalogue("zh")[text[-1]]
-                assert set(re.findall(r"%\(\w+\)s", chinese)) == set(re.findall(r"%\(\w+\)s", text[-1]))
+def test_the_catalogue_has_the_templates_texts_and_no_others():
+    extracted = extract_from_dir(FOLDER / "templates", [("*.html", "jinja2")], {"*.html": {"silent": "false"}})
+    entries = [entry for entry in catalogue("zh", "pages") if entry.id]
+    assert {entry.id for entry in entries} == {text for _, _, text, _, _ in extracted}
+    for entry in entries:
+        english, chinese = (entry.id[-1], *entry.string) if entry.pluralizable else (entry.id, entry.string)
+        assert chinese and not entry.fuzzy, english
+        assert set(re.findall(r"%\(\w+\)s", chinese)) == set(re.findall(r"%\(\w+\)s", english))
 
 
-def test_no_message_of_the_catalogue_hides_another_or_lacks_a_gap():
-    for english, chinese in catalogue("zh").items():
+def test_no_message_of_the_catalogue_hides_another_or_lacks_a_placeholder():
+    for english, chinese in stored_texts("zh").items():
         assert set(re.findall(r"{\w+}", chinese)) <= set(re.findall(r"{\w+}", english))
         if "{" in english:
             assert translate(re.sub(r"{\w+}", "7", english), "zh") == re.sub(r"{\w+}", "7", chinese)
+
+
+@pytest.mark.parametrize(
+    ("language", "expected"),
+    [
+        (
+            "de, EN-us;q=0.8, zh;q=0.5",
+            ["<span>5 – 6 Mar 2024<", "<span>20 Mar 2024<", "5 Mar 2024, 16:00", "4 sources"],
+        ),
+        ("zh-Hant-TW", ["<span>2024年3月5日 – 6日<", "<span>2024年3月20日<", "2024年3月5日 16:00", "4 条来源"]),
+    ],
+)
+def test_dates_and_plurals_follow_the_language_and_the_home_s_zone(client, ids, language, expected):
+    urls = "/", f"/events/{ids['flood0'][1]}"
+    pages = "".join(client.get(url, headers={"Accept-Language": language}).text for url in urls).replace("\u2009", " ")
+    assert [text for text in expected if text not in pages] == []
 
 
 @pytest.mark.parametrize(
