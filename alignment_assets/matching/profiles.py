@@ -22,6 +22,7 @@ TALLIES = (
     "background",
 )
 MAX_TERMS = 500  # so that comparing with a huge event costs no more than with an article
+WORTH_THREADS = 200_000  # cells. For a smaller product, a second thread mostly spins and takes a core from other work
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,9 @@ def top_products(left: sparse.csr_array, right: sparse.csr_array, count: int) ->
     """The matrix product, keeping the largest cells of each row."""
     if not (left.nnz and right.nnz):
         return sparse.csr_array((left.shape[0], right.shape[1]), dtype=np.float32)
-    return sparse.csr_array(sp_matmul_topn(sparse.csr_matrix(left), sparse.csr_matrix(right), top_n=count, n_threads=2))
+    threads = 2 if left.nnz > WORTH_THREADS else 1
+    product = sp_matmul_topn(sparse.csr_matrix(left), sparse.csr_matrix(right), top_n=count, n_threads=threads)
+    return sparse.csr_array(product)
 
 
 def strongest(terms: sparse.csr_array, weights: np.ndarray, count: int) -> sparse.csr_array:

@@ -10,7 +10,7 @@ from alignment_assets.matching.features import Features, Pairs, features_of
 from resources.errors import UserError
 
 SHIPPED = Path(__file__).with_name("scorer.json")
-BLOCK = 1000  # pairs that fit the processor's cache
+BLOCK = 256  # pairs at a time. For more, BLAS starts threads, which cost several times what they save
 
 
 @dataclass(frozen=True)
