@@ -70,6 +70,10 @@ class WordModel:
         tokens = np.fromiter((token for word in ids for token in word), np.int32, starts[-1])
         return sparse.csr_array((np.ones(len(tokens), np.float32), tokens, starts), (len(words), len(self._table)))
 
+    def token_embeddings(self, ids: np.ndarray) -> np.ndarray:
+        """The table's rows for these tokens, as the transformer takes them."""
+        return self._table[ids].astype(np.float32, copy=False)
+
     def rarity(self, pieces: sparse.csr_array) -> np.ndarray:
         """How rare each word is in the language at large, from 0 to 1. Tokenizers list common tokens first."""
         surprise = pieces @ np.log(np.arange(len(self._table), dtype=np.float32) + 2)

@@ -15,10 +15,10 @@ from semantic_text_splitter import TextSplitter
 
 from resources.errors import UserError
 from resources.files import file_lock
-from resources.models.text import model_folder, word_model
+from resources.models.text import WordModel, model_folder, word_model
 from resources.stamps import stamp
 
-EXPORT_VERSION = 1
+EXPORT_VERSION = 2
 MAX_TOKENS = 512  # a longer passage says too many things for one vector
 CPU_TOKENS, GPU_TOKENS = 512, 32_768  # in a batch; on a CPU, a small one stays in the cache
 
@@ -33,7 +33,7 @@ class Transformer:
         self._capacity = _token_limit(folder) - self._tokenizer.num_special_tokens_to_add(False)
         self.splitter = TextSplitter.from_huggingface_tokenizer(self._tokenizer, self._capacity, self._capacity // 6)
         self._forward, self._batch_tokens = (
-            (_on_gpu(folder), GPU_TOKENS) if _has_gpu() else (_on_cpu(folder), CPU_TOKENS)
+            (_on_gpu(folder), GPU_TOKENS) if _has_gpu() else (_on_cpu(folder, word_model(name)), CPU_TOKENS)
         )
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:
@@ -96,10 +96,10 @@ def _has_gpu() -> bool:
 def _on_gpu(folder: Path, device: str = "cuda") -> Forward:
     import torch
 
-    from resources.models.transformer_export import Pooled
+    from resources.models.transformer_export import SentenceEncoder
 
     torch.backends.cuda.enable_cudnn_sdp(False)  # it plans for 45 ms on each new shape, and again in each thread
-    model = Pooled(folder).to(device).half()
+    model = SentenceEncoder(folder).to(device).half()
 
     def forward(ids: np.ndarray, mask: np.ndarray) -> np.ndarray:
         with torch.inference_mode():
@@ -108,18 +108,28 @@ def _on_gpu(folder: Path, device: str = "cuda") -> Forward:
     return forward
 
 
-def _on_cpu(folder: Path) -> Forward:
+def _on_cpu(folder: Path, words: WordModel) -> Forward:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # it reports to its maker otherwise; the export inherits this
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # ingests need the cores too
     session = onnxruntime.InferenceSession(_exported(folder), options, providers=["CPUExecutionProvider"])
-    return lambda ids, mask: session.run(None, {"ids": ids, "mask": mask})[0]
+    inputs = [node.name for node in session.get_inputs()]  # some models have no use for the ids
+
+    def forward(ids: np.ndarray, mask: np.ndarray) -> np.ndarray:
+        given = {"ids": ids, "mask": mask, "embeddings": words.token_embeddings(ids)}
+        return session.run(None, {name: given[name] for name in inputs})[0]
+
+    return forward
 
 
 def _exported(folder: Path) -> Path:
-    """The graph in the user's cache. Another process makes it, so that this one never holds torch's gigabyte."""
+    """The graph in the user's cache.
+
+    Another process makes it, so that this one never holds torch's gigabyte. That runs at the lowest priority, so that
+    it slows no ingest.
+    """
     files = sorted(
         (str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in folder.rglob("*") if path.is_file()
     )
@@ -127,7 +137,8 @@ def _exported(folder: Path) -> Path:
     graph = cache_folder / f"{stamp(EXPORT_VERSION, files)}.onnx"
     with file_lock(graph.with_suffix(".lock")):
         if not graph.exists():
-            command = [sys.executable, "-P", "-m", "resources.models.transformer_export", str(folder), str(graph)]
+            export = [sys.executable, "-P", "-m", "resources.models.transformer_export", str(folder), str(graph)]
+            command = ["nice", "-n", "19", *export]
             done = subprocess.run(command, capture_output=True, text=True, errors="replace")
             if done.returncode:
                 cause = done.stderr.strip().rpartition("\n")[2] or f"its export ended with status {done.returncode}"
