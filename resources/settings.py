@@ -7,7 +7,8 @@ from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import yaml
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError, model_validator
+from pydantic import BeforeValidator, Field, SecretStr, ValidationError, model_validator
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 from tzlocal import get_localzone
 
 from resources.errors import UserError
@@ -25,8 +26,8 @@ def _machine_zone() -> ZoneInfo:
     raise UserError(f"This machine's time zone has no name like Asia/Shanghai. Set {PREFIX}TIMEZONE to one.")
 
 
-class Settings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, frozen=True, hide_input_in_errors=True)
 
     home: Path
     receive_dir: Path = Path("resource_receive")
@@ -64,6 +65,11 @@ class Settings(BaseModel):
     arxiv_url: str = "https://export.arxiv.org"
     arxiv_query: str | None = None  # what the daily schedule collects
 
+    @classmethod
+    def settings_customise_sources(cls, settings_cls: Any, init_settings: Any, *_: Any, **__: Any) -> tuple[Any]:
+        """Only the values given count. It is `load_settings` that reads a home's file and the variables."""
+        return (init_settings,)
+
     @model_validator(mode="after")
     def _anchor_paths(self) -> Settings:
         """Relative paths count from the home, so that every process agrees on them."""
@@ -87,17 +93,25 @@ def load_settings(home: Path | None = None) -> Settings:
     """Read and validate the settings, writing nothing. Variables win over the file."""
     home = home or home_path()
     config = home / "config.yaml"
-    variables = {
-        key[len(PREFIX) :].lower(): value for key, value in os.environ.items() if key.startswith(PREFIX) and value
-    }
+    variables = _read_variables()
     try:
         return Settings.model_validate(read_config(config) | variables | {"home": home})
     except ValidationError as invalid:
         error = invalid.errors()[0]
-        key = ".".join(map(str, error["loc"]))
-        place = PREFIX + key.upper() if key in variables else f"{config}: {key}"
+        key, path = str(error["loc"][0]), ".".join(map(str, error["loc"]))
+        place = PREFIX + key.upper() if key in variables else f"{config}: {path}"
         cause = "there is no such setting" if error["type"] == "extra_forbidden" else error["msg"]
         raise UserError(f"{place}: {cause}.") from None
+
+
+def _read_variables() -> dict[str, Any]:
+    for name, value in os.environ.items():  # pydantic-settings would pass over a misspelt one
+        if value and name.startswith(PREFIX) and name.removeprefix(PREFIX).lower() not in Settings.model_fields:
+            raise UserError(f"{name}: there is no such setting.")
+    try:
+        return EnvSettingsSource(Settings)()
+    except SettingsError:
+        raise UserError(f'{PREFIX}TIMEZONES and {PREFIX}FIELDS take JSON, such as {{"twitter": "UTC"}}.') from None
 
 
 class _Loader(yaml.SafeLoader):

@@ -18,7 +18,7 @@ from preprocessing_assets.sources.records import Reject, Source
 from resources.settings import FieldName, Settings, SourceType
 
 # Raise this when the same files would give other sources, so that a backfill maps them again.
-READER_VERSION = "5"
+READER_VERSION = "6"
 _NO_TYPE = "not in a folder named twitter-*, facebook-*, news-*, website-*, wiki-*, papers-* or documents"
 
 

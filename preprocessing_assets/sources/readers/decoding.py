@@ -4,8 +4,10 @@ import gzip
 import io
 import re
 import zlib
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain, filterfalse, islice
 from pathlib import Path
 from typing import Any, TextIO
 from zipfile import Path as Member
@@ -14,10 +16,9 @@ from resources.errors import UserError
 
 MAX_EXPANSION = 300
 FREE_EXPANSION = 32 << 20
-_SAMPLE = 64 << 10
-_ENCODINGS = "utf-8 utf-16 utf-16-le utf-16-be utf-32 utf-32-le utf-32-be gb18030 big5hkscs cp932 cp1251 cp1252"
-_LONG_ASCII = re.compile(rb"([\0-\x7f]{1000})[\0-\x7f]+")  # chardet weighs only the start of a sample
-_CUT_RECORD = re.compile(rb"^\{.*[\x80-\xff]\r?$", re.M)
+_BLOCK = 64 << 10
+_SAMPLES = 15
+_VALUE_END = re.compile(rb'\n|",')  # of a line, a JSON string or a quoted cell; never part of a longer character
 
 
 class _Gunzip(io.RawIOBase):
@@ -53,7 +54,7 @@ def read_text(path: Path, limit: int | None = None) -> str:
 def open_text(path: Path | Member) -> Iterator[TextIO]:
     """The file as text with line feeds, and U+FFFD for bad bytes. Damaged gzip data raises UserError on leaving."""
     with _open_bytes(path) as stream:
-        encoding = _encoding(_sample(stream))
+        encoding = _encoding(stream)
     with _open_bytes(path) as stream:
         text = io.TextIOWrapper(stream, encoding, errors="replace")
         yield text
@@ -65,27 +66,34 @@ def open_text(path: Path | Member) -> Iterator[TextIO]:
 def _open_bytes(path: Path | Member) -> Iterator[io.BufferedReader]:
     stream: Any
     with path.open("rb") as stream:
-        yield io.BufferedReader(_Gunzip(stream), _SAMPLE) if stream.peek(2).startswith(b"\x1f\x8b") else stream
+        yield io.BufferedReader(_Gunzip(stream), _BLOCK) if stream.peek(2).startswith(b"\x1f\x8b") else stream
 
 
-def _sample(stream: io.BufferedReader) -> bytes:
-    """The first stretch that says anything about the encoding. ASCII says nothing, unless it is spread out by NULs."""
-    sample = stream.read(_SAMPLE)
-    if b"\0" not in sample[:4]:
-        while sample and sample.isascii():
-            sample = stream.read(_SAMPLE)
-    return sample + stream.read(_SAMPLE)
+def _encoding(stream: io.BufferedReader) -> str:
+    """What chardet names for most of the first values that are not ASCII.
+
+    It rules an encoding out for one bad byte, so with a single sample one damaged record would garble all the others.
+    """
+    start = stream.read(_BLOCK)
+    if (whole := _detect(start)[0]).startswith(("utf-16", "utf-32")):  # these cannot be split as bytes
+        return whole
+    blocks = chain([start + stream.readline(_BLOCK)], iter(lambda: stream.read(_BLOCK) + stream.readline(_BLOCK), b""))
+    values = (value for block in blocks if not block.isascii() for value in _VALUE_END.split(block))
+    votes: defaultdict[str, float] = defaultdict(float, {whole: 0.5})  # very short values say little on their own
+    for encoding, confidence in map(_detect, islice(filterfalse(bytes.isascii, values), _SAMPLES)):
+        votes[encoding] += 1 + confidence  # which breaks ties
+    return max(votes, key=votes.__getitem__)
 
 
-def _encoding(sample: bytes) -> str:
-    # chardet rules an encoding out for one bad byte, so one damaged record would garble all the others.
-    pieces = [piece for piece in sample.replace(b"\n", b'"').split(b'"') if not piece.isascii()]
-    sound = sum(piece.decode(errors="ignore").encode() == piece for piece in pieces)
-    if 2 * sound >= len(pieces) and b"\0" not in sample[:4]:
-        return "utf-8-sig"
+def _detect(sample: bytes) -> tuple[str, float]:
     import chardet
 
-    if b"\0" not in sample:
-        sample = _LONG_ASCII.sub(rb"\1", _CUT_RECORD.sub(b"", sample))
-    found = chardet.detect(sample, include_encodings=_ENCODINGS.split(), compat_names=False)
-    return found["encoding"] or "utf-8-sig"
+    found = chardet.detect(
+        sample,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,  # else short Western texts pass for DOS or Mac code pages
+        exclude_encodings=("euc_kr", "shift_jis_2004", "tis-620"),  # their Windows forms read the same, and more
+        prefer_superset=False,
+        compat_names=False,
+    )
+    name = found["encoding"]
+    return "utf-8-sig" if name in (None, "ascii", "utf-8") else name, found["confidence"]

@@ -92,7 +92,7 @@ def save(document):
 
 
 def test_importing_loads_no_parser():
-    script = "import sys, preprocessing_assets.documents; print(*sys.modules)"
+    script = "import sys, preprocessing_assets.sources.documents; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"numpy", "PIL", "pymupdf", "mineru", "av", "mammoth", "httpx", "trafilatura"} & set(loaded)
 

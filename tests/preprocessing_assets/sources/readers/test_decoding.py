@@ -24,15 +24,23 @@ def line(text):
         *(("cp1252", text) for text in (WESTERN, "Café", "It’s £5")),
         ("cp932", "東京で地震がありました。けが人はいません"),
         ("cp1251", "В городе произошло землетрясение"),
+        ("koi8-r", "В городе произошло землетрясение"),
+        ("cp949", "서울에서 지진이 발생했습니다"),
+        *((encoding, "港のクレーンが倒れ、埠頭が閉鎖された") for encoding in ("euc-jp", "iso2022-jp")),
+        ("cp1250", "Dźwig przewrócił się w porcie, nabrzeże zamknięto"),
+        ("cp1253", "Σεισμός σημειώθηκε στην πόλη"),
+        ("cp1254", "Şehirde deprem oldu, yaralı yok"),
+        ("cp1256", "وقع زلزال في المدينة صباح اليوم"),
+        ("cp874", "เกิดแผ่นดินไหวในเมืองเช้านี้"),
     ],
 )
 def test_encodings(read, encoding, text, pack):
     assert [item.tweet_topic for item in read({"news/a.bcp": pack(line(text).encode(encoding))})] == [text]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "gb18030"])
+@pytest.mark.parametrize("encoding", ["utf-8", "gb18030", "utf-16-le", "utf-32"])
 def test_chinese_after_a_long_stretch_of_ascii(read, encoding):
-    items = read({"news/a.bcp": (line("x" * 1000) * 400 + line(SIMPLIFIED)).encode(encoding)})
+    items = read({"news/a.bcp": (line("x" * 1000) * 1100 + line(SIMPLIFIED)).encode(encoding)})
     assert items[-1].tweet_topic == SIMPLIFIED
 
 
@@ -41,6 +49,13 @@ def test_a_line_cut_inside_a_character_garbles_no_other(read, encoding):
     whole = line(SIMPLIFIED).encode(encoding)
     first, reject, last = read({"news/a.bcp": whole + whole[:17] + b"\n" + whole})
     assert (first.tweet_topic, reject.line, last.tweet_topic) == (SIMPLIFIED, 2, SIMPLIFIED)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "gbk", "big5"])
+def test_a_stray_byte_in_an_array_on_one_line_garbles_no_other_record(read, encoding):
+    whole = b'{"text": "%s", "lang": "zh"}' % TRADITIONAL.encode(encoding)
+    first, _, last = read({"news/a.json": b'[%s, {"text": "Ferry \xff late", "lang": "en"}, %s]' % (whole, whole)})
+    assert first.tweet_topic == last.tweet_topic == TRADITIONAL
 
 
 def test_bad_bytes_are_reported_on_their_record(read):
