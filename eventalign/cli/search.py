@@ -61,16 +61,22 @@ def index() -> None:
     """Embed the passages that ingests have left waiting. It can be interrupted, and goes on where it stopped."""
     from tqdm import tqdm
 
+    from eventalign.orchestration.instance import open_instance
     from eventalign.search.background import catch_up
     from eventalign.search.indexing import count_waiting
+    from eventalign.search.reporting import Reporter
     from resources.home import open_home
 
     with (
         open_home() as home,
+        open_instance(home) as instance,
         tqdm(desc="Indexing", total=(total := count_waiting(home.db)), unit="", disable=None) as bar,
     ):
+        reporter = Reporter(home.db, instance)
         while waiting := catch_up(home):
+            reporter.report_now_and_then()
             bar.update(max(0, total - waiting - bar.n))
+        reporter.report()
         bar.update(total - bar.n)
     click.echo(f"Indexed {total:,} sources. Nothing waits." if total else "Nothing waits to be indexed.")
 

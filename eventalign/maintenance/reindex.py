@@ -1,15 +1,15 @@
-"""Rebuilding Milvus from SQL and the archive. Alignment does not read Milvus, so events keep their ids."""
+"""Rebuilding Milvus from SQL and the archive. Events keep their ids."""
 
 import numpy as np
 import sqlalchemy as sa
 
 from alignment_assets.vectors.pictures import represent_pictures
 from alignment_assets.vectors.topics import DERIVED, store_topics
-from eventalign.maintenance.audit.stores import SPACES, embedded_ids, owned_ids
-from eventalign.search.background import catch_up
-from eventalign.search.indexing import forget_vectors
+from eventalign.maintenance.audit.stores import embedded_ids, owned_ids
+from eventalign.search.indexing import forget_vectors, index_slice
 from resources.errors import UserError
 from resources.home import Home
+from resources.milvus.spaces import SPACES
 from resources.models.text import word_model
 from resources.mysql.database import chunks, insert, rows_in
 from resources.mysql.schema import T_Picture, T_Source, T_Stale_Vector, T_Store, T_Vector_Space
@@ -33,7 +33,7 @@ def reindex(home: Home) -> dict[str, int]:
         with home.db.write() as connection:
             connection.execute(T_Store.update().values(reindexing=None))
         _embed_pictures(home)
-        while "passages" in outdated and catch_up(home):
+        while "passages" in outdated and index_slice(home.db, home.vectors, home.text_model):
             pass
     return {space: len(home.vectors.ids(space)) for space in sorted(SPACES)}
 
@@ -42,7 +42,7 @@ def disown_vectors(connection: sa.Connection, settings: Settings) -> None:
     """Make SQL forget its collections. Searches are refused from here until a reindex has finished."""
     connection.execute(T_Stale_Vector.delete())
     connection.execute(T_Vector_Space.update().values(prefix=""))
-    connection.execute(T_Store.update().values(reindexing=_purpose(settings)))
+    connection.execute(T_Store.update().values(reindexing=_target(settings)))
 
 
 def fill_gaps(home: Home) -> None:
@@ -85,7 +85,7 @@ def _embed_pictures(home: Home) -> None:
 
 
 def _can_resume(home: Home) -> bool:
-    if home.db.scalar(sa.select(T_Store.c.reindexing)) != _purpose(home.settings):
+    if home.db.scalar(sa.select(T_Store.c.reindexing)) != _target(home.settings):
         return False
     try:
         for space in SPACES:
@@ -130,5 +130,6 @@ def _model(home: Home, space: str) -> str:
     return home.image_model.name if space == "pictures" else home.settings.text_model
 
 
-def _purpose(settings: Settings) -> str:
+def _target(settings: Settings) -> str:
+    """What a reindex is for. An interrupted one goes on only if this is unchanged."""
     return stamp(settings.text_model, settings.image_model, settings.milvus_uri)

@@ -33,7 +33,11 @@ def passages(
         while index_slice(mysql, milvus, text_model, delivered(batch)):
             pass
         query = sa.select(*T_Passage.c["source_id", "page", "start"]).where(T_Passage.c.source_id.in_(delivered(batch)))
-        count = mysql.scalar(query.with_only_columns(sa.func.count(T_Passage.c.vector)))
-        return {"embedded": count, "preview": preview((row._asdict() for row in mysql.all(query.limit(5))), batch)}
+        rows = (row._asdict() for row in mysql.all(query.limit(5)))
+        return {"embedded": count_embedded(mysql, batch), "preview": preview(rows, batch)}
 
     materialise(context, mysql, embed, ingesting=False)
+
+
+def count_embedded(db: Database, batch: str) -> int:
+    return db.scalar(sa.select(sa.func.count(T_Passage.c.vector)).where(T_Passage.c.source_id.in_(delivered(batch))))

@@ -161,20 +161,16 @@ def retry_document(home: Home, document_id: str) -> Document:
     document = get_document(home, document_id)
     if document.status != "failed":
         raise UserError(f"{document.filename} has not failed: it is {document.status}.")
-    note_failure(home, document.batch, None)
-    batches.update(home.db, document.batch, state="copied", reason=None, round=uuid4().hex, launches=0)
-    batches.write_status(home.db, home.settings)
+    with home.db.write() as connection:  # the indexer then takes it again
+        connection.execute(T_Document.update().where(Doc.batch == document.batch).values(failure=None))
+    if batches.find(home.db, document.batch).state == "failed":
+        batches.request_retry(home.db, document.batch, uuid4().hex)
+        batches.write_status(home.db, home.settings)
     return get_document(home, document_id)
 
 
 def is_upload(home: Home, batch: str) -> bool:
     return bool(home.db.all(sa.select(Doc.batch).where(Doc.batch == batch)))
-
-
-def note_failure(home: Home, batch: str, reason: str | None) -> None:
-    """Show on an upload why its passages could not be made. Its batch stays ingested."""
-    with home.db.write() as connection:
-        connection.execute(T_Document.update().where(Doc.batch == batch).values(failure=reason))
 
 
 def _named(name: str) -> Query:

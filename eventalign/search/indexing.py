@@ -1,49 +1,43 @@
 """Cutting sources into passages and embedding them, a slice at a time."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
+import numpy as np
 import sqlalchemy as sa
 
-from eventalign.search.passages import TEXTS, cut
-from preprocessing_assets.batches import delivered
+from eventalign.search.passages import TEXTS, Span, cut
 from preprocessing_assets.sources.versions import delete_rows
-from resources.errors import UserError
 from resources.milvus.vectors import Vectors
 from resources.models.text import TextModel
-from resources.mysql.database import Database, Query, Row, execute_in, insert, rows_in
+from resources.models.transformer import transformer
+from resources.mysql.database import Database, Query, Row, chunks, execute_in, insert, rows_in
 from resources.mysql.schema import T_Source, T_Stale_Vector, T_Store
-from resources.mysql.search_schema import T_Document, T_Passage, T_Split
+from resources.mysql.search_schema import T_Passage, T_Split
 from resources.stamps import stamp
 
 SPACE = "passages"
 LOCK = "passages"
-SLICE = 256  # passages; a few seconds on two cores
+SLICE = 256  # passages that are stored together
+STEP = 16  # passages that are embedded before asking whether to stop: about a tenth of a second on two cores
 SPLIT_SOURCES = 2000
 SPLIT_CHARACTERS = 500_000
 
 Passage, Split = T_Passage.c, T_Split.c
 _UNSPLIT = ~sa.exists().where(Split.source_id == T_Source.c.source_id)
-_WAITS = ~sa.exists().where(Split.source_id == T_Source.c.source_id, Split.embedded.is_not(None))
+WAITS = ~sa.exists().where(Split.source_id == T_Source.c.source_id, Split.embedded.is_not(None))
 
 
-def count_waiting(db: Database, batch: str | None = None) -> int:
+def count_waiting(db: Database) -> int:
     """How many sources lack their passages' vectors."""
     sources = sa.select(sa.func.count()).select_from(T_Source)
-    if batch:
-        return db.scalar(sources.where(_WAITS, T_Source.c.source_id.in_(delivered(batch))))
     done = sa.select(sa.func.count(Split.embedded))
     return db.scalar(sa.select(sources.scalar_subquery() - done.scalar_subquery()))
 
 
 def waiting(db: Database) -> dict[str, int]:
     """How many sources wait, in each batch that has any."""
-    query = sa.select(T_Source.c.batch, sa.func.count()).where(_WAITS).group_by(T_Source.c.batch)
+    query = sa.select(T_Source.c.batch, sa.func.count()).where(WAITS).group_by(T_Source.c.batch)
     return {batch: count for batch, count in db.all(query)}
-
-
-def embedded_ids(connection: sa.Connection) -> set[int]:
-    """The passages that Milvus should have."""
-    return set(connection.scalars(sa.select(Passage.id).where(Passage.vector.is_not(None))))
 
 
 def forget_vectors(db: Database, vectors: Vectors, text_model: TextModel) -> None:
@@ -57,26 +51,25 @@ def forget_vectors(db: Database, vectors: Vectors, text_model: TextModel) -> Non
     vectors.sweep()
 
 
-def index_slice(db: Database, vectors: Vectors, text_model: TextModel, among: Query | None = None) -> int:
-    """Embed one slice of passages, of these source ids or of any. Returns how many sources and passages it took."""
+def index_slice(
+    db: Database,
+    vectors: Vectors,
+    text_model: TextModel,
+    among: Query | None = None,
+    stop: Callable[[], bool] | None = None,
+) -> bool:
+    """Embed one slice of the passages of these source ids, or of any. False if none waited.
+
+    Once `stop` says so, the slice ends with what is done.
+    """
     with db.lock(LOCK):
-        split = 0
         if not (passages := _unembedded(db, among)):
-            split = _split(db, text_model, among)
+            if not _split(db, text_model, among, stop):
+                return False
             passages = _unembedded(db, among)
         if passages:
-            _embed(db, vectors, text_model, passages)
-    return split + len(passages)
-
-
-def index_uploads(db: Database, vectors: Vectors, text_model: TextModel) -> int:
-    try:
-        return index_slice(db, vectors, text_model, sa.select(T_Document.c.source_id))
-    except UserError as error:  # trying again will not help, so whoever watches an upload must be told
-        with db.write() as connection:
-            unfinished = T_Document.c.source_id.in_(sa.select(T_Source.c.source_id).where(_WAITS))
-            connection.execute(T_Document.update().where(unfinished).values(failure=str(error)))
-        raise
+            _embed(db, vectors, text_model, passages, stop)
+    return True
 
 
 def _unembedded(db: Database, among: Query | None) -> Sequence[Row]:
@@ -87,42 +80,48 @@ def _unembedded(db: Database, among: Query | None) -> Sequence[Row]:
     return db.all(query.where(Passage.vector.is_(None)).limit(SLICE))
 
 
-def _split(db: Database, text_model: TextModel, among: Query | None) -> int:
-    """Cut the newest sources that have no passages yet, and return how many."""
-    from resources.models.transformer import transformer
-
+def _split(db: Database, text_model: TextModel, among: Query | None, stop: Callable[[], bool] | None) -> bool:
+    """Cut the newest sources that have no passages yet. False if there are none."""
     query = sa.select(T_Source.c.number).where(_UNSPLIT).order_by(T_Source.c.number.desc()).limit(SPLIT_SOURCES)
     if among is not None:
         query = query.where(T_Source.c.source_id.in_(among))
-    sources, characters = [], 0
-    with db.read() as connection:
-        for number in connection.scalars(query).all():
-            sources.append(connection.execute(TEXTS.where(T_Source.c.number == number)).one())
-            if (characters := characters + len(sources[-1].tweet_topic)) > SPLIT_CHARACTERS:
-                break
-    if not sources:
-        return 0
-    splitter, model = transformer(text_model.name).splitter, stamp(text_model.name)
-    spans = {(row.source_id, row.content): list(cut(row.tweet_topic, row.outline, splitter)) for row in sources}
-    with db.write() as connection:  # a source may have changed or gone meanwhile
+    spans: dict[tuple[str, str], list[Span]] = {}  # by a source's id and version
+    characters = 0
+    for place, (number,) in enumerate(newest := db.all(query), 1):
+        for source in db.all(TEXTS.where(T_Source.c.number == number)):
+            splitter = transformer(text_model.name).splitter
+            spans[source.source_id, source.content] = list(cut(source.tweet_topic, source.outline, splitter))
+            characters += len(source.tweet_topic)
+        if characters > SPLIT_CHARACTERS or (stop and place % STEP == 0 and stop()):
+            break
+    if spans:
+        _store_passages(db, stamp(text_model.name), spans)
+    return bool(newest)
+
+
+def _store_passages(db: Database, model: str, spans: dict[tuple[str, str], list[Span]]) -> None:
+    with db.write() as connection:  # a source may have changed or gone since it was cut
         versions = sa.select(*T_Source.c["source_id", "content"])
         current = {tuple(row) for row in rows_in(connection, versions, T_Source.c.source_id, [i for i, _ in spans])}
         kept = {version[0]: found for version, found in spans.items() if version in current}
         insert(connection, T_Passage, (span._asdict() | {"source_id": i} for i in kept for span in kept[i]))
-        splits = ({"source_id": i, "model": model, "passages": len(kept[i])} for i in kept)
-        insert(connection, T_Split, splits)
+        insert(connection, T_Split, ({"source_id": i, "model": model, "passages": len(kept[i])} for i in kept))
         _mark_finished(connection, [source_id for source_id in kept if not kept[source_id]])
-    return len(sources)
 
 
-def _embed(db: Database, vectors: Vectors, text_model: TextModel, passages: Sequence[Row]) -> None:
-    from resources.models.transformer import transformer
-
-    model = text_model.name
-    ids, source_ids, texts = zip(*passages, strict=True)
-    encoded = transformer(model).encode(texts)
+def _embed(
+    db: Database, vectors: Vectors, text_model: TextModel, passages: Sequence[Row], stop: Callable[[], bool] | None
+) -> None:
+    model = transformer(text_model.name)
+    passages = sorted(passages, key=lambda passage: len(passage.text))  # so that a step needs little padding
+    encoded: list[np.ndarray] = []
+    for step in chunks(passages, STEP if stop else SLICE):
+        encoded.extend(model.encode([passage.text for passage in step]))
+        if stop and stop():
+            break
+    ids, source_ids, _ = zip(*passages[: len(encoded)], strict=True)
     # Milvus comes first: if we die in between, the passages still wait, and are written again.
-    vectors.upsert(SPACE, model, ids, source_ids, encoded)
+    vectors.upsert(SPACE, text_model.name, ids, source_ids, np.array(encoded))
     with db.write() as connection:
         stored = [{"passage": i, "vector": v.astype("float16").tobytes()} for i, v in zip(ids, encoded, strict=True)]
         connection.execute(T_Passage.update().where(Passage.id == sa.bindparam("passage")), stored)

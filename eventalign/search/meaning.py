@@ -1,197 +1,149 @@
-"""How near each passage is to a query in meaning.
+"""The passages that are nearest to a query in meaning. A source whose passages wait is judged by its topic vector."""
 
-The vectors are scanned in memory, in a copy that follows SQL. Milvus Lite needs from 0.2 to 3 s for a search of
-100,000, and cannot be given a filter of that size.
-"""
-
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field, replace
-from functools import partial
-from threading import Lock
-from typing import Any
-from weakref import WeakKeyDictionary
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
 
-from alignment_assets.fingerprint.words import words
-from alignment_assets.vectors.topics import DERIVED, topic_vectors
-from eventalign.search.keywords import last_aligned, revisions_stamp
-from resources.errors import UserError
+from alignment_assets.fingerprint.words import HAN, words
+from alignment_assets.vectors import topics
+from eventalign.search import indexing
+from eventalign.search.query import Query
 from resources.home import Home
+from resources.milvus.vectors import MOST_HITS
 from resources.models.transformer import transformer
-from resources.mysql.database import Database, Query, chunks, rows_in
-from resources.mysql.schema import T_Derived, T_Revision, T_Source
+from resources.mysql import database
+from resources.mysql.database import rows_in
+from resources.mysql.schema import T_Derived, T_Source
 from resources.mysql.search_schema import T_Passage, T_Split
-from resources.stamps import stamp
 
-# One per vector. The number is its source's, and 0 once that has changed or gone. A topic's span is empty.
-SPAN = np.dtype([("number", "i8"), ("start", "i4"), ("end", "i4"), ("chinese", "?")], align=True)
-BLOCK = 5000  # sources that are loaded together
-UNRELATED = 0.2  # the cosine that unrelated texts reach
-TRUST_IN_TOPICS = 0.5  # quick vectors are often wrong, and must not outvote keywords
+UNRELATED = 0.2  # the cosine that unrelated passages reach
+TRUST_IN_TOPICS = 0.5  # topic vectors are often wrong, and must not outvote keywords
+FEWEST_HITS = 1000  # that Milvus is asked for, so that texts in the other language are among them
+FAVOURED = 100  # spans in the other language
 
-Number, Split, Passage = T_Source.c.number, T_Split.c, T_Passage.c
-_FINISHED = sa.select(Number, Split.embedded).join(T_Split, Split.source_id == T_Source.c.source_id)
+Number, Passage = T_Source.c.number, T_Passage.c
+
+
+class Found(NamedTuple):
+    score: float
+    number: int  # the source's
+    start: int = 0
+    end: int = 0  # 0 where the source matched as a whole
 
 
 @dataclass(frozen=True)
-class Block:
-    spans: np.ndarray
-    vectors: np.ndarray
-    sums: np.ndarray  # of the vectors of other texts, and of Chinese ones
+class Space:
+    """How one of Milvus's spaces is searched."""
+
+    name: str
+    query: np.ndarray
+    id: sa.Column[Any]
+    rows: database.Query  # each vector's id, source number, start, end and language, and whether it counts
+    unrelated: float = 0
+    trust: float = 1
 
 
-@dataclass
-class Shelf:
-    """Blocks are replaced and never changed, so a search can go on reading those that it was given."""
-
-    versions: dict[int, Any] = field(default_factory=dict)  # by source number
-    blocks: list[Block] = field(default_factory=list)
-
-    def add(self, versions: dict[int, Any], load: Callable[[list[int]], Block]) -> None:
-        new = sorted(number for number, version in versions.items() if self.versions.get(number) != version)
-        self.drop(self.versions.keys() & new)
-        for numbers in chunks(new, BLOCK):
-            blocks, block = self.blocks, load(numbers)
-            if blocks and len(blocks[-1].spans) < BLOCK:
-                *blocks, last = blocks
-                spans, vectors = np.append(last.spans, block.spans), np.vstack([last.vectors, block.vectors])
-                block = Block(spans, vectors, last.sums + block.sums)
-            self.blocks = [*blocks, block] if len(block.spans) else blocks
-            self.versions.update((number, versions[number]) for number in numbers)
-
-    def become(self, versions: dict[int, Any], load: Callable[[list[int]], Block]) -> None:
-        self.drop(self.versions.keys() - versions.keys())
-        self.add(versions, load)
-
-    def drop(self, numbers: set[int]) -> None:
-        if numbers:
-            self.blocks = list(_without(self.blocks, list(numbers)))
-            for number in numbers:
-                del self.versions[number]
+def preload_vectors(home: Home) -> bool:
+    """Spare later searches one step of loading, and return whether more steps remain."""
+    return home.vectors.keep_in_memory(indexing.SPACE) or home.vectors.keep_in_memory(topics.SPACE)
 
 
-class Memory:
-    """The vectors of passages, and the quick vectors of the sources whose passages still wait."""
+class Meaning:
+    """One query, against the sources `among` or all. A score is 0 for unrelated and 1 for the same."""
 
-    def __init__(self) -> None:
-        self._passages, self._topics = Shelf(), Shelf()
-        self._revisions = ""
-        self._guard = Lock()
+    def __init__(self, home: Home, query: Query, among: Collection[int] | None) -> None:
+        self._home, self._among = home, None if among is None else set(among)
+        self._by_section = bool(query.section or query.besides_section)
+        self._chinese = bool(HAN.search(query.text))
+        self._spaces = list(_spaces(home, query))
+        self._favoured: dict[tuple[int, int, int], Found] = {}
 
-    def current(self, home: Home) -> tuple[list[Block], list[Block]]:
-        with self._guard, home.db.read() as connection:
-            load, held = partial(_load_passages, home, connection), self._passages.versions
-            count, total = connection.execute(
-                sa.select(sa.func.count(Split.embedded), sa.func.sum(Split.embedded))
-            ).one()
+    def nearest(self, depth: int, *, whole_sources: bool) -> list[Found]:
+        """The nearest spans, best first: at least `depth` of them, or those of that many sources, if there are any."""
+        near = [pair for space in self._spaces for pair in self._nearest_in(space, depth, whole_sources)]
+        foreign = sorted((found for found, language in near if (language == "zh") != self._chinese), key=best_first)
+        self._favoured = {found[1:]: found for found in _favour(foreign[:FAVOURED])}
+        return sorted((self._favoured.get(found[1:], found) for found, _ in near), key=best_first)
 
-            def differs() -> bool:
-                return (count, total or 0) != (len(held), sum(held.values()))
+    def within(self, numbers: Collection[int]) -> list[Found]:
+        """The related spans of these sources, best first."""
+        near = []
+        for space in self._spaces:
+            rows = self._rows(space.rows, Number, numbers)
+            if ids := [row[0] for row in rows if row[-1]]:
+                near += _scored(rows, self._search(space, len(ids), ids))
+        return sorted((self._favoured.get(found[1:], found) for found, _ in near), key=best_first)
 
-            if differs():  # nearly always because more were embedded
-                newer = _versions(connection, _FINISHED.where(Split.embedded > max(held.values(), default=0)))
-                self._passages.add(newer, load)
-                self._topics.drop(self._topics.versions.keys() & newer.keys())
-            if differs():
-                self._passages.become(_versions(connection, _FINISHED.where(Split.embedded.is_not(None))), load)
-                self._revisions = ""
-            aligned = connection.scalar(sa.select(sa.func.count()).where(T_Revision.c.aligned))
-            if (revisions := f"{aligned} {revisions_stamp(connection, last_aligned(connection))}") != self._revisions:
-                derived = _versions(connection, sa.select(Number, T_Derived.c.stamp).select_from(DERIVED))
-                waiting = {number: version for number, version in derived.items() if number not in held}
-                self._topics.become(waiting, partial(_load_topics, home, connection))
-                self._revisions = revisions
-            return self._passages.blocks, self._topics.blocks
+    def _nearest_in(self, space: Space, depth: int, whole_sources: bool) -> list[tuple[Found, str]]:
+        among = self._among
+        for limit, ids in self._attempts(space, depth):
+            scores = self._search(space, limit, ids)
+            rows = [row for row in self._rows(space.rows, space.id, scores) if among is None or row[1] in among]
+            if len(scores) < limit or len({row[1] for row in rows} if whole_sources else rows) >= depth:
+                break
+        return _scored(rows, scores)
 
+    def _attempts(self, space: Space, depth: int) -> Iterator[tuple[int, list[int] | None]]:
+        """Ever more thorough searches: how many hits to ask for, and among which ids.
 
-_memories: WeakKeyDictionary[Database, Memory] = WeakKeyDictionary()
+        Milvus is only ever given ids, never a user's text. Listing those of a broad filter takes long, so the nearest
+        of all are tried first: enough of them usually pass.
+        """
+        limits = sorted({min(max(FEWEST_HITS, 2 * depth) * factor, MOST_HITS) for factor in (1, 4, 16)})
+        among, listed = self._among, space.rows.with_only_columns(space.id)
+        if among is not None:
+            yield from ((limit, None) for limit in limits if len(among) > 4 * limit)
+            ids = [row[0] for row in self._rows(listed, Number, among)]
+        else:
+            ids = [row[0] for row in self._home.db.all(listed)] if self._by_section else None
+        yield from ((limit, ids) for limit in limits)
 
+    def _search(self, space: Space, limit: int, ids: list[int] | None) -> dict[int, float]:
+        hits = self._home.vectors.search(space.name, self._home.text_model.name, space.query, limit, ids, fresh=False)
+        floor = space.unrelated
+        return {i: space.trust * (min(cosine, 1) - floor) / (1 - floor) for i, cosine in hits if cosine > floor}
 
-def refresh_vectors(home: Home) -> None:
-    """Spare the next search the loading, if this is a process that searches."""
-    if memory := _memories.get(home.db):
-        memory.current(home)
-
-
-def nearness(home: Home, text: str) -> tuple[np.ndarray, np.ndarray]:
-    """Every span, and how near it is to the text: 0 for unrelated, 1 for the same."""
-    passages, topics = _memories.setdefault(home.db, Memory()).current(home)
-    model = home.settings.text_model
-    near = [np.empty(0, np.float32)]
-    if passages:
-        (vector,) = transformer(model).encode([text])
-        near += [(_dot(block, vector) - UNRELATED) / (1 - UNRELATED) for block in passages]
-    if topics:
-        (vector,) = topic_vectors(model, [words(text)])
-        near += [TRUST_IN_TOPICS * cosines for cosines in _topic_cosines(topics, vector)]
-    spans = np.concatenate([np.empty(0, SPAN), *(block.spans for block in (*passages, *topics))])
-    return spans, np.concatenate(near).clip(0, 1) * (spans["number"] > 0)
-
-
-def _topic_cosines(blocks: list[Block], vector: np.ndarray) -> Iterator[np.ndarray]:
-    """Most of a quick vector says which language its text is in. The cosines are of what is left without that."""
-    _, sizes, axes = np.linalg.svd(np.sum([block.sums for block in blocks], axis=0), full_matrices=False)
-    languages = axes[sizes > 1e-3]
-    rest = vector - languages.T @ (languages @ vector)
-    for block in blocks:
-        lengths = np.sqrt((1 - sum(_dot(block, axis) ** 2 for axis in languages)) + np.float32(1e-3))
-        yield _dot(block, rest) / lengths / max(np.linalg.norm(rest), 1e-3)
+    def _rows(self, query: database.Query, column: sa.Column[Any], values: Iterable[int]) -> list[database.Row]:
+        with self._home.db.read() as connection:
+            return rows_in(connection, query, column, values)
 
 
-def _dot(block: Block, vector: np.ndarray) -> np.ndarray:
-    """Not through BLAS, whose threads spin and take several times as long while an ingest has the cores."""
-    return np.einsum("ij,j->i", block.vectors, vector.astype(np.float32))
+def best_first(found: Found) -> tuple[float, int, int]:
+    return -found.score, found.number, found.start
 
 
-def _versions(connection: sa.Connection, query: Query) -> dict[int, Any]:
-    return {number: version for number, version in connection.execute(query).all()}
+def _spaces(home: Home, query: Query) -> Iterator[Space]:
+    model, language = home.text_model.name, T_Derived.c.language
+    if home.db.all(sa.select(T_Split.c.source_id).where(T_Split.c.embedded.is_not(None)).limit(1)):
+        end = Passage.start + sa.func.char_length(Passage.text)
+        joined = T_Passage.join(T_Source, T_Source.c.source_id == Passage.source_id)
+        joined = joined.outerjoin(T_Derived, T_Derived.c.source_id == Passage.source_id)
+        rows = sa.select(Passage.id, Number, Passage.start, end, language, sa.true()).select_from(joined)
+        if query.section:
+            rows = rows.where(Passage.section == query.section)
+        if query.besides_section:
+            rows = rows.where(Passage.section != query.besides_section)
+        yield Space(indexing.SPACE, transformer(model).encode([query.text])[0], Passage.id, rows, unrelated=UNRELATED)
+    if not query.section and not query.besides_section and indexing.count_waiting(home.db):
+        rows = sa.select(Number.label("id"), Number, sa.literal(0), sa.literal(0), language, indexing.WAITS)
+        (vector,) = topics.topic_vectors(model, [words(query.text)])
+        yield Space(topics.SPACE, vector, Number, rows.select_from(topics.DERIVED), trust=TRUST_IN_TOPICS)
 
 
-def _load_passages(home: Home, connection: sa.Connection, numbers: list[int]) -> Block:
-    query = (
-        sa.select(
-            Number,
-            Passage.start,
-            Passage.start + sa.func.char_length(Passage.text),
-            T_Derived.c.language,
-            Passage.vector,
-            Split.model,
-        )
-        .join(T_Split, Split.source_id == T_Source.c.source_id)
-        .join(T_Passage, Passage.source_id == T_Source.c.source_id)
-        .outerjoin(T_Derived, T_Derived.c.source_id == T_Source.c.source_id)
-    )
-    rows = rows_in(connection, query, Number, numbers)
-    if {row.model for row in rows} - {stamp(home.settings.text_model)}:
-        raise UserError(
-            f"The passages were embedded by another model than {home.settings.text_model}. "
-            "Set it back, or run `eventalign reindex`."
-        )
-    vectors = np.frombuffer(b"".join(row.vector for row in rows), np.float16).astype(np.float32)
-    width = len(rows[0].vector) // 2 if rows else transformer(home.settings.text_model).encode([""]).shape[1]
-    return _block((row[:4] for row in rows), vectors.reshape(-1, width))
+def _scored(rows: Iterable[database.Row], scores: dict[int, float]) -> list[tuple[Found, str]]:
+    return [
+        (Found(scores[i], number, start, end), language)
+        for i, number, start, end, language, counts in rows
+        if counts and i in scores
+    ]
 
 
-def _load_topics(home: Home, connection: sa.Connection, numbers: list[int]) -> Block:
-    rows = rows_in(
-        connection, sa.select(Number, *T_Derived.c["language", "words"]).select_from(DERIVED), Number, numbers
-    )
-    vectors = topic_vectors(home.settings.text_model, (row.words.split() for row in rows))
-    return _block(((row.number, 0, 0, row.language) for row in rows), vectors.astype(np.float32))
-
-
-def _block(rows: Iterable[tuple[Any, ...]], vectors: np.ndarray) -> Block:
-    spans = np.array([(number, start, end, language == "zh") for number, start, end, language in rows], SPAN)
-    return Block(
-        spans, vectors, np.array([vectors[spans["chinese"] == chinese].sum(axis=0) for chinese in (False, True)])
-    )
-
-
-def _without(blocks: list[Block], numbers: list[int]) -> Iterator[Block]:
-    for block in blocks:
-        spans = block.spans.copy()
-        spans["number"][np.isin(spans["number"], numbers)] = 0
-        if spans["number"].any():
-            yield replace(block, spans=spans)
+def _favour(foreign: Iterable[Found]) -> Iterator[Found]:
+    """Keywords cannot match a text in the other language, so meaning counts twice for the nearest few of those."""
+    ranks: dict[int, int] = {}
+    for found in foreign:
+        rank = ranks.setdefault(found.number, len(ranks) + 1)
+        yield found._replace(score=1 - (1 - found.score) * (1 - found.score / rank))

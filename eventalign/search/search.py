@@ -9,29 +9,27 @@ import orjson
 import sqlalchemy as sa
 
 from alignment_assets.events.summaries import title_of
-from alignment_assets.fingerprint.words import HAN
 from alignment_assets.vectors import pictures
 from eventalign.search.filters import conditions
 from eventalign.search.keywords import PART_BYTES, Keywords
-from eventalign.search.meaning import nearness
+from eventalign.search.meaning import Found, Meaning, preload_vectors
 from eventalign.search.passages import TEXTS, place_of
 from eventalign.search.query import Hit, Query
-from eventalign.search.ranking import Found, favour_other_language, rank_passages, rank_sources
+from eventalign.search.ranking import best_passages, rank_passages, rank_sources
 from resources.errors import UnavailableError, UserError
 from resources.home import Home
 from resources.models.image import query_encoder
 from resources.mysql.database import Row, rows_in
 from resources.mysql.schema import T_Event, T_Event_Bind, T_Picture, T_Source
-from resources.mysql.search_schema import T_Passage
 
 __all__ = ["Hit", "Query", "search", "warm_up"]
 
 DEPTH = 200  # candidates from keywords, and as many from meaning
 EVENT_DEPTHS = (1000, 5000, 25_000)  # one event can fill thousands of places
-FAINTEST = 0.0001
+LOWEST_SCORE = 0.0001
 log = logging.getLogger(__name__)
 
-Source, Bind, Passage = T_Source.c, T_Event_Bind.c, T_Passage.c
+Source, Bind = T_Source.c, T_Event_Bind.c
 BOUND = T_Source.outerjoin(T_Event_Bind, Bind.source_id == Source.source_id)
 SHOWN = TEXTS.add_columns(
     *Source["source_type", "published_at", "title"],
@@ -42,6 +40,8 @@ SHOWN = TEXTS.add_columns(
 
 def warm_up(home: Home) -> None:
     """Load the indexes and the models that they need, which takes seconds."""
+    while preload_vectors(home):
+        pass
     search(home, Query("天气 weather", place="Q2"))
     if home.db.all(sa.select(T_Picture.c.id).where(T_Picture.c.vector.is_not(None)).limit(1)):
         try:
@@ -62,48 +62,33 @@ def search(home: Home, query: Query) -> list[Hit]:
     if query.besides_section:
         having = keywords.sources_with(query.besides_section)
         among = list(having if among is None else having.intersection(among))
-    spans, near = nearness(home, query.text)
-    if among is not None:
-        near = near * np.isin(spans["number"], among)
-    if query.section:
-        near = near * _passages_where(home, spans, Passage.section == query.section)
-    if query.besides_section:  # what is left out is looked up, as it is far less than the rest
-        inside = Passage.section == query.besides_section
-        of_those = Passage.source_id.in_(sa.select(Passage.source_id).where(inside).correlate(None))
-        left_out = _passages_where(home, spans, of_those & (inside | Passage.section.is_(None)))
-        near = near * (~left_out & (spans["end"] > 0))
-    near = favour_other_language(spans, near, bool(HAN.search(query.text)))
+    meaning = Meaning(home, query, among)
 
-    wanted, lowest = query.offset + query.limit, max(query.min_score, FAINTEST)
+    wanted, lowest = query.offset + query.limit, max(query.min_score, LOWEST_SCORE)
     rank = rank_passages if query.kind == "passages" else rank_sources
     for depth in EVENT_DEPTHS if query.kind == "events" else [max(DEPTH, wanted)]:
-        ranked = [found for found in rank(keywords, spans, near, among, depth) if found.score >= lowest]
+        ranked = [found for found in rank(keywords, meaning, among, depth) if found.score >= lowest]
         best = _one_per_event(home, ranked) if query.kind == "events" else ranked
         if len(best) >= wanted or len(ranked) < depth:
             break
     best = best[query.offset : wanted]
 
-    sources, hits = _sources(home, [found.number for found in best]), []
-    for found in best:
-        if source := sources.get(found.number):  # it may just have been removed
-            if not found.end and (source.outline or len(source.tweet_topic.encode()) > PART_BYTES):
-                own = spans["number"] == found.number
-                for part in rank_passages(keywords, spans[own], near[own], [found.number], 3)[:1]:
-                    found = part._replace(score=found.score)
-            hits.append(_hit(query, source, found))
-    return hits
+    sources = _sources(home, [found.number for found in best])
+    best = [found for found in best if found.number in sources]  # a source may just have been removed
+    long = [found.number for found in best if not found.end and _has_parts(sources[found.number])]
+    places = best_passages(keywords, meaning, long)
+    shown = (found if found.end else places.get(found.number, found)._replace(score=found.score) for found in best)
+    return [_hit(query, sources[found.number], found) for found in shown]
+
+
+def _has_parts(source: Row) -> bool:
+    return bool(source.outline) or len(source.tweet_topic.encode()) > PART_BYTES
 
 
 def _numbers(home: Home, filters: list[sa.ColumnElement[bool]]) -> list[int]:
     """They come as one string, since fetching a row costs several times more than finding it."""
     joined = sa.select(sa.func.aggregate_strings(sa.cast(Source.number, sa.String), ",")).where(*filters)
     return orjson.loads(f"[{home.db.scalar(joined) or ''}]")
-
-
-def _passages_where(home: Home, spans: np.ndarray, condition: sa.ColumnElement[bool]) -> np.ndarray:
-    query = sa.select(Source.number, Passage.start).join(T_Passage, Passage.source_id == Source.source_id)
-    places = [number << 32 | start for number, start in home.db.all(query.where(condition))]
-    return np.isin(spans["number"] << 32 | spans["start"], places) & (spans["end"] > 0)
 
 
 def _one_per_event(home: Home, ranked: Sequence[Found]) -> list[Found]:
@@ -137,7 +122,7 @@ def _pictures(home: Home, query: Query, filters: list[sa.ColumnElement[bool]]) -
     return [
         replace(_hit(query, source, Found(min(cosine, 1), source.number)), picture_id=picture, page=None, section=None)
         for picture, cosine in nearest
-        if cosine >= max(query.min_score, FAINTEST) and (source := sources.get(owners.get(picture, 0)))
+        if cosine >= max(query.min_score, LOWEST_SCORE) and (source := sources.get(owners.get(picture, 0)))
     ]
 
 

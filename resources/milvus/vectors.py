@@ -7,22 +7,28 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
 from threading import RLock
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import numpy as np
 import sqlalchemy as sa
 
 from resources.errors import UnavailableError, UserError
 from resources.milvus.lite import discard_lite, reach_lite
+from resources.milvus.memory import MemoryCopy, note_changes
+from resources.milvus.spaces import SPACES, copies_in_sql
 from resources.mysql.database import Database, chunks, execute_in, replace
 from resources.mysql.schema import T_Stale_Vector, T_Store, T_Vector_Space
 from resources.settings import Settings
 
-if TYPE_CHECKING:
-    import numpy as np
-
 # Milvus Lite reads a whole collection to open it. In shards, a write opens only the newest, however long the history.
 SHARD = 50_000
+MOST_HITS = 16_000  # a server returns 16,384 rows at most
+SERVER_INDEX = {"index_type": "HNSW", "params": {"M": 16, "efConstruction": 200}}
+LITE_INDEX = {"index_type": "FLAT"}  # any other is slow to build there, and hardly quicker to search
+LEAST_EFFORT = 256  # candidates that HNSW keeps while it searches
 
 
 class Vectors:
@@ -32,6 +38,7 @@ class Vectors:
         self._client: Any = None
         self._guard = RLock()
         self._unflushed: set[str] = set()
+        self._copies: dict[str, tuple[str, MemoryCopy]] = {}  # by space, each with the prefix that it is a copy of
 
     def connect(self, *, own: bool = False) -> Any:
         """The client, connected on first use. With `own`, this process becomes the one that serves Milvus Lite."""
@@ -57,7 +64,7 @@ class Vectors:
         self, space: str, model: str, ids: Sequence[int], source_ids: Sequence[str], vectors: np.ndarray
     ) -> None:
         with self._writing() as client:
-            prefix = self._prefix(space, model) or self._found(space, model, vectors.shape[1])
+            prefix = self._prefix(space, model) or self._create_space(space, model, vectors.shape[1])
             shards = defaultdict(list)
             for number, source_id, vector in zip(ids, source_ids, vectors, strict=True):
                 shards[f"{prefix}{number // SHARD}"].append({"id": number, "source_id": source_id, "vector": vector})
@@ -67,6 +74,7 @@ class Vectors:
                 for chunk in chunks(rows):
                     client.upsert(shard, chunk)
                 self._unflushed.add(shard)
+            self._note_changes(prefix, ids)
 
     def flush_soon(self) -> None:
         """Have Lite write out its new vectors while we work on, since closing would wait for that anyway."""
@@ -82,18 +90,57 @@ class Vectors:
             self._stack.enter_context(ThreadPoolExecutor(1)).submit(flush, self._client)
 
     def search(
-        self, space: str, model: str, query: np.ndarray, limit: int, among: Iterable[int] | None = None
+        self,
+        space: str,
+        model: str,
+        query: np.ndarray,
+        limit: int,
+        among: Iterable[int] | None = None,
+        *,
+        fresh: bool = True,
     ) -> list[tuple[int, float]]:
-        """The nearest ids with their cosines, best first."""
+        """The nearest ids with their cosines, best first. Unless `fresh`, it is quicker and may miss recent writes."""
+        limit = min(limit, MOST_HITS)
         if self._db.scalar(sa.select(T_Store.c.reindexing)):
             raise UserError("The vectors are being rebuilt. If `eventalign reindex` has stopped, run it again.")
+        prefix, copy = self._copies.get(space, (None, None))
+        if not fresh and copy and copy.filled and prefix == self._stored_prefix(space, model):
+            copy.catch_up()
+            return copy.search(query, limit, among)
+        options = {
+            "limit": limit,
+            "search_params": {"params": {"ef": max(limit, LEAST_EFFORT)}},
+            "consistency_level": "Strong" if fresh else "Session",  # Strong waits for the server's next clock tick
+        }
         with self._milvus() as client:
             hits = [
                 (hit["id"], hit["distance"])
                 for shard, only in self._loaded(self._prefix(space, model), among)
-                for hit in client.search(shard, [query], filter=only, limit=limit)[0]
+                for hit in client.search(shard, [query], filter=only, **options)[0]
             ]
         return sorted(hits, key=lambda hit: -hit[1])[:limit]
+
+    def keep_in_memory(self, space: str) -> bool:
+        """With Lite, take one step towards a copy for the searches that are not `fresh`. True if more steps remain."""
+        if self._settings.milvus_uri or not (prefix := self._stored_prefix(space)):
+            return False
+        if space not in self._copies or self._copies[space][0] != prefix:
+            numbers = sa.select(*SPACES[space].primary_key)
+            copy = MemoryCopy(
+                self._journal(prefix), lambda: (row[0] for row in self._db.all(numbers)), partial(self._read, space)
+            )
+            self._copies[space] = prefix, copy
+        return self._copies[space][1].catch_up()
+
+    def _read(self, space: str, ids: Sequence[int]) -> dict[int, np.ndarray]:
+        """SQL's copies come first, since they are ten times quicker to read than Lite's."""
+        found = copies_in_sql(self._db, space, ids)
+        if rest := [number for number in ids if number not in found]:
+            with self._milvus() as client:
+                for shard, only in self._loaded(self._prefix(space), rest):
+                    rows = client.query(shard, only, output_fields=["vector"])
+                    found.update((row["id"], np.array(row["vector"], np.float32)) for row in rows)
+        return found
 
     def ids(self, space: str, among: Iterable[int] | None = None) -> set[int]:
         """The ids that have a vector."""
@@ -114,8 +161,10 @@ class Vectors:
             stale[space].append(number)
         for space, ids in stale.items():
             with self._writing() as client:
-                for shard, only in self._loaded(self._prefix(space), ids):
-                    client.delete(shard, filter=only)
+                if prefix := self._prefix(space):
+                    for shard, only in self._loaded(prefix, ids):
+                        client.delete(shard, filter=only)
+                    self._note_changes(prefix, ids)
             with self._db.write() as connection:
                 done = T_Stale_Vector.delete().where(T_Stale_Vector.c.space == space)
                 execute_in(connection, done, T_Stale_Vector.c.id, ids)
@@ -158,18 +207,29 @@ class Vectors:
 
     def _prefix(self, space: str, model: str | None = None) -> str | None:
         """What the names of the space's collections start with, or None before its first vector."""
+        prefix = self._stored_prefix(space, model)
+        if prefix and not self.connect().has_collection(f"{prefix}0"):
+            raise UserError(f"Milvus has lost the {space} vectors. Run `eventalign reindex` to rebuild them.")
+        return prefix
+
+    def _stored_prefix(self, space: str, model: str | None = None) -> str | None:
         for row in self._db.all(sa.select(T_Vector_Space).where(T_Vector_Space.c.space == space)):
             if model not in (None, row.model):
                 raise UserError(
                     f"The {space} vectors were made by {row.model}, but the settings name {model}. "
                     "Set it back, or run `eventalign reindex`."
                 )
-            if row.prefix and not self.connect().has_collection(f"{row.prefix}0"):
-                raise UserError(f"Milvus has lost the {space} vectors. Run `eventalign reindex` to rebuild them.")
             return row.prefix or None
         return None
 
-    def _found(self, space: str, model: str, dimension: int) -> str:
+    def _journal(self, prefix: str) -> Path:
+        return self._settings.home / "milvus" / "changes" / prefix
+
+    def _note_changes(self, prefix: str, ids: Sequence[int]) -> None:
+        if not self._settings.milvus_uri:
+            note_changes(self._journal(prefix), ids)
+
+    def _create_space(self, space: str, model: str, dimension: int) -> str:
         prefix = f"{space}_{secrets.token_hex(4)}_"  # several databases may share a server
         self._create(f"{prefix}0", dimension)
         with self._db.write() as connection:
@@ -185,6 +245,14 @@ class Vectors:
         schema.add_field("source_id", DataType.VARCHAR, max_length=32)
         schema.add_field("vector", DataType.FLOAT_VECTOR, dim=dimension)
         client.create_collection(shard, schema=schema, consistency_level="Strong")
+        if self._settings.milvus_uri:  # which then builds it in the background as the shard fills
+            self._create_index(shard)
+
+    def _create_index(self, shard: str) -> None:
+        client = self.connect()
+        index = client.prepare_index_params()
+        index.add_index("vector", metric_type="IP", **(SERVER_INDEX if self._settings.milvus_uri else LITE_INDEX))
+        client.create_index(shard, index)
 
     def _loaded(self, prefix: str | None, among: Iterable[int] | None) -> Iterator[tuple[str, str]]:
         """The shards that may hold these ids, ready to be read, each with a filter for them."""
@@ -196,9 +264,7 @@ class Vectors:
             if prefix and shard.startswith(prefix) and (among is None or shard in wanted):
                 if client.get_load_state(shard)["state"].name != "Loaded":
                     if not client.list_indexes(shard):
-                        index = client.prepare_index_params()
-                        index.add_index("vector", index_type="FLAT", metric_type="IP")
-                        client.create_index(shard, index)
+                        self._create_index(shard)
                     client.load_collection(shard)
                 yield shard, "" if among is None else f"id in {wanted[shard]}"
 

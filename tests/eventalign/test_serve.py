@@ -7,15 +7,11 @@ import socket
 import subprocess
 import time
 from contextlib import contextmanager
-from threading import Event
 
 import httpx
 import psutil
-import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from eventalign.search import background
-from resources.errors import UnavailableError
 from tests.driving import COMMAND, command, write_batch
 from tests.eventalign.newsroom import FIRE, FLOOD
 from tests.servers import free_port, listening, program, wait_for
@@ -137,20 +133,3 @@ def test_it_refuses_to_start_unsafely_or_on_a_taken_port():
     with socket.create_server(("127.0.0.1", 0)) as taken:
         ports = "--port", taken.getsockname()[1], "--dagster-port", free_port()
         assert "Choose another --host or --port" in command("serve", *ports, expect=1).stderr
-
-
-@pytest.mark.parametrize("error", [UnavailableError("Milvus is away."), KeyError("a fault")])
-def test_indexing_waits_for_readers_and_survives_errors(home, monkeypatch, caplog, error):
-    stop, calls, in_use = Event(), [], [False, False, True]
-
-    def catch_up(_):
-        calls.append(len(in_use))
-        if len(calls) == 1:
-            raise error
-        stop.set()
-
-    monkeypatch.setattr(background, "warm_up", lambda _: None)
-    monkeypatch.setattr(background, "catch_up", catch_up)
-    monkeypatch.setattr(background, "ERROR_SECONDS", 0)
-    background.keep_indexed(home, in_use.pop, stop)
-    assert calls == [1, 0] and error.args[0] in caplog.text

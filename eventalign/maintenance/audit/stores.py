@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from eventalign.maintenance.audit.sql_checks import SETTLED, Problems
 from resources.errors import UserError
 from resources.home import Home
-from resources.mysql.columns import metadata
+from resources.milvus.spaces import SPACES
 from resources.mysql.schema import (
     T_Batch,
     T_Derived,
@@ -20,8 +20,6 @@ from resources.mysql.schema import (
     T_Store,
     T_Vector_Space,
 )
-
-SPACES = {table.info["space"]: table for table in metadata.tables.values() if table.info["space"]}
 
 
 def checksums(connection: sa.Connection) -> dict[str, str]:

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from eventalign.maintenance.removal import delete_collection, delete_document, remove
 from eventalign.orchestration.runs import open_round
+from eventalign.search import background
 from eventalign.search.collections import (
     NotFoundError,
     TooLargeError,
@@ -21,8 +22,8 @@ from eventalign.search.collections import (
     retry_document,
     upload,
 )
-from eventalign.search.indexing import waiting
 from eventalign.search.keywords import Keywords
+from eventalign.search.reporting import Reporter
 from eventalign.search.search import Query, search
 from preprocessing_assets import batches
 from preprocessing_assets.batches.archiving import archived_files
@@ -31,7 +32,7 @@ from resources.errors import UnavailableError, UserError
 from resources.models.transformer import Transformer
 from resources.mysql.columns import metadata
 from resources.mysql.search_schema import T_Document
-from tests.driving import only, retry_at_once, take_in, write_batch
+from tests.driving import only, take_in
 
 TEXT = "# Zoo\n\nA quagga escaped from the zoo on Tuesday."
 
@@ -44,6 +45,8 @@ def notes(home):
 def run(home, document):
     with open_round(home) as this_round:
         only(this_round.backfill([document.batch]))
+        background.catch_up(home)
+        Reporter(home.db, this_round.instance).report()
     return get_document(home, document.document_id)
 
 
@@ -51,7 +54,7 @@ def archived(home):
     return [path for path in Path(home.settings.archive_url).rglob("*") if path.is_file()]
 
 
-def test_an_upload_is_a_batch_with_a_manifest_that_the_job_makes_ready(home, notes):
+def test_an_upload_is_a_batch_with_a_manifest_and_becomes_ready(home, notes):
     pdf = pymupdf.open()
     for line in ("The harbour reopened on Monday morning.", "A quagga escaped from the zoo on Tuesday."):
         pdf.new_page().insert_text((72, 200), line)
@@ -88,31 +91,27 @@ def test_a_damaged_file_fails_with_the_reason(home, notes):
     assert retry_document(home, failed.document_id).status == "pending"
 
 
-def test_a_failure_of_passages_is_retried_then_shown_and_the_events_stay(home, notes, monkeypatch, titles):
+def test_a_failure_of_passages_is_retried_then_shown_and_events_stay(home, notes, monkeypatch, add_document, titles):
     calls = []
 
     def unavailable(*_):
         calls.append(1)
         raise UnavailableError("The model is out of reach.")
 
-    with monkeypatch.context() as patch:
-        retry_at_once(patch.setattr)
+    document_id = add_document(home, notes, "zoo.md", TEXT).document_id
+    with monkeypatch.context() as patch, pytest.raises(UnavailableError):
+        patch.setattr(background, "RETRY_SECONDS", 0)
         patch.setattr(Transformer, "encode", unavailable)
-        failed = run(home, upload(home, notes, "zoo.md", io.BytesIO(TEXT.encode())))
+        background.catch_up(home)
+    failed = get_document(home, document_id)
     assert (failed.status, failed.reason, len(calls)) == ("failed", "The model is out of reach.", 4)
     assert batches.find(home.db, failed.batch).state == "ingested"
     assert titles(home, "quagga", kind="events")
-    assert run(home, retry_document(home, failed.document_id)).status == "ready"
+    assert retry_document(home, document_id).status == "processing"
+    background.catch_up(home)
+    assert get_document(home, document_id).status == "ready"
     with pytest.raises(UserError, match="has not failed"):
-        retry_document(home, failed.document_id)
-
-
-def test_a_command_leaves_a_batch_s_passages_and_the_sensor_s_run_makes_them(home, tmp_path):
-    with open_round(home) as this_round:
-        only(this_round.ingest([write_batch(tmp_path / "batch", news=[{"id": "1", "text": TEXT}])]))
-        assert waiting(home.db) == {"batch": 1}
-        assert this_round.job.execute_in_process(instance=this_round.instance, partition_key="batch").success
-    assert waiting(home.db) == {}
+        retry_document(home, document_id)
 
 
 def test_deleting_a_collection_leaves_no_row_vector_keyword_or_file(any_home, add_document, index):
