@@ -6,8 +6,8 @@ import dagster as dg
 import sqlalchemy as sa
 
 from alignment_assets.events.revisions import EVENTS_LOCK, align_batch, align_outdated
+from alignment_assets.fingerprint.aliases.learned import waiting_for_wikidata
 from alignment_assets.fingerprint.derive import DERIVED_VERSION, derive_batch, is_derived
-from alignment_assets.fingerprint.learned_aliases import waiting_for_wikidata
 from alignment_assets.fingerprint.outdated import OUTDATED, ask_again, derive_outdated
 from alignment_assets.matching.scorer import SHIPPED
 from alignment_assets.vectors.pictures import is_opened, represent_pictures

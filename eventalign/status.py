@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from alignment_assets.fingerprint.learned_aliases import waiting_for_wikidata
+from alignment_assets.fingerprint.aliases.learned import waiting_for_wikidata
 from eventalign.search import indexing
 from preprocessing_assets import batches
 from resources.home import Home

@@ -8,11 +8,12 @@ import numpy as np
 import sqlalchemy as sa
 
 from alignment_assets.events import bindings, writing
+from alignment_assets.events.loading import load_items
 from alignment_assets.events.recall import Recalled, recall
 from alignment_assets.events.summaries import summarise
 from alignment_assets.events.writing import Values
 from alignment_assets.matching.aligner import Alignment, align
-from alignment_assets.matching.items import Item, load_items
+from alignment_assets.matching.items import Item
 from alignment_assets.matching.scorer import load_scorer
 from resources.models.text import TextModel
 from resources.mysql.database import Database, execute_in

@@ -8,8 +8,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from alignment_assets.events.exports import resolve_event
-from alignment_assets.fingerprint.model import PLACE_KINDS
-from alignment_assets.matching.items import Item, load_items
+from alignment_assets.events.loading import load_items
+from alignment_assets.matching.items import Item
 from resources.errors import UserError
 from resources.mysql.columns import iso
 from resources.mysql.database import rows_in
@@ -62,8 +62,8 @@ def _against(connection: sa.Connection, item: Item, event_id: str | None, score:
     query = sa.select(Bind.source_id).where(Bind.event_id == event.event_id, Bind.source_id != item.source_id)
     others = load_items(connection, connection.scalars(query.order_by(Bind.source_id).limit(COMPARED)))
     keywords = rows_in(connection, sa.select(T_Derived.c.keywords), T_Derived.c.source_id, [item.source_id])[0].keywords
-    entities = Counter(entity[0] for other in others for entity in other.entities)
-    shared = [entity for entity in item.entities if entities[entity[0]]]
+    entities = Counter(entity.key for other in others for entity in other.entities)
+    shared = [entity for entity in item.entities if entities[entity.key]]
     times = [other.published_at for other in others if other.published_at]
     apart = [abs((item.published_at - time).total_seconds()) / 86400 for time in times] if item.published_at else []
     return {
@@ -72,8 +72,8 @@ def _against(connection: sa.Connection, item: Item, event_id: str | None, score:
         "score": score,
         "days_apart": round(min(apart), 1) if apart else None,
         "shared": {
-            "places": [entity[1] for entity in shared if entity[2] in PLACE_KINDS],
-            "names": [entity[1] for entity in shared if entity[2] not in PLACE_KINDS],
+            "places": [entity.name for entity in shared if entity.is_place],
+            "names": [entity.name for entity in shared if not entity.is_place],
             "words": _among(keywords, [other.words.split() for other in others]),
             "hashtags": _among(item.hashtags, [other.hashtags for other in others]),
             "dates": _among(item.dates, [other.dates for other in others]),

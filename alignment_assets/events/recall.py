@@ -8,7 +8,8 @@ from datetime import timedelta
 
 import sqlalchemy as sa
 
-from alignment_assets.matching.items import Item, load_items
+from alignment_assets.events.loading import load_items
+from alignment_assets.matching.items import Item
 from alignment_assets.matching.terms import name_terms
 from alignment_assets.vectors.pictures import hashes_like
 from resources.mysql.database import rows_in

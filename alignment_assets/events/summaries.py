@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from alignment_assets.fingerprint.model import PLACE_KINDS
+from alignment_assets.fingerprint.model import PLACE_KINDS, Entity
 from alignment_assets.matching.items import SOCIAL, Item
 
 TITLE_LENGTH = 120
@@ -22,10 +22,10 @@ def summarise(members: Sequence[Item], centrality: Sequence[float]) -> dict[str,
 
     core = members[max(range(len(members)), key=standing)]
     times = [item.published_at for item in members if item.published_at]
-    entities = {entity[0]: entity for item in members for entity in item.entities}
-    sources = Counter(entity[0] for item in members for entity in item.entities)
+    entities = {entity.key: entity for item in members for entity in item.entities}
+    sources = Counter(entity.key for item in members for entity in item.entities)
     common = ((entities[key], count) for key, count in sources.most_common(40) if count >= len(members) / 50)
-    often = [entity for entity, count in common if count > 1 or not _may_be_a_word(*entity[1:4])]
+    often = [entity for entity, count in common if count > 1 or not _may_be_a_word(entity)]
     named = [{"key": key, "name": name, "kind": kind, "qid": qid} for key, name, kind, qid, *_ in often]
     return {
         "title": title_of(core.headline),
@@ -38,9 +38,9 @@ def summarise(members: Sequence[Item], centrality: Sequence[float]) -> dict[str,
     }
 
 
-def _may_be_a_word(name: str, kind: str, qid: str | None) -> bool:
+def _may_be_a_word(entity: Entity) -> bool:
     """Nothing but its capital speaks for it, and any word has one at the start of a sentence."""
-    return kind == "name" and not qid and name.isalpha() and name.istitle()
+    return entity.kind == "name" and not entity.qid and entity.name.isalpha() and entity.name.istitle()
 
 
 def title_of(headline: str) -> str:

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
+from alignment_assets.events.loading import load_items
 from alignment_assets.events.recall import sample_of, word_key
 from alignment_assets.events.summaries import summarise
 from alignment_assets.matching.features import Pairs
-from alignment_assets.matching.items import load_items
 from alignment_assets.matching.profiles import strongest
-from alignment_assets.matching.terms import Description, describe
+from alignment_assets.matching.terms import Description, describe, topics_of
 from resources.models.text import TextModel
 from resources.mysql.columns import now
 from resources.mysql.database import execute_in, insert, replace, rows_in
@@ -89,7 +89,7 @@ def refresh_events(connection: sa.Connection, event_ids: Sequence[str], text_mod
     if not numbers:
         return
     items = load_items(connection, [source_id for sample in samples.values() for source_id in sample])
-    description = describe(items, [[] for _ in items], text_model.words)
+    description = describe(items, topics_of(items, text_model.words), [[] for _ in items], text_model.words)
     groups = np.array([numbers[str(item.event_id)] for item in items])
     profiles = description.profiles.then(description.profiles.summed(groups))
     centrality = Pairs.of(profiles, np.arange(len(items)), len(items) + groups).likeness()

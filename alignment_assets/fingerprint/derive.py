@@ -6,7 +6,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from alignment_assets.fingerprint import FINGERPRINT_VERSION, learned_aliases
+from alignment_assets.fingerprint import FINGERPRINT_VERSION
+from alignment_assets.fingerprint.aliases import learned
 from alignment_assets.fingerprint.derived_row import VERSION, read_texts, text_of
 from preprocessing_assets.sources.versions import delete_rows
 from preprocessing_assets.wash.rounds import is_washed, washed
@@ -30,18 +31,14 @@ def derive_batch(db: Database, settings: Settings, batch: str) -> int:
     numbers = sorted(number for (number,) in db.all(query))
     if not numbers:
         return 0
-    learned_aliases.learn_from_wiki(db, batch)
+    learned.learn_from_wiki(db, batch)
     alone = len(numbers) < WORTH_WORKERS or bool(settings.wikidata_contact)
     unasked: set[str] = set()
 
     def derive(chunk: list[int]) -> list[dict[str, Any]]:
         rows = _read(db, settings, chunk, current, alone=alone)
         # Once Wikidata has failed, waiting for it again with every chunk would hold up the batch.
-        asked = (
-            learned_aliases.Asked(answered=False, found=False)
-            if unasked
-            else learned_aliases.ask_wikidata(db, settings, rows)
-        )
+        asked = learned.Asked(answered=False, found=False) if unasked else learned.ask_wikidata(db, settings, rows)
         if not asked.answered:
             unasked.update(row["source_id"] for row in rows)
         return _read(db, settings, chunk, current, alone=alone) if asked.found else rows
@@ -52,9 +49,7 @@ def derive_batch(db: Database, settings: Settings, batch: str) -> int:
     for rows in chunks(chain.from_iterable(progress(derived, "Fingerprinting", len(numbers))), commit_size):
         with db.write() as connection:
             _store(connection, rows)
-            learned_aliases.mark_outdated(
-                connection, unasked.intersection(row["source_id"] for row in rows), "wikidata"
-            )
+            learned.mark_outdated(connection, unasked.intersection(row["source_id"] for row in rows), "wikidata")
     workers.stop_idle_workers()  # alignment needs their memory
     return len(numbers)
 
@@ -77,7 +72,7 @@ def derive_again(db: Database, settings: Settings, numbers: list[int]) -> None:
 
 def _stamp(db: Database, settings: Settings) -> sa.ColumnElement[str]:
     """What a source's row of T_Derived has while it is up to date."""
-    return T_Source.c.content + stamp(VERSION, FINGERPRINT_VERSION, learned_aliases.settings_stamp(db, settings))[:8]
+    return T_Source.c.content + stamp(VERSION, FINGERPRINT_VERSION, learned.settings_stamp(db, settings))[:8]
 
 
 def _read(
@@ -86,7 +81,7 @@ def _read(
     columns = T_Source.c["source_id", "source_type", "tweet_topic", "own_length", "published_at", "relation"]
     with db.read() as connection:
         sources = rows_in(connection, sa.select(*columns, current.label("stamp")), T_Source.c.number, numbers)
-    texts, aliases = [text_of(source, settings) for source in sources], learned_aliases.load(db)
+    texts, aliases = [text_of(source, settings) for source in sources], learned.load(db)
     derived = read_texts(texts, aliases) if alone else workers.run(3600, read_texts, texts, aliases)
     return [row | {"source_id": s.source_id, "stamp": s.stamp} for s, row in zip(sources, derived, strict=True)]
 

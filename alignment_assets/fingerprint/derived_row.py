@@ -49,7 +49,7 @@ def _read(source: Text, names: Names) -> dict[str, Any]:
         "voice": found.voice,
         "keywords": found.keywords,
         "dates": [day.isoformat() for day in found.dates],
-        "entities": [(*entity[:-1], *entity.written) for entity in found.entities],
+        "entities": [entity.to_json() for entity in found.entities],
         "hashtags": [simplified(tag.lower()) for tag in HASHTAG.findall(text)],
         "words": "\n".join(" ".join(words(HASHTAG.sub(_spelled_out, RETWEETED.sub(" ", part)))) for part in parts),
     }

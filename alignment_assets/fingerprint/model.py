@@ -1,8 +1,9 @@
 """What is known of a source from its words: when, where, who, and in what voice."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 Kind = Literal["country", "region", "city", "place", "person", "organisation", "name"]
 PLACE_KINDS = frozenset({"country", "region", "city", "place"})
@@ -19,6 +20,24 @@ class Entity(NamedTuple):
     mentions: int
     within: tuple[str, ...] = ()  # keys of the region and country that a place lies in
     written: tuple[str, ...] = ()  # the words by which the text names a place
+
+    @classmethod
+    def from_json(cls, stored: Sequence[Any]) -> Entity:
+        key, name, kind, qid, mentions, within, *written = stored
+        return cls(key, name, kind, qid, mentions, tuple(within), tuple(written))
+
+    def to_json(self) -> list[Any]:
+        """The list that T_Derived stores."""
+        return [self.key, self.name, self.kind, self.qid, self.mentions, self.within, *self.written]
+
+    @property
+    def is_place(self) -> bool:
+        return self.kind in PLACE_KINDS
+
+    @property
+    def place_words(self) -> tuple[str, ...]:
+        """The words that only say where. A landmark has none, since it is often the subject."""
+        return () if self.kind == "place" else self.written
 
 
 class Alias(NamedTuple):

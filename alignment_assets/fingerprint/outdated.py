@@ -6,7 +6,7 @@ Such a source has a row in T_Outdated. Its cause goes from "wikidata" (the names
 
 import sqlalchemy as sa
 
-from alignment_assets.fingerprint import learned_aliases
+from alignment_assets.fingerprint.aliases import learned
 from alignment_assets.fingerprint.derive import CHUNK, derive_again
 from resources.mysql.database import Database, chunks, execute_in, rows_in
 from resources.mysql.schema import T_Derived, T_Outdated, T_Source
@@ -22,7 +22,7 @@ def ask_again(db: Database, settings: Settings) -> None:
     for ids in chunks((source_id for (source_id,) in db.all(waiting)), CHUNK):
         with db.read() as connection:
             rows = rows_in(connection, sa.select(T_Derived.c.entities), T_Derived.c.source_id, ids)
-        if not learned_aliases.ask_wikidata(db, settings, [row._asdict() for row in rows]).answered:
+        if not learned.ask_wikidata(db, settings, [row._asdict() for row in rows]).answered:
             return
         _advance(db, ids, "wikidata", "input")
 
@@ -38,4 +38,4 @@ def derive_outdated(db: Database, settings: Settings) -> None:
 def _advance(db: Database, source_ids: list[str], old: str, new: str) -> None:
     with db.write() as connection:
         execute_in(connection, T_Outdated.delete().filter_by(cause=old), Outdated.source_id, source_ids)
-        learned_aliases.mark_outdated(connection, source_ids, new)
+        learned.mark_outdated(connection, source_ids, new)

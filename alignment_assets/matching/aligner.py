@@ -8,7 +8,7 @@ import numpy as np
 from alignment_assets.matching.clustering import SAME_EVENT, Clusters, Score, agglomerate
 from alignment_assets.matching.items import Item
 from alignment_assets.matching.photos import photo_groups
-from alignment_assets.matching.terms import Description, describe
+from alignment_assets.matching.terms import Description, describe, topics_of
 from alignment_assets.matching.threads import in_context, parents, tops
 from alignment_assets.matching.validation import Verdicts, check
 from resources.models.text import WordModel
@@ -34,7 +34,7 @@ def align(items: Sequence[Item], model: WordModel, score: Score, held: Mapping[s
     held = held or {}
     photos = photo_groups(items)
     follows = parents(items, photos, held)
-    description = describe(in_context(items, follows), photos, model)
+    description = describe(in_context(items, follows), topics_of(items, model), photos, model)
     sources = description.profiles
 
     # Replies say too little to shape an event, so events form without them.

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from alignment_assets.matching.counting import weighted
 from alignment_assets.matching.profiles import MEASURES, Profiles, strongest, top_products
+from alignment_assets.vectors.counting import weighted
 
 KEY_TERMS = 40
 SHORTLIST = 12

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from alignment_assets.fingerprint.model import PLACE_KINDS
 from alignment_assets.fingerprint.words import HAN
 from alignment_assets.matching.candidates import background
-from alignment_assets.matching.counting import count_terms, weighted
 from alignment_assets.matching.items import SOCIAL, Item
 from alignment_assets.matching.profiles import MEASURES, TALLIES, Profiles
+from alignment_assets.vectors.counting import count_terms, weighted
+from alignment_assets.vectors.embedding import embed, topic_words
 from resources.models.text import WordModel
 
 LEAD = 24  # words
@@ -30,7 +30,12 @@ class Description:
     telling: np.ndarray  # which columns are words and names, by which events are recalled and explained
 
 
-def describe(items: Sequence[Item], photos: Sequence[list[int]], model: WordModel) -> Description:
+def topics_of(items: Sequence[Item], model: WordModel) -> np.ndarray:
+    """The vectors that Milvus has for these sources. Computing them again is quicker than reading them back."""
+    return embed(model, (topic_words(item.words, item.entities, item.relation) for item in items))
+
+
+def describe(items: Sequence[Item], topics: np.ndarray, photos: Sequence[list[int]], model: WordModel) -> Description:
     texts = [item.words.split() for item in items]
     shown = [[f"photo:{group}" for group in groups for _ in range(5)] for groups in photos]
     chinese = np.array([item.language == "zh" for item in items])
@@ -38,8 +43,7 @@ def describe(items: Sequence[Item], photos: Sequence[list[int]], model: WordMode
         2 * (item.source_type in SOCIAL) + (len(text) < SHORT) for item, text in zip(items, texts, strict=True)
     ]
     words, vocabulary = count_terms(texts)
-    pieces = model.pieces(vocabulary)
-    rarity = model.rarity(pieces)
+    rarity = model.rarity(model.pieces(vocabulary))
     word_weights = _weights(words, genres, rarity)
     word_block = weighted(words, word_weights)
     rarities = {word[:STEM]: value for word, value in zip(reversed(vocabulary), rarity[::-1].tolist(), strict=True)}
@@ -48,9 +52,8 @@ def describe(items: Sequence[Item], photos: Sequence[list[int]], model: WordMode
     names, named = count_terms(_names(*parts) for parts in zip(items, texts, shown, strict=True))
     places, place_terms = count_terms(map(_places, items))
     days, day_terms = count_terms(map(_days, items))
-    # Topic and meaning are what happened, not where, or all that happens in a town on one day would seem alike.
+    # The topic leaves out places, or everything that happens in a town on one day would seem alike.
     what = _says_what(vocabulary, words, items)
-    dense = _centred(model.embed(word_block.multiply(what).tocsr(), model.meaningful(pieces)), chinese)
     blocks: list[tuple[sparse.csr_array, dict[str, ArrayLike]]] = [
         (word_block, {"words": 1, "topic": what * (rarity / word_weights) ** 2}),
         (
@@ -70,7 +73,7 @@ def describe(items: Sequence[Item], photos: Sequence[list[int]], model: WordMode
 
     terms = sparse.hstack([block for block, _ in blocks], format="csr")
     labels, _ = count_terms([] if item.label is None else [item.label] for item in items)
-    profiles = Profiles.of(terms, dense, _tallies(items, texts), measures, labels)
+    profiles = Profiles.of(terms, topics, _tallies(items, texts), measures, labels)
     profiles.tally("background")[:] = background(profiles)
     telling = measures[:, [MEASURES.index("words"), MEASURES.index("names")]].sum(axis=1) > 0
     return Description(profiles, vocabulary + lead_terms + named + place_terms + day_terms, telling)
@@ -78,7 +81,7 @@ def describe(items: Sequence[Item], photos: Sequence[list[int]], model: WordMode
 
 def name_terms(item: Item) -> list[str]:
     """A name counts whole and by its last part, since one text has "Ada Lovelace" where another has "Lovelace"."""
-    names = [_bare(entity[0]) for entity in item.entities]
+    names = [_bare(entity.key) for entity in item.entities]
     last_parts = [name.rpartition("_")[2] for name in names if "_" in name]
     return [f"@{name}" for name in names + last_parts] + [f"#{tag}" for tag in item.hashtags] + item.links
 
@@ -91,7 +94,7 @@ def _bare(key: str) -> str:
 def _says_what(vocabulary: list[str], words: sparse.csr_array, items: Sequence[Item]) -> np.ndarray:
     """Which words most of their sources do not use for a place. A landmark is often the subject, so it counts."""
     as_place = Counter(
-        word for item in items for word in {word for e in item.entities if e[2] != "place" for word in e[6:]}
+        word for item in items for word in {word for entity in item.entities for word in entity.place_words}
     )
     return 2 * np.array([as_place[word] for word in vocabulary]) < np.bincount(words.indices)
 
@@ -108,14 +111,6 @@ def _weights(counts: sparse.csr_array, genres: np.ndarray, rarity: np.ndarray) -
     population = frequency / np.bincount(counts.indices, 1 / (of_cell + PRIOR_SOURCES), counts.shape[1])
     share = (frequency + PRIOR_SOURCES * np.exp(-7 * rarity)) / population
     return (0.1 - np.log(np.clip(share, 5e-4, 1))).astype(np.float32)
-
-
-def _centred(vectors: np.ndarray, chinese: np.ndarray) -> np.ndarray:
-    """Less what all texts of a script have in common, as far as there are enough of them to tell."""
-    spoken = vectors.any(axis=1)
-    for rows in (spoken & chinese, spoken & ~chinese):
-        vectors[rows] -= vectors[rows].sum(axis=0) / (rows.sum() + PRIOR_SOURCES)
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
 
 
 def _lead(text: list[str]) -> list[str]:
@@ -135,8 +130,8 @@ def _names(item: Item, text: list[str], shown: list[str]) -> list[str]:
 
 def _places(item: Item) -> list[str]:
     """The first place named is most often the scene, so it counts more."""
-    places = [entity for entity in item.entities if entity[2] in PLACE_KINDS]
-    return [key for place in places[:1] * 2 + places for key in (_bare(place[0]), *place[5])]
+    places = [entity for entity in item.entities if entity.is_place]
+    return [key for place in places[:1] * 2 + places for key in (_bare(place.key), *place.within)]
 
 
 def _days(item: Item) -> list[str]:

@@ -57,8 +57,8 @@ def _with_echoes(post: Item, replies: Sequence[Item]) -> Item:
     """A post often leaves out where or whom it tells of, and its replies fill that in."""
     if not replies or post.source_type not in SOCIAL:
         return post
-    entities = {entity[0]: entity for reply in replies for entity in reply.entities}
-    keys = _echoed([entity[0] for reply in replies for entity in reply.entities], [e[0] for e in post.entities])
+    entities = {entity.key: entity for reply in replies for entity in reply.entities}
+    keys = _echoed([entity.key for reply in replies for entity in reply.entities], [e.key for e in post.entities])
     tags = _echoed([tag for reply in replies for tag in reply.hashtags], post.hashtags)
     return replace(post, entities=[*post.entities, *(entities[key] for key in keys)], hashtags=post.hashtags + tags)
 
@@ -73,10 +73,10 @@ def _own_part(item: Item, parent: Item) -> Item:
     """A quote is judged by what it adds."""
     if item.relation != "quote":
         return item
-    quoted = {entity[0] for entity in parent.entities}
+    quoted = {entity.key for entity in parent.entities}
     return replace(
         item,
         words=item.words.partition("\n")[0],
-        entities=[entity for entity in item.entities if entity[0] not in quoted],
+        entities=[entity for entity in item.entities if entity.key not in quoted],
         hashtags=[tag for tag in item.hashtags if tag not in parent.hashtags],
     )

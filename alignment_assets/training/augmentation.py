@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from random import Random
 
-from alignment_assets.fingerprint.model import PLACE_KINDS
+from alignment_assets.fingerprint.model import Entity
 from alignment_assets.fingerprint.words import words
 from alignment_assets.matching.items import Item
 
@@ -25,8 +25,8 @@ def on_one_day(items: list[Item]) -> list[Item]:
 
 def bystander(post: Item, article: Item, chance: Random) -> Item:
     """A post on something else, from the article's time, that happens to have one of its places or words."""
-    places = [entity for entity in article.entities if entity[2] in PLACE_KINDS][: chance.randint(0, 1)]
-    shared = places[0][6:] if places else chance.sample(lead := article.words.split()[:12], min(len(lead), 1))
+    places = [entity for entity in article.entities if entity.is_place][: chance.randint(0, 1)]
+    shared = places[0].written if places else chance.sample(lead := article.words.split()[:12], min(len(lead), 1))
     return replace(
         post,
         words=" ".join([*shared, *post.words.split()[: chance.randint(4, 20)]]),
@@ -53,19 +53,20 @@ def with_twins(items: list[Item], chance: Random) -> list[Item]:
 
 def _twinned(item: Item, abroad: bool) -> Item:
     """The same story with other names."""
-    renamed = [entity for entity in item.entities if abroad or entity[2] != "country"]
-    names = {*item.hashtags, *(word for entity in renamed for word in entity[6:] or words(entity[1]))}
+    renamed = [entity for entity in item.entities if abroad or entity.kind != "country"]
+    names = {*item.hashtags, *(word for entity in renamed for word in entity.written or words(entity.name))}
 
-    def disguised(text: Sequence[str]) -> list[str]:
-        return [f"{word[::-1]}x" if word in names else word for word in text]
+    def rename_words(text: Sequence[str]) -> tuple[str, ...]:
+        return tuple(f"{word[::-1]}x" if word in names else word for word in text)
+
+    def rename(entity: Entity) -> Entity:
+        within = () if abroad else entity.within[-1:]
+        return entity._replace(key=f"x{entity.key}x", within=within, written=rename_words(entity.written))
 
     return replace(
         item,
-        words=" ".join(disguised(item.words.split())),
-        entities=[
-            (f"x{e[0]}x", *e[1:5], [] if abroad else e[5][-1:], *disguised(e[6:])) if e in renamed else e
-            for e in item.entities
-        ],
+        words=" ".join(rename_words(item.words.split())),
+        entities=[rename(entity) if entity in renamed else entity for entity in item.entities],
         hashtags=[f"x{tag}" for tag in item.hashtags],
         links=[],
         label=f"{item.label} twin" if item.label and names else None,
@@ -75,6 +76,6 @@ def _twinned(item: Item, abroad: bool) -> Item:
 def translated(item: Item, chance: Random) -> Item:
     """As if in the other script: no word is shared, meaning is blurred, and only some names are recognised."""
     kept = [word.title() for word in item.words.split() if chance.random() < 0.6]
-    found = [entity for entity in item.entities if chance.random() < (0.8 if entity[2] in PLACE_KINDS else 0.3)]
-    entities = [(*entity[:6], *map(str.title, entity[6:])) for entity in found]
+    found = [entity for entity in item.entities if chance.random() < (0.8 if entity.is_place else 0.3)]
+    entities = [entity._replace(written=tuple(map(str.title, entity.written))) for entity in found]
     return replace(item, language="zh", words=" ".join(kept), entities=entities, hashtags=[])

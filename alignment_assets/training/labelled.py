@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from alignment_assets.events import bindings
 from alignment_assets.fingerprint.derived_row import read_texts, text_of
+from alignment_assets.fingerprint.model import Entity
 from alignment_assets.matching.aligner import align
 from alignment_assets.matching.clustering import Score
 from alignment_assets.matching.items import Item
@@ -92,6 +93,7 @@ def items_of(batch: Labelled, settings: Settings) -> list[Item]:
     texts = [text_of(source, settings) for source in batch.sources]
     for source, derived in zip(batch.sources, read_texts(texts), strict=True):
         del derived["keywords"]
+        derived["entities"] = list(map(Entity.from_json, derived["entities"]))
         place = source.source_id, source.source_type, source.published_at, source.parent_source_id, source.relation
         label = batch.labels.get(source.source_id)
         items.append(

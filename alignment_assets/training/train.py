@@ -9,7 +9,7 @@ from alignment_assets.matching.clustering import agglomerate
 from alignment_assets.matching.features import Pairs, features_of
 from alignment_assets.matching.profiles import Profiles
 from alignment_assets.matching.scorer import Scorer
-from alignment_assets.matching.terms import describe
+from alignment_assets.matching.terms import describe, topics_of
 from alignment_assets.matching.validation import check
 from alignment_assets.training.fitting import Examples, fit
 from alignment_assets.training.labelled import Labelled
@@ -36,7 +36,7 @@ def fit_scorer(batches: Sequence[Labelled], settings: Settings, start: Scorer | 
 def gather_examples(batches: Sequence[Labelled], settings: Settings, start: Scorer | None = None) -> Examples:
     model = word_model(settings.text_model)
     lessons = [
-        (weight, describe(items, [[] for _ in items], model).profiles)
+        (weight, describe(items, topics_of(items, model), [[] for _ in items], model).profiles)
         for weight, items in lessons_of(batches, settings)
         if weight and len(items) > 1
     ]

@@ -145,8 +145,8 @@ def undo(correction: int | None) -> None:
 @click.argument("table", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 def aliases(table: Path) -> None:
     """Load a table of alias, qid, name and kind, in place of the last one."""
-    from alignment_assets.fingerprint.alias_files import read_aliases
-    from alignment_assets.fingerprint.learned_aliases import replace_user_aliases
+    from alignment_assets.fingerprint.aliases.files import read_aliases
+    from alignment_assets.fingerprint.aliases.learned import replace_user_aliases
     from resources.home import open_home
 
     found = read_aliases(table)

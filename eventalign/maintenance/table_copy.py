@@ -93,7 +93,8 @@ def copy_tables(source: sa.Connection, target: Database) -> dict[str, dict[str, 
                     f"{table.name} reads back differently from {address(target)} ({found['rows']:,} rows for "
                     f"{digest['rows']:,}), so nothing was published. Run the command again to copy it afresh."
                 )
-        state = source.execute(sa.select(*T_Store.c["writes", "reindexing"])).one()  # rows are dated by the writes
+        # Rows are dated by the writes.
+        state = source.execute(sa.select(*T_Store.c["writes", "reindexing", "topics_version"])).one()
         connection.execute(T_Store.update().values(state._asdict()))
         if target.kind == "postgresql":  # whose planner would take the tables for empty
             connection.exec_driver_sql("ANALYZE")

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 
 from alignment_assets.events.revisions import EVENTS_LOCK, align_outdated, repair_events
-from alignment_assets.fingerprint.learned_aliases import forget_unsupported, mark_outdated
+from alignment_assets.fingerprint.aliases.learned import forget_unsupported, mark_outdated
 from alignment_assets.fingerprint.outdated import OUTDATED, derive_outdated
 from alignment_assets.vectors.topics import represent_texts
 from preprocessing_assets import batches

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import sqlalchemy as sa
 
-from alignment_assets.fingerprint import learned_aliases
+from alignment_assets.fingerprint.aliases import learned
 from alignment_assets.fingerprint.derived_row import names_with
 from alignment_assets.fingerprint.entities.gazetteer import dominant
 from alignment_assets.fingerprint.entities.spelling import key_of, spelling
@@ -47,7 +47,7 @@ def conditions(home: Home, query: Query) -> list[sa.ColumnElement[bool]]:
 
 def mentioning(home: Home, name: str, *, inside: bool = False) -> database.Query:
     """The ids of the sources that mention what has this name, QID or key or, with `inside`, a place that lies in it."""
-    meant = dominant(names_with(learned_aliases.load(home.db)).get(spelling(name)))
+    meant = dominant(names_with(learned.load(home.db)).get(spelling(name)))
     keys = {name, name.upper(), key_of(name), meant.key if meant else name}
     named = Entity.entity_key.in_(keys) | (sa.func.lower(Entity.name) == name.lower())
     keys.update(key for (key,) in home.db.all(sa.select(Entity.entity_key).where(named)))

@@ -1,4 +1,4 @@
-"""The text model's files, and the quick vectors that its input embeddings give without running it."""
+"""The text model's files, tokenizer and token embeddings, which can be used without running the transformer."""
 
 import json
 import struct
@@ -79,19 +79,13 @@ class WordModel:
         surprise = pieces @ np.log(np.arange(len(self._table), dtype=np.float32) + 2)
         return np.clip((surprise - 4) / 12, 0.02, 1).astype(np.float32)
 
-    def meaningful(self, pieces: sparse.csr_array) -> sparse.csr_array:
-        """Without the bare mark of a word's start. Most Chinese words have it, so it makes their texts seem alike."""
-        kept = pieces.copy()
-        kept.data[kept.indices == self.tokenizer.token_to_id("▁")] = 0
-        return kept
-
-    def embed(self, weights: sparse.csr_array, pieces: sparse.csr_array) -> np.ndarray:
-        """A unit vector for each row of word weights; zeros for an empty row."""
-        tokens = weights @ pieces
+    def sum_embeddings(self, tokens: sparse.csr_array) -> np.ndarray:
+        """For each row of token weights, the weighted sum of the centred embeddings."""
         used, columns = np.unique(tokens.indices, return_inverse=True)
-        tokens = sparse.csr_array((tokens.data, columns, tokens.indptr), (tokens.shape[0], len(used)))
-        vectors = tokens @ (self._table[used].astype(np.float32, copy=False) - self._centre)
-        return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
+        embeddings = self._table[used].astype(np.float32, copy=False) - self._centre
+        # Most Chinese words open with the bare mark of a word's start, which would make their texts seem alike.
+        embeddings[used == self.tokenizer.token_to_id("▁")] = 0
+        return sparse.csr_array((tokens.data, columns, tokens.indptr), (tokens.shape[0], len(used))) @ embeddings
 
 
 @cache
@@ -100,7 +94,10 @@ def word_model(name: str) -> WordModel:
 
 
 def _embedding_table(path: Path) -> np.ndarray:
-    """Mapped rather than loaded: a batch touches a small part of the table's 400 MB."""
+    """Map the table, since a batch touches a small part of its 400 MB.
+
+    The safetensors library can only copy all of it, or read row by row, which takes ten times as long.
+    """
     with path.open("rb") as file:
         (length,) = struct.unpack("<Q", file.read(8))
         header = json.loads(file.read(length))

@@ -18,6 +18,7 @@ T_Store = table(
     column("closed", LongText, null=True),  # why this database may not be written
     column("filling", Id, null=True),  # stamp of what is being copied in; until that is published, nobody may read
     column("reindexing", Id, null=True),  # stamp of the models and server that an unfinished reindex is for
+    column("topics_version", Word, null=True),  # of the topic vectors in Milvus, once all of them are of one
 )
 
 # One row per kind of vector in Milvus.

@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from scipy import sparse
 
 from resources.errors import UserError
 from resources.home import open_home
@@ -62,13 +61,6 @@ def test_the_text_model_may_be_a_folder(tmp_path):
     assert (by_name.pieces(["地震"]) != by_folder.pieces(["地震"])).nnz == 0
     with pytest.raises(UserError, match="has no tokenizer"):
         word_model(str(tmp_path))
-
-
-def test_unrelated_chinese_words_are_not_alike():
-    model = word_model(load_settings().text_model)
-    pieces = model.meaningful(model.pieces(["地震", "利率"]))
-    quake, rates = model.embed(sparse.eye_array(2, format="csr"), pieces)
-    assert quake @ rates < 0.25
 
 
 @pytest.mark.parametrize(("token", "message"), [("root:wrong", "refused the token"), (None, "asks for a token")])

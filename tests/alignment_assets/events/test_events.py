@@ -11,7 +11,7 @@ from alignment_assets.events import recall
 from alignment_assets.events.evidence import explain_source
 from alignment_assets.events.exports import resolve_event
 from alignment_assets.events.summaries import title_of
-from alignment_assets.fingerprint.learned_aliases import replace_user_aliases
+from alignment_assets.fingerprint.aliases.learned import replace_user_aliases
 from alignment_assets.fingerprint.model import Alias
 from eventalign.maintenance.audit import audit
 from eventalign.maintenance.withdrawal import remove_batch

@@ -1,11 +1,12 @@
 """An event's row."""
 
 from alignment_assets.events.summaries import summarise
+from alignment_assets.fingerprint.model import Entity
 from alignment_assets.matching.items import Item
 
 
 def naming(*names):
-    entities = [[name.lower(), name, kind, None, 1, []] for name, kind in names]
+    entities = [Entity(name.lower(), name, kind, None, 1) for name, kind in names]
     return Item("id", "news", None, None, None, [], "A headline", "en", "report", [], entities, [], "")
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from alignment_assets.fingerprint.alias_files import read_aliases
+from alignment_assets.fingerprint.aliases.files import read_aliases
 from alignment_assets.fingerprint.model import Alias
 from resources.errors import UserError
 

@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 import sqlalchemy as sa
 
-from alignment_assets.fingerprint import wikidata
+from alignment_assets.fingerprint.aliases import wikidata
 from alignment_assets.fingerprint.model import Alias
 from eventalign.maintenance.audit import audit
 from eventalign.maintenance.withdrawal import remove_batch

@@ -96,7 +96,7 @@ def ask_wikidata(db: Database, settings: Settings, derived: Sequence[dict[str, A
     """If the user allows it, look up names without a QID that were never asked about."""
     if not settings.wikidata_contact:
         return Asked(answered=True, found=False)
-    from alignment_assets.fingerprint.wikidata import look_up
+    from alignment_assets.fingerprint.aliases.wikidata import look_up
 
     unknown = {name[:255]: kind for row in derived for _, name, kind, qid, *_ in row["entities"] if not qid}
     with db.read() as connection:

@@ -1,0 +1,1 @@
+"""Names that the gazetteer lacks: from the user's table, from wiki records and from Wikidata."""
