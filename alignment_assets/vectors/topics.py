@@ -33,9 +33,8 @@ def topics_are_current(db: Database) -> bool:
 
 def represent_texts(db: Database, vectors: Vectors, text_model: TextModel, source_ids: Query) -> int:
     """Store the vectors that these sources lack, and return how many."""
-    numbers = [
-        number for (number,) in db.all(NUMBERS.where(~T_Derived.c.in_milvus, T_Source.c.source_id.in_(source_ids)))
-    ]
+    lacking = NUMBERS.where(~T_Derived.c.in_milvus, T_Source.c.source_id.in_(source_ids))
+    numbers = [number for (number,) in db.all(lacking)]
     store_topics(db, vectors, text_model, numbers)
     return len(numbers)
 

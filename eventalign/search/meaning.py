@@ -127,7 +127,8 @@ def _spaces(home: Home, query: Query) -> Iterator[Space]:
         if query.besides_section:
             rows = rows.where(Passage.section != query.besides_section)
         yield Space(indexing.SPACE, transformer(model).encode([query.text])[0], Passage.id, rows, unrelated=UNRELATED)
-    if not query.section and not query.besides_section and indexing.count_waiting(home.db):
+    by_section = query.section or query.besides_section
+    if not by_section and topics.topics_are_current(home.db) and indexing.count_waiting(home.db):
         rows = sa.select(Number.label("id"), Number, sa.literal(0), sa.literal(0), language, indexing.WAITS)
         (vector,) = topics.topic_vectors(model, [words(query.text)])
         yield Space(topics.SPACE, vector, Number, rows.select_from(topics.DERIVED), trust=TRUST_IN_TOPICS)
