@@ -1,4 +1,4 @@
-"""The failures that reach people as a sentence."""
+"""The errors that users see as one sentence, with no traceback."""
 
 import errno
 

@@ -53,7 +53,7 @@ def print_dry_run(folders: Sequence[Path], settings: Settings) -> None:
             if isinstance(item, Reject):
                 problems.append(("rejected", item.file, item.line, item.reason))
                 continue
-            problems += [("kept", item.file, item.line, warning) for warning in item.details.get("warnings", ())]
+            problems += [("kept", item.file, item.line, warning) for warning in item.warnings]
             if counts[kind] <= 2:
                 samples.append(
                     [kind, item.original_id[:30], iso(item.published_at), item.author, item.tweet_topic[:70]]

@@ -11,8 +11,8 @@ _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 # The end of the pattern takes in the rest of a terminal's colour code.
 _ODD = re.compile("[\0-\t\v-\x1f\x7f-\xa0\xad\u200b\u2028\u2029\ufeff\ud800-\udfff](?:(?<=\x1b)\\[[0-9;]*+m)?")
 # Control characters from 0x80 up are Windows quotation marks and dashes that somebody read as Latin-1.
-_STAND_INS = {chr(byte): bytes([byte]).decode("cp1252", "ignore") for byte in range(0x80, 0xA0)} | {"\u2029": "\n\n"}
-_STAND_INS |= dict.fromkeys("\t\xa0\x1c\x1d\x1e\x1f", " ") | dict.fromkeys("\r\v\f\x85\u2028", "\n")
+_REPLACEMENTS = {chr(byte): bytes([byte]).decode("cp1252", "ignore") for byte in range(0x80, 0xA0)} | {"\u2029": "\n\n"}
+_REPLACEMENTS |= dict.fromkeys("\t\xa0\x1c\x1d\x1e\x1f", " ") | dict.fromkeys("\r\v\f\x85\u2028", "\n")
 
 _BLOCK_TAGS = (
     "address|article|aside|blockquote|body|caption|center|details|dl|div|figcaption|figure|footer|form|h[1-6]|head|header|hr"
@@ -52,7 +52,7 @@ _ESCAPED_HTML = re.compile(
     r"|.*(?:&lt;/p&gt;\s*+&lt;p|\S&lt;br|&lt;a href=(?:\"|&quot;)https?)\b",
     re.I | re.S,
 )
-# Feeds also escape punctuation twice. Undoing that spells no markup.
+# Feeds also escape punctuation twice. It is safe to undo, since these entities cannot make a tag.
 _TWICE_ESCAPED = re.compile(r"&amp;(?=(?:quot|apos|nbsp|[lr][sd]quo|[mn]dash|hellip|#0?3[49]|#160|#82\d\d);)")
 _HIDDEN = re.compile(r"<(?:!--.*?(-->|\Z)|(script|style)\b[^<>]*+>.*?(</\2\s*>|\Z))", re.I | re.S)
 _TAG_BREAKS = dict.fromkeys(_BLOCK_TAGS.replace("h[1-6]", "h1|h2|h3|h4|h5|h6").split("|"), "\n\n")
@@ -86,6 +86,7 @@ _MARKDOWN = [
         ("\n- ", r"\n- (?:\[[ x]\] )?(?!\d)", "\n"),
         ("*", r"\*(?<![a-zA-Z0-9*]\*)([^\s*][^*\n]*+)(?<!\s)\*(?![a-zA-Z0-9*])", r"\1"),
         ("**", r"\*\*(?<![a-zA-Z*]\*\*)\*?+([^\s*][^*\n]*+)\*{2,3}", r"\1"),
+        ("\n**", r"\n\*\*([^\s*](?:[^*\n]|\n(?!\n))*+)(?<!\s)\*\*", r"\n\1"),  # bold over several lines
         ("_", r"_(?<![\w@#/]_)_?+([^\s_][^_\n]*+)(?<!\s)__?+(?!\w)", r"\1"),
         ("~~", r"~~([^\s~][^~\n]*+)~~", r"\1"),
     )
@@ -159,14 +160,14 @@ def _may_hold_url(text: str) -> bool:
 def _without_odd_characters(text: str) -> str:
     if "\r" in text:
         text = text.replace("\r\n", "\n")
-    return _ODD.sub(lambda odd: _STAND_INS.get(odd[0], ""), text)
+    return _ODD.sub(lambda odd: _REPLACEMENTS.get(odd[0], ""), text)
 
 
 def _without_tags(text: str) -> str:
-    return _TAG.sub(_tag_break, _HIDDEN.sub(_unless_closed, text))
+    return _TAG.sub(_tag_break, _HIDDEN.sub(_drop_if_closed, text))
 
 
-def _unless_closed(hidden: re.Match[str]) -> str:
+def _drop_if_closed(hidden: re.Match[str]) -> str:
     """A "<script>" that never ends is being talked about, and what follows it is text."""
     return " " if hidden[1] or hidden[3] else hidden[0]
 

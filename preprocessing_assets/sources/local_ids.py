@@ -1,4 +1,4 @@
-"""Keeping apart the records that share a small id.
+"""Keep apart unrelated records that share a small id.
 
 Many collectors number their rows from 1 in every file, so such an id does not prove that two records are one. The
 first record keeps the source id that its id gives (the claimed id), and each unrelated one gets a spare id.
@@ -9,17 +9,18 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from datetime import tzinfo
-from typing import Any
+from typing import cast
 
 import sqlalchemy as sa
 
 from preprocessing_assets.sources.platforms.page import NAMES_A_PAGE
-from preprocessing_assets.sources.record_likeness import (
-    COMPARED,
+from preprocessing_assets.sources.records import SourceRow
+from preprocessing_assets.sources.similarity import (
+    COMPARED_CHARACTERS,
     Version,
-    evidence,
     has_time_of_day,
-    is_plainly_another,
+    is_clearly_different,
+    version_score,
 )
 from resources.mysql.database import Row, execute_in, insert, rows_in
 from resources.mysql.schema import T_Delivery, T_Event_Bind, T_Local_Id, T_Source
@@ -29,7 +30,6 @@ from resources.stamps import stamp
 RECENT = 5  # earlier records with the same id that a record is compared with, besides the first
 _LOCAL = re.compile(r"(?!.*[1-9]\d{7})(?=.*\d).{1,20}")  # 1, 0042, row-17: no number of more than seven digits
 Local = T_Local_Id.c
-type Record = dict[str, Any]  # a row of T_Source
 
 
 class LocalIds:
@@ -41,7 +41,7 @@ class LocalIds:
         own = Local.revision == revision.revision
         # A record that is read again stays with its source, however that has been edited since.
         self._decided = dict(connection.execute(sa.select(Local.place, Local.source_id).where(own)).all())
-        # The first release took every namesake for a version, and recorded no decision.
+        # The first release merged all records with one id, and wrote no T_Local_Id. When unsure, keep its merges.
         self._undecided = set() if self._decided else set(delivered)
         self._used: set[str] = set(self._decided.values())
         self._places: Counter[str] = Counter()
@@ -50,37 +50,37 @@ class LocalIds:
         self._parents: dict[str, str] = {}  # reply -> the parent that stood before it in its file
         connection.execute(T_Local_Id.delete().where(own))
 
-    def assign(self, records: list[Record]) -> None:
+    def assign(self, records: list[SourceRow]) -> None:
         """Change the source id of each record that is not a version of the source whose id it claims."""
         local = [record for record in records if _is_local(record)]
-        namesakes = self._recent_namesakes({record["source_id"] for record in local})
+        claimants = self._recent_claimants({record["source_id"] for record in local})
         ids = {id_ for record in local for id_ in (record["source_id"], self._spare_id(record))}
-        known = self._versions(ids.union(*namesakes.values()))
+        known = self._versions(ids.union(*claimants.values()))
         digests = [_digest(record) for record in local]
         query = sa.select(Local.digest, sa.func.min(Local.source_id)).group_by(Local.digest)
         seen: dict[str, str] = dict(rows_in(self._connection, query, Local.digest, digests))
         urls = Counter(url for url, _ in {(record["url"], record["source_id"]) for record in local})
-        decisions: list[Record] = []
+        decisions: list[dict[str, object]] = []
         for record in records:
             claimed, file = record["source_id"], record["file"]
-            parent = self._latest.get((file, record["parent_source_id"]))
+            parent = self._latest.get((file, record["parent_source_id"] or ""))
             if _is_local(record):
                 new, place, digest = _version(record), self._place(record), digests[len(decisions)]
-                new.url = new.url if urls[record["url"]] == 1 else None  # else it is that of a listing
-                others = [known[other] for other in [*namesakes[claimed][-RECENT:], claimed] if other in known]
+                new.url = new.url if urls[record["url"]] == 1 else None  # a shared URL is that of a list page
+                others = [known[other] for other in [*claimants[claimed][-RECENT:], claimed] if other in known]
                 source_id = self._decided.get(place) or self._choose(record, new, others, known, seen.get(digest))
                 record["source_id"] = new.source_id = self._latest[file, claimed] = source_id
                 if claimed not in self._undecided or source_id not in known:
                     known[source_id] = new
-                namesakes[claimed].append(source_id)
+                claimants[claimed].append(source_id)
                 self._used.add(source_id)
-                decisions.append(record | {"place": place, "claimed": claimed, "digest": digest})
+                decisions.append({**record, "place": place, "claimed": claimed, "digest": digest})
             if parent:
                 self._parents[record["source_id"]] = parent
         insert(self._connection, T_Local_Id, decisions)
 
     def link_parents(self) -> None:
-        """A reply that names a shared id means the nearest record: before it in its file, in its folder, or latest."""
+        """Point a reply to a shared id at the nearest record: before it in its file, in its folder, or the latest."""
         revision = self._revision
         shared = sa.exists().where(Local.claimed == T_Source.c.parent_source_id, Local.source_id != Local.claimed)
         query = sa.select(*T_Source.c["source_id", "file", "parent_source_id"]).where(shared)
@@ -103,37 +103,37 @@ class LocalIds:
             execute_in(self._connection, T_Event_Bind.update().values(stamp=""), T_Event_Bind.c.source_id, ids)
 
     def _choose(
-        self, record: Record, new: Version, others: list[Version], known: dict[str, Version], same: str | None
+        self, record: SourceRow, new: Version, others: list[Version], known: dict[str, Version], same: str | None
     ) -> str:
-        """`same` is a source that came with this very text and time before, under any id."""
+        """The record's source id. `same` is a source that came with the same text and time before, under any id."""
         claimed, spare, zone = record["source_id"], self._spare_id(record), self._zone(record)
-        if claimed in self._undecided and claimed in known and not is_plainly_another(new, known[claimed], zone):
+        if claimed in self._undecided and claimed in known and not is_clearly_different(new, known[claimed], zone):
             return claimed
         if spare in known:
             return spare
-        weight, source_id = max(((evidence(new, old, zone), old.source_id) for old in others), default=(0, ""))
+        weight, source_id = max(((version_score(new, old, zone), old.source_id) for old in others), default=(0, ""))
         taken = claimed in known or claimed in self._used
         if same and same not in self._used and not weight and (taken or record["file"] in self._renumbered):
             self._renumbered.add(record["file"])
             return same
         return source_id if weight else spare if taken else claimed
 
-    def _zone(self, record: Record) -> tzinfo:
+    def _zone(self, record: SourceRow) -> tzinfo:
         return self._settings.zone(record["source_type"])
 
-    def _spare_id(self, record: Record) -> str:
-        """The record's id if the claimed one is taken. It leads back to the source however many have come since."""
+    def _spare_id(self, record: SourceRow) -> str:
+        """The source id to use if the claimed one is taken. It is stable, so a later version finds the same source."""
         exact = has_time_of_day(record["published_at"], self._zone(record))
         return stamp(record["source_id"], record["published_at"], record["url"], None if exact else record["content"])
 
-    def _place(self, record: Record) -> str:
-        """Names a record within its revision. One line may hold a whole array."""
+    def _place(self, record: SourceRow) -> str:
+        """A key for the record's position in its revision. The line is not enough: it may hold a whole array."""
         line = stamp(record["source_id"], record["file"], record["line"])
         self._places[line] += 1
         return stamp(line, self._places[line])
 
-    def _recent_namesakes(self, claims: set[str]) -> defaultdict[str, list[str]]:
-        """The sources that each of these ids has led to lately, oldest first."""
+    def _recent_claimants(self, claims: set[str]) -> defaultdict[str, list[str]]:
+        """The sources of the latest records that claimed each of these ids, oldest first."""
         newest_first = Local.revision.desc(), Local.place.desc()
         age = sa.func.row_number().over(partition_by=Local.claimed, order_by=newest_first).label("age")
         ranked = sa.select(Local.claimed, Local.source_id, age).where(Local.claimed.in_(claims)).subquery()
@@ -146,36 +146,38 @@ class LocalIds:
         edited = sa.select(sa.func.max(T_Delivery.c.edited_at)).where(T_Delivery.c.source_id == T_Source.c.source_id)
         query = sa.select(
             *T_Source.c["source_id", "source_type", "published_at", "url", "title", "parent_source_id"],
-            sa.func.substr(T_Source.c.tweet_topic, 1, COMPARED).label("tweet_topic"),
+            sa.func.substr(T_Source.c.tweet_topic, 1, COMPARED_CHARACTERS).label("tweet_topic"),
             edited.scalar_subquery().label("edited_at"),
         )
         rows = rows_in(self._connection, query, T_Source.c.source_id, source_ids)
-        return {row.source_id: _version(row._asdict()) for row in rows}
+        return {row.source_id: _version(cast(SourceRow, row._asdict())) for row in rows}
 
 
-def _is_local(record: Record) -> bool:
+def _is_local(record: SourceRow) -> bool:
     return bool(record["line"] and _LOCAL.fullmatch(record["original_id"]))
 
 
-def _version(record: Record) -> Version:
+def _version(record: SourceRow) -> Version:
     is_reply = bool(record["parent_source_id"])  # whose URL may be that of its article
     return Version(
         record["source_id"],
         record["published_at"],
         record["url"] if not is_reply and NAMES_A_PAGE.search(record["url"] or "") else None,
         record["title"] if record["source_type"] == "wiki" else None,
-        record["tweet_topic"][:COMPARED],
+        record["tweet_topic"][:COMPARED_CHARACTERS],
         bool(record["edited_at"]),
         is_reply,
         record["source_type"] in ("twitter", "facebook"),
     )
 
 
-def _digest(record: Record) -> str:
-    """What a record has apart from the ids of itself and its parent."""
-    parts = (record[name] for name in ("source_type", "tweet_topic", "published_at", "url", "author"))
-    is_telling = record["tweet_topic"] and not record["media"] and (record["published_at"] or not record["relation"])
-    return stamp(*parts) if is_telling else stamp(record["source_id"], record["content"])
+def _digest(record: SourceRow) -> str:
+    """A hash that leaves out ids, so that a renumbered record is recognised. One with too little text keeps its id."""
+    parts = record["source_type"], record["tweet_topic"], record["published_at"], record["url"], record["author"]
+    is_distinctive = (
+        record["tweet_topic"] and not record["media"] and (record["published_at"] or not record["relation"])
+    )
+    return stamp(*parts) if is_distinctive else stamp(record["source_id"], record["content"])
 
 
 def _nearest(records: list[Row], file: str) -> str | None:

@@ -1,14 +1,14 @@
-"""Mapping a batch's archived revisions into T_Source and T_Reject."""
+"""Map a batch's archived revisions into T_Source and T_Reject."""
 
 import hashlib
 import io
 import pickle
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO, Any
+from typing import IO
 
 import sqlalchemy as sa
 
@@ -19,7 +19,7 @@ from preprocessing_assets.sources.local_ids import LocalIds
 from preprocessing_assets.sources.paper_records import PAPER_READER, STORED, files_of, store_papers
 from preprocessing_assets.sources.readers import READER_VERSION, read_batch
 from preprocessing_assets.sources.readers.paper_files import count_papers, holds_papers
-from preprocessing_assets.sources.records import Reject, Source, unquoted
+from preprocessing_assets.sources.records import Reject, Source, SourceContent, SourceRow, unquoted
 from preprocessing_assets.sources.versions import store_sources, withdraw
 from resources.archive import Archive
 from resources.errors import UserError
@@ -34,19 +34,26 @@ MAPPING_VERSION = READER_VERSION + PAPER_READER
 
 
 @dataclass
-class Spool:
-    """Rows that wait on disk. Reading can take long, and its result must go in whole or not at all."""
+class _Reading:
+    """What a revision's files gave. Its sources wait on disk, so that one short transaction can store them all."""
 
-    file: IO[bytes]
-    sizes: list[int] = field(default_factory=list)
+    spool: IO[bytes]
+    chunk_sizes: list[int] = field(default_factory=list)
+    records: Counter[str] = field(default_factory=Counter)  # by file, rejects included
+    rejects: list[Reject] = field(default_factory=list)
+    refused: dict[str, str] = field(default_factory=dict)  # file -> why none of it is used
+    papers: Counter[str] = field(default_factory=Counter)  # new, updated and duplicates
 
-    def add(self, rows: list[dict[str, Any]]) -> None:
-        pickle.dump(rows, self.file)
-        self.sizes.append(len(rows))
+    def add(self, items: list[SourceRow | Reject]) -> None:
+        self.records.update(item.file if isinstance(item, Reject) else item["file"] for item in items)
+        self.rejects += [item for item in items if isinstance(item, Reject)]
+        rows = [item for item in items if not isinstance(item, Reject)]
+        pickle.dump(rows, self.spool)
+        self.chunk_sizes.append(len(rows))
 
-    def __iter__(self) -> Iterator[list[dict[str, Any]]]:
-        self.file.seek(0)
-        return (pickle.load(self.file) for _ in self.sizes)
+    def rows(self, without: set[str]) -> Iterator[list[SourceRow]]:
+        self.spool.seek(0)
+        return ([row for row in pickle.load(self.spool) if row["file"] not in without] for _ in self.chunk_sizes)
 
 
 def map_batch(db: Database, archive: Archive, settings: Settings, batch: str) -> None:
@@ -68,7 +75,7 @@ def is_mapped(db: Database, batch: str) -> bool:
 
 
 def revert_sources(db: Database, archive: Archive, settings: Settings, batch: str) -> None:
-    """Map again only the revisions that have given sources. In a failed batch, another may be past mapping."""
+    """Map again only the revisions that have given sources: a failed batch may have others that cannot be mapped."""
     giving = sa.exists().where(T_Delivery.c.revision == T_Revision.c.revision)
     query = sa.select(T_Revision).where(T_Revision.c.batch == batch, T_Revision.c.mapped.is_(None), giving)
     for revision in db.all(query.order_by(T_Revision.c.revision)):
@@ -100,7 +107,6 @@ def unaccounted() -> sa.Select[int]:
 
 
 def _mapping_stamp(db: Database, settings: Settings) -> str:
-    settings = settings
     zones, captions = (settings.timezone, settings.timezones), (bool(settings.caption_url), settings.caption_model)
     return stamp(MAPPING_VERSION, settings.fields, zones, captions, db.packet_limit)
 
@@ -112,85 +118,73 @@ def _map_revision(db: Database, archive: Archive, settings: Settings, revision: 
     for file in changed:
         if not file.fault and archive.sha256(path := f"{file.folder}/{file.file}") != file.sha256:
             raise UserError(f"{path} is missing from the archive, or damaged. Restore it from a backup.")
-    with TemporaryFile() as temporary:
-        spool = Spool(temporary)
+    with TemporaryFile() as spool:
+        reading = _Reading(spool)
         with archive.checkout(revision.folder, (file.file for file in files if file.sha256)) as root:
-            read, rejects = _read(db, archive, settings, revision, root, changed, spool)
-            papers, untrusted = _take_papers(db, root, changed, read, rejects)
-        refused = _miscounted(changed, read) | untrusted | {file.file: file.fault for file in changed if file.fault}
-        rejects = [reject for reject in rejects if reject.file not in refused]
-        rejects += [Reject(file, None, fault) for file, fault in refused.items()]
-        # A new picture has its record read again, even from a file that was refused earlier.
-        barred = refused.keys() | {file.file for file in files if file.fault}
-        usable = ([row for row in rows if row["file"] not in barred] for rows in spool)
+            items = read_batch(root, settings, only={file.file for file in changed if not file.fault})
+            # Make each row at once, so that the pictures taken out of documents do not pile up in memory.
+            found = (_row(db, archive, revision, root, item) if isinstance(item, Source) else item for item in items)
+            for chunk in progress(chunks(found, 2000), "Reading"):
+                reading.add(chunk)
+            for file in changed:
+                _finish_file(db, root, file, reading)
+        rejects = [reject for reject in reading.rejects if reject.file not in reading.refused]
+        rejects += [Reject(file, None, fault) for file, fault in reading.refused.items()]
+        # A new picture has its record read again, even from a file that an earlier revision refused.
+        unused = reading.refused.keys() | {file.file for file in files if file.fault}
         superseded = {file.file for file in history if file.revision > revision.revision and file.changed}
 
         with db.write() as connection:
-            own = T_Delivery.c.revision == revision.revision
-            before = list(connection.scalars(sa.select(T_Delivery.c.source_id).where(own)))
-            washed = bool(connection.scalar(sa.select(T_Delivery.c.washed).where(own).limit(1)))
-            connection.execute(T_Delivery.delete().where(own))
-            counts = Counter(rejects=len(rejects)) + papers
-            local_ids = LocalIds(connection, revision, settings, before)
-            for rows in progress(usable, "Storing", sum(spool.sizes)):
-                local_ids.assign(rows)
-                counts += store_sources(connection, revision.revision, rows, washed=washed)
-            local_ids.link_parents()
-            withdraw(connection, before)
+            counts = _store_sources(connection, settings, revision, reading, unused) + reading.papers
             _store_rejects(connection, revision, [file.file for file in changed], rejects, superseded)
             for file in changed:
-                connection.execute(T_File.update().where(T_File.c.id == file.id).values(records=read[file.file]))
-            counts["read"] = sum(count for file, count in read.items() if file not in barred) + len(refused)
+                records = reading.records[file.file]
+                connection.execute(T_File.update().where(T_File.c.id == file.id).values(records=records))
+            counts["rejects"] = len(rejects)
+            counts["read"] = sum(n for file, n in reading.records.items() if file not in unused) + len(reading.refused)
             values = {name: counts[name] for name in batches.COUNTS} | {"mapped": mapped, "aligned": False}
             connection.execute(T_Revision.update().where(T_Revision.c.revision == revision.revision).values(values))
 
 
-def _read(
-    db: Database, archive: Archive, settings: Settings, revision: Row, root: Path, files: Sequence[Row], spool: Spool
-) -> tuple[Counter[str], list[Reject]]:
-    """Spool the files' sources, and return each file's number of records, and the rejects."""
-    read: Counter[str] = Counter()
-    rejects: list[Reject] = []
-    items = read_batch(root, settings, only={file.file for file in files if not file.fault})
-    # Rows are made at once, so that pictures taken out of documents do not pile up in memory.
-    rows = (_row(db, archive, revision, root, item) if isinstance(item, Source) else item for item in items)
-    for chunk in progress(chunks(rows, 2000), "Reading"):
-        read.update(item.file if isinstance(item, Reject) else item["file"] for item in chunk)
-        rejects += [item for item in chunk if isinstance(item, Reject)]
-        spool.add([item for item in chunk if isinstance(item, dict)])
-    return read, rejects
-
-
-def _take_papers(
-    db: Database, root: Path, files: Sequence[Row], read: Counter[str], rejects: list[Reject]
-) -> tuple[Counter[str], dict[str, str]]:
-    """Store the lists of papers that prove whole, adding to `read` and `rejects`. Return counts and damaged files."""
-    counts: Counter[str] = Counter()
-    damaged = {}
-    for file in files:
-        if file.fault or not holds_papers(file.file):
-            continue
+def _finish_file(db: Database, root: Path, file: Row, reading: _Reading) -> None:
+    """Refuse a file that is damaged or differs from the manifest. Else, if it lists papers, store them."""
+    name, fault = file.file, file.fault
+    if not fault and holds_papers(name):
         try:
-            read[file.file] = count_papers(root, file.file)
+            reading.records[name] = count_papers(root, name)
         except UserError as error:
-            damaged[file.file] = str(error)
-        if file.file not in damaged and not _miscounted([file], read):
-            stored, unusable = store_papers(db, root, file, read[file.file])
-            counts += stored
-            rejects += unusable
-    return counts, damaged
+            fault = str(error)
+    count = reading.records[name]
+    if not fault and count and (declared := file.declared.get("records")) not in (None, count):
+        fault = f"it has {count} records, but {MANIFEST} declares {declared}"
+    if fault:
+        reading.refused[name] = fault
+    elif holds_papers(name):
+        stored, rejects = store_papers(db, root, file, count)
+        reading.papers += stored
+        reading.rejects += rejects
 
 
-def _miscounted(files: Sequence[Row], read: Counter[str]) -> dict[str, str]:
-    return {
-        file.file: f"it has {read[file.file]} records, but {MANIFEST} declares {declared}"
-        for file in files
-        if read[file.file] and (declared := file.declared.get("records")) not in (None, read[file.file])
-    }
+def _store_sources(
+    connection: sa.Connection, settings: Settings, revision: Row, reading: _Reading, unused: set[str]
+) -> Counter[str]:
+    """Replace what the revision delivered before."""
+    own = T_Delivery.c.revision == revision.revision
+    before = list(connection.scalars(sa.select(T_Delivery.c.source_id).where(own)))
+    washed = bool(connection.scalar(sa.select(T_Delivery.c.washed).where(own).limit(1)))
+    connection.execute(T_Delivery.delete().where(own))
+    counts: Counter[str] = Counter()
+    local_ids = LocalIds(connection, revision, settings, before)
+    for rows in progress(reading.rows(without=unused), "Storing", sum(reading.chunk_sizes)):
+        local_ids.assign(rows)
+        counts += store_sources(connection, revision.revision, rows, washed=washed)
+    local_ids.link_parents()
+    withdraw(connection, before)
+    return counts
 
 
-def _row(db: Database, archive: Archive, revision: Row, root: Path, source: Source) -> dict[str, Any] | Reject:
-    """A T_Source row, with the edit time and the archive's paths of its media besides."""
+def _row(db: Database, archive: Archive, revision: Row, root: Path, source: Source) -> SourceRow | Reject:
+    """The source as it is stored. Pictures taken out of a document go to the archive on the way."""
     paths, digests = [], []
     for media in source.media:
         with io.BytesIO(media.data) if media.data else (root / media.file).open("rb") as file:
@@ -198,8 +192,7 @@ def _row(db: Database, archive: Archive, revision: Row, root: Path, source: Sour
         paths.append(f"{revision.batch}/extracted/{digests[-1]}" if media.data else f"{revision.folder}/{media.file}")
         if media.data and archive.sha256(paths[-1]) != digests[-1]:
             archive.put(paths[-1], io.BytesIO(media.data))
-    warnings = source.details.pop("warnings", None)
-    content = {
+    content: SourceContent = {
         "title": source.title,
         "tweet_topic": source.tweet_topic,
         "own_length": source.own_length,
@@ -210,11 +203,12 @@ def _row(db: Database, archive: Archive, revision: Row, root: Path, source: Sour
         "relation": source.relation,
         "links": source.links,
         "details": source.details,
-        "warning": "; ".join(warnings) if warnings else None,
+        "warning": "; ".join(source.warnings) or None,
     }
     if excess := db.too_large(content):
         return Reject(source.file, source.line, excess)
-    return content | {
+    return {
+        **content,
         "content": stamp(content, digests),
         "source_id": source.source_id,
         "source_type": source.source_type,

@@ -1,15 +1,14 @@
-"""Storing the paper records that a revision delivers, in short transactions that survive a kill."""
+"""Store the paper records that a revision delivers, in short transactions so that a killed run can resume."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import sqlalchemy as sa
 
 from preprocessing_assets.sources.readers.paper_files import read_papers
-from preprocessing_assets.sources.records import Reject
+from preprocessing_assets.sources.records import PaperRow, Reject
 from resources.mysql.database import Database, Row, chunks, insert, rows_in
 from resources.mysql.paper_schema import T_Paper_Change, T_Paper_Delivery, T_Paper_File, T_Paper_Record
 from resources.mysql.schema import T_Revision
@@ -30,7 +29,7 @@ def files_of(batch: str) -> sa.Select[int]:
 
 
 def store_papers(db: Database, root: Path, file: Row, total: int) -> tuple[Counter[str], list[Reject]]:
-    """Store the records of a file that was found whole, from where the last attempt stopped."""
+    """Store the records of a file that passed its checks, from where the last attempt stopped."""
     own = File.file_id == file.id
     with db.write() as connection:
         if connection.scalar(sa.select(File.reader).where(own)) != PAPER_READER:
@@ -39,7 +38,7 @@ def store_papers(db: Database, root: Path, file: Row, total: int) -> tuple[Count
     position = db.scalar(sa.select(STORED).where(own))
     rejects: list[Reject] = []
 
-    def usable() -> Iterator[dict[str, Any]]:
+    def usable() -> Iterator[PaperRow]:
         for item in read_papers(root, file.file):
             if isinstance(item, Reject):
                 rejects.append(item)
@@ -66,7 +65,7 @@ def withdraw_papers(connection: sa.Connection, files: sa.ColumnElement[bool]) ->
         connection.execute(T_Paper_File.delete().where(File.file_id == file_id))
 
 
-def _store(connection: sa.Connection, file_id: int, position: int, rows: list[dict[str, Any]]) -> Counter[str]:
+def _store(connection: sa.Connection, file_id: int, position: int, rows: list[PaperRow]) -> Counter[str]:
     identities = sorted({row["identity"] for row in rows})
     delivered = sa.exists().where(T_Paper_Delivery.c.record == Record.record).label("delivered")
     numbers, versions = {}, defaultdict(set)
@@ -83,7 +82,8 @@ def _store(connection: sa.Connection, file_id: int, position: int, rows: list[di
         outcome = "duplicates" if row["content"] in known else "updated" if known else "new"
         counts[outcome] += 1
         known.add(row["content"])
-        # A duplicate matters where it makes an old version the latest again, and to a submission's history.
+        # The catalogue must also hear of a duplicate that makes an old version the latest again, or that a venue
+        # lists: each listing is part of a submission's history.
         if outcome != "duplicates" or len(known) > 1 or row["venue"]:
             changed.append(row["content"])
 

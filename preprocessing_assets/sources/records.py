@@ -1,11 +1,12 @@
-"""What reading a batch yields: sources and rejects."""
+"""What reading a batch yields: sources, paper records and rejects."""
 
 import re
 from dataclasses import dataclass, field
 from datetime import datetime
 from hashlib import blake2b
-from typing import Any, Literal
+from typing import Literal, TypedDict
 
+from preprocessing_assets.sources.details import Details
 from resources.settings import SourceType
 
 Relation = Literal["reply", "retweet", "quote"]
@@ -44,13 +45,65 @@ class Source:
     relation: Relation | None = None
     links: list[str] = field(default_factory=list)
     media: list[Media] = field(default_factory=list)
-    # Plain JSON. Known keys:
-    #   warnings: what could not be read, though the record stays
-    #   qid, aliases: the Wikidata item that a wiki page is about, and its other names
-    #   parser, parser_reason, markdown: how a document was read
-    #   paper: the title, authors, abstract, sections and other parts of a paper in arXiv's HTML
-    #   outline: [offset in tweet_topic, page or None, section or None] at each change of page or section
-    details: dict[str, Any] = field(default_factory=dict)
+    details: Details = field(default_factory=Details)
+    warnings: list[str] = field(default_factory=list)  # what could not be read, though the record stays
+
+
+class SourceContent(TypedDict):
+    """The columns of T_Source that its hash covers. Any change to these keys updates every stored source."""
+
+    title: str | None
+    tweet_topic: str
+    own_length: int | None
+    published_at: datetime | None
+    url: str | None
+    author: str | None
+    parent_source_id: str | None
+    relation: Relation | None
+    links: list[str]
+    details: Details
+    warning: str | None
+
+
+class SourceRow(SourceContent):
+    """A row of T_Source, with what T_Delivery and T_Media need."""
+
+    content: str  # the hash
+    source_id: str
+    source_type: SourceType
+    original_id: str
+    batch: str
+    revision: int
+    file: str
+    line: int | None
+    edited_at: datetime | None
+    media: list[str]  # paths in the archive
+
+
+class PaperContent(TypedDict):
+    """The columns of T_Paper_Record that its hash covers."""
+
+    arxiv_id: str | None
+    doi: str | None
+    title: str
+    authors: list[str]
+    abstract: str | None
+    categories: list[str]
+    year: int | None
+    edited: str | None
+    url: str | None
+    source_id: str | None  # of its full text
+    venue: str | None
+    track: str | None
+    decision: str | None
+    submission: str | None
+
+
+class PaperRow(PaperContent):
+    content: str  # the hash
+    identity: str  # shared by the versions of a record
+    title_key: int
+    line: int | None
 
 
 @dataclass(slots=True, frozen=True)
@@ -61,5 +114,5 @@ class Reject:
 
 
 def unquoted(reason: str) -> str:
-    """A reject's reason, up to where it quotes the record. That much may go where a purge does not reach."""
+    """A reject's reason, cut before it quotes the record, for logs that a purge cannot clean."""
     return re.sub(r"""(?<!\w)['"].*""", "…", reason, flags=re.S)

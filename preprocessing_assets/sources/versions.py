@@ -1,12 +1,13 @@
-"""Keeping in T_Source the latest version of each source that any revision delivered."""
+"""Keep in T_Source the latest version of each source that any revision delivered."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
-from typing import Any
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from preprocessing_assets.sources.records import SourceRow
 from resources.mysql.columns import metadata
 from resources.mysql.database import chunks, execute_in, insert, rows_in
 from resources.mysql.schema import (
@@ -24,13 +25,19 @@ from resources.mysql.schema import (
 from resources.mysql.search_schema import T_Passage, T_Split
 
 NEVER_EDITED = datetime.min.replace(tzinfo=UTC)
-type Delivery = dict[str, Any]
 
 
-def store_sources(
-    connection: sa.Connection, revision: int, rows: list[dict[str, Any]], *, washed: bool
-) -> Counter[str]:
-    """Deliver rows in the order that they were read, and count them as new, updated or duplicates.
+class Delivery(NamedTuple):
+    """The version of a source that one revision gave."""
+
+    source_id: str
+    revision: int
+    content: str
+    edited_at: datetime | None
+
+
+def store_sources(connection: sa.Connection, revision: int, rows: list[SourceRow], *, washed: bool) -> Counter[str]:
+    """Store rows in the order that they were read, and count them as new, updated or duplicates.
 
     If the revision was `washed` before, only the sources that change will enter a round again.
     """
@@ -43,12 +50,12 @@ def store_sources(
     winners = {}
     for row in rows:
         versions = deliveries[source_id := row["source_id"]]
-        mine = {name: row[name] for name in ("source_id", "revision", "content", "edited_at")}
-        latest = max(versions.values(), key=_rank, default=None)
-        wins = latest is None or _rank(mine) >= _rank(latest)
-        changes = wins and (latest is None or latest["content"] != mine["content"])
+        mine = Delivery(source_id, revision, row["content"], row["edited_at"])
+        latest = max(versions.values(), key=_recency, default=None)
+        wins = latest is None or _recency(mine) >= _recency(latest)
+        changes = wins and (latest is None or latest.content != mine.content)
         counts["new" if latest is None else "updated" if changes else "duplicates"] += 1
-        if revision not in versions or _rank(mine) >= _rank(versions[revision]):
+        if revision not in versions or _recency(mine) >= _recency(versions[revision]):
             versions[revision] = mine
         if wins and (changes or source_id not in winners):
             winners[source_id] = row
@@ -65,28 +72,31 @@ def store_sources(
     execute_in(connection, T_Source.delete(), T_Source.c.source_id, updated)
     for table in (T_Media, T_Picture, T_Passage, T_Split):
         delete_rows(connection, table, updated)
-    insert(connection, T_Source, (written[source_id] | {"number": stored[source_id].number} for source_id in updated))
+    insert(connection, T_Source, ({**written[i], "number": stored[i].number} for i in updated))
     insert(connection, T_Source, (row for source_id, row in written.items() if source_id not in stored))
-    media = ((source_id, *item) for source_id, row in written.items() for item in enumerate(row["media"]))
-    insert(connection, T_Media, (dict(zip(("source_id", "position", "path"), item, strict=True)) for item in media))
+    media = (
+        {"source_id": i, "position": n, "path": path} for i in written for n, path in enumerate(written[i]["media"])
+    )
+    insert(connection, T_Media, media)
     execute_in(connection, T_Delivery.delete().where(T_Delivery.c.revision == revision), T_Delivery.c.source_id, again)
-    insert(connection, T_Delivery, (deliveries[i][revision] | {"washed": washed and i not in written} for i in ids))
+    delivered = (deliveries[i][revision]._asdict() | {"washed": washed and i not in written} for i in ids)
+    insert(connection, T_Delivery, delivered)
     return counts
 
 
 def withdraw(connection: sa.Connection, source_ids: Iterable[str]) -> set[str]:
-    """Settle sources that may have lost a delivery, and return the batches that must be mapped again.
+    """Update sources that may have lost a delivery, and return the batches that must be mapped again.
 
-    A source that nobody delivers any more is deleted. One whose row no longer is its latest version will revert.
+    A source with no delivery left is deleted. One that lost its latest version reverts when those batches are mapped.
     """
     reverting = set()
     for ids in chunks(source_ids):
         deliveries = _deliveries(connection, ids)
         query = sa.select(*T_Source.c["source_id", "content", "revision"])
         for row in rows_in(connection, query, T_Source.c.source_id, list(deliveries)):
-            latest = max(deliveries[row.source_id].values(), key=_rank)
-            if latest["content"] != row.content or row.revision not in deliveries[row.source_id]:
-                reverting.add(latest["revision"])
+            latest = max(deliveries[row.source_id].values(), key=_recency)
+            if latest.content != row.content or row.revision not in deliveries[row.source_id]:
+                reverting.add(latest.revision)
         delete_sources(connection, [source_id for source_id in ids if source_id not in deliveries])
     execute_in(connection, T_Revision.update().values(mapped=None, aligned=False), T_Revision.c.revision, reverting)
     return {row.batch for row in rows_in(connection, sa.select(T_Revision.c.batch), T_Revision.c.revision, reverting)}
@@ -117,10 +127,10 @@ def delete_sources(connection: sa.Connection, ids: list[str]) -> None:
 
 def _deliveries(connection: sa.Connection, ids: Iterable[str]) -> defaultdict[str, dict[int, Delivery]]:
     found: defaultdict[str, dict[int, Delivery]] = defaultdict(dict)
-    for row in rows_in(connection, sa.select(T_Delivery), T_Delivery.c.source_id, ids):
-        found[row.source_id][row.revision] = row._asdict()
+    for row in rows_in(connection, sa.select(*T_Delivery.c[Delivery._fields]), T_Delivery.c.source_id, ids):
+        found[row.source_id][row.revision] = Delivery(*row)
     return found
 
 
-def _rank(delivery: Delivery) -> tuple[datetime, int]:
-    return delivery["edited_at"] or NEVER_EDITED, delivery["revision"]
+def _recency(delivery: Delivery) -> tuple[datetime, int]:
+    return delivery.edited_at or NEVER_EDITED, delivery.revision

@@ -3,7 +3,7 @@
 import threading
 import time
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from itertools import batched
@@ -135,7 +135,7 @@ class Database:
         with self.bare_engine.connect() as connection:
             return connection.exec_driver_sql("SELECT @@max_allowed_packet").scalar_one()
 
-    def too_large(self, row: dict[str, Any]) -> str | None:
+    def too_large(self, row: Mapping[str, Any]) -> str | None:
         """Why the database would not take the row, if so."""
         if not self.packet_limit:
             return None
@@ -197,7 +197,7 @@ def execute_in(connection: sa.Connection, statement: sa.Update | sa.Delete, colu
         connection.execute(statement, {"among": chunk})
 
 
-def insert(connection: sa.Connection, table: sa.Table, rows: Iterable[dict[str, Any]]) -> None:
+def insert(connection: sa.Connection, table: sa.Table, rows: Iterable[Mapping[str, Any]]) -> None:
     for chunk in chunks(rows):
         connection.execute(table.insert(), chunk)
 

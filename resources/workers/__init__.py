@@ -1,7 +1,7 @@
-"""Runs a function in another process under limits, so that a parser's crash or hang costs one file.
+"""Run a function in another process under limits, so that a parser's crash or hang costs one file.
 
-The workers are plain subprocesses. A multiprocessing pool cannot start inside a Celery worker, runs the caller's
-main module again, and forbids the child processes that MinerU needs.
+The workers are plain subprocesses. multiprocessing and pebble run the caller's main module again, which breaks a script
+with no main guard. loky has no limits for one call, and its workers outlive a killed parent.
 """
 
 import atexit
@@ -22,7 +22,7 @@ import psutil
 
 from resources.errors import UnavailableError, UserError
 from resources.process import collect_garbage_rarely
-from resources.workers.blame import blame
+from resources.workers.failures import classify
 
 _CORES = os.process_cpu_count() or 1
 WORKERS = min(_CORES, 4)
@@ -34,7 +34,7 @@ _ONNX = {"ORT_INTRA_OP_NUM_THREADS": str(_CORES // WORKERS), "ORT_DISABLE_TELEME
 
 class _Worker:
     def __init__(self) -> None:
-        # The guard's input ends when we do, however we end. It then kills the group, even code stuck in a C library.
+        # The guard shell kills the worker's process group when its input closes, which happens even if we are killed.
         self.guard = subprocess.Popen(["/bin/sh", "-c", "read _; kill -KILL 0"], stdin=subprocess.PIPE, process_group=0)
         self.pipe, theirs = Pipe()
         with theirs:
@@ -51,12 +51,12 @@ class _Worker:
             self.pipe.recv()
         except EOFError:
             self.stop()
-            raise UnavailableError(f"A parser process could not start ({self._ending()}).") from None
+            raise UnavailableError(f"A parser process could not start ({self._exit_reason()}).") from None
 
-    def ask(self, call: Any, seconds: float) -> tuple[Any, Exception | None]:
+    def call(self, request: Any, seconds: float) -> tuple[Any, Exception | None]:
         deadline = time.monotonic() + seconds
         try:
-            self.pipe.send(call)
+            self.pipe.send(request)
             while not self.pipe.poll(min(seconds, 0.25)):
                 if self.process.poll() is not None:
                     raise EOFError
@@ -67,7 +67,7 @@ class _Worker:
             return self.pipe.recv()
         except EOFError, OSError, psutil.NoSuchProcess:
             self.stop()
-            raise UserError(f"it crashed the parser ({self._ending()})") from None
+            raise UserError(f"it crashed the parser ({self._exit_reason()})") from None
 
     def stop(self) -> None:
         if self.guard.returncode is None:
@@ -76,27 +76,27 @@ class _Worker:
         self.pipe.close()
 
     def forget(self) -> None:
-        """A forked copy of us must neither use the worker nor keep it alive."""
+        """Close a forked child's copies of the pipes, so that it neither uses the worker nor keeps it alive."""
         assert self.guard.stdin
         self.guard.stdin.close()
         self.pipe.close()
 
-    def _ending(self) -> str | None:
+    def _exit_reason(self) -> str | None:
         status = self.process.returncode
         return signal.strsignal(-status) if status < 0 else f"exit status {status}"
 
 
 # Taking a worker out is one dictionary operation, so threads need no lock.
 _idle: dict[_Worker, threading.Timer] = {}
-_turns = threading.Semaphore(WORKERS)
+_slots = threading.Semaphore(WORKERS)
 
 
 def run[Result](seconds: float, function: Callable[..., Result], *arguments: Any) -> Result:
-    """`function(*arguments)`, worked out by a worker. A UserError says what is wrong with the input."""
-    with _turns:
+    """`function(*arguments)`, run in a worker. A UserError says what is wrong with the input."""
+    with _slots:
         worker = _take()
         try:
-            result, failure = worker.ask((function, arguments), seconds)
+            result, failure = worker.call((function, arguments), seconds)
         except BaseException:
             worker.stop()
             raise
@@ -145,8 +145,8 @@ def _retire(worker: _Worker) -> None:
 
 
 def _forget_workers() -> None:
-    global _turns
-    _turns = threading.Semaphore(WORKERS)
+    global _slots
+    _slots = threading.Semaphore(WORKERS)
     while _idle:
         _idle.popitem()[0].forget()
 
@@ -163,4 +163,4 @@ def _serve(descriptor: int) -> None:
         try:
             pipe.send((function(*arguments), None))
         except Exception as error:
-            pipe.send((None, blame(error, arguments)))
+            pipe.send((None, classify(error, arguments)))

@@ -1,4 +1,4 @@
-"""Reads each document of a batch as one source."""
+"""Read each document of a batch as one source."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,7 +9,7 @@ from preprocessing_assets.sources.documents.pdf import read_pdf
 from preprocessing_assets.sources.documents.text import MAX_TEXT_BYTES, read_html, read_markdown, read_plain
 from preprocessing_assets.sources.documents.word import read_word
 from preprocessing_assets.sources.fields.times import UnreadableTime, read_time
-from preprocessing_assets.sources.pictures import describe, file_source
+from preprocessing_assets.sources.pictures import add_picture_text, file_source
 from preprocessing_assets.sources.records import Media, Reject, Source
 from resources.errors import UserError
 from resources.settings import Settings
@@ -55,13 +55,12 @@ def _read_document(root: Path, file: str, settings: Settings) -> Source | Reject
         "parser": content.parser,
         "parser_reason": storable(content.reason),
         "markdown": storable(content.markdown or content.text),
-        "outline": [list(place) for place in content.outline] or [[0, None, None]],
+        "outline": [list(entry) for entry in content.outline] or [[0, None, None]],
     }
     if content.paper:
         source.details["paper"] = content.paper
-    if content.warnings:
-        source.details["warnings"] = [storable(warning) for warning in content.warnings]
-    describe(root, source, settings)
+    source.warnings = [storable(warning) for warning in content.warnings]
+    add_picture_text(root, source, settings)
     return source
 
 

@@ -5,19 +5,26 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any
+from typing import NamedTuple
 
 from preprocessing_assets.sources.cleaning import clean
+from preprocessing_assets.sources.details import Paper
 from resources.errors import UserError
 
 MAX_PICTURES = 20
 _PICTURE_SIDE = 1024
 _MIN_PICTURE_SIDE = 128
 _MAX_PICTURE_ASPECT = 4
-_TITLE_WITHIN = 1000  # characters; a later heading opens a chapter
+_TITLE_WITHIN = 1000  # characters; a later heading is that of a chapter
 _LITERAL = re.compile(r"\\([!-/:-@\[-`{-~])|```(?:[^`]++|`(?!``))*+```|`[^`\n]++`")  # an escaped character, or code
 
-type Place = tuple[int, int | None, str | None]  # offset, page, section
+
+class OutlineEntry(NamedTuple):
+    """Where a page or a section starts in the text."""
+
+    offset: int
+    page: int | None
+    section: str | None
 
 
 @dataclass(slots=True)
@@ -26,14 +33,14 @@ class Content:
     reason: str
     text: str
     markdown: str | None = None
-    outline: list[Place] = field(default_factory=list)
+    outline: list[OutlineEntry] = field(default_factory=list)
     title: str | None = None
     author: str | None = None
     url: str | None = None
     time: str | None = None  # of publication, as the document spells it
     pictures: list[bytes] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    paper: dict[str, Any] | None = None  # the structure of a research paper
+    paper: Paper | None = None
 
 
 def markdown_words(markdown: str) -> str:
@@ -42,7 +49,7 @@ def markdown_words(markdown: str) -> str:
 
 
 def from_markdown(
-    parser: str, reason: str, pages: dict[int, str] | dict[None, str], words_of: Callable[[str], str] = markdown_words
+    parser: str, reason: str, pages: dict[int, str] | dict[None, str], cleaner: Callable[[str], str] = markdown_words
 ) -> Content:
     """Pages are keyed by their number, or by None in a format that has none."""
     content = Content(parser, reason, "", "\n\n".join(filter(None, pages.values())))
@@ -50,25 +57,25 @@ def from_markdown(
     offset, section = 0, None
     for page, markdown in pages.items():
         for level, heading, body in _sections(markdown):
-            section = words_of(heading).replace("\n", " ")[:200] or section
-            if text := words_of("\n".join(line.rstrip() for line in body.split("\n"))):
+            section = cleaner(heading).replace("\n", " ")[:200] or section
+            if text := cleaner("\n".join(line.rstrip() for line in body.split("\n"))):
                 if level == 1 and page in (1, None) and offset < _TITLE_WITHIN:
                     content.title = content.title or section
                 if not content.outline or content.outline[-1][1:] != (page, section):
-                    content.outline.append((offset, page, section))
+                    content.outline.append(OutlineEntry(offset, page, section))
                 parts.append(text)
                 offset += len(text) + 2
     content.text = "\n\n".join(parts)
     return content
 
 
-def is_worthwhile(width: float, height: float) -> bool:
-    """Icons, rules and the strips that some scanners cut a page into show nothing to compare."""
+def is_useful_size(width: float, height: float) -> bool:
+    """Leave out icons, rules and the strips that some scanners cut a page into: they show nothing to compare."""
     return min(width, height) >= max(_MIN_PICTURE_SIDE, max(width, height) / _MAX_PICTURE_ASPECT)
 
 
 def choose_pictures(images: Iterable[bytes], warnings: list[str]) -> list[bytes]:
-    """The first few worthwhile images, as small JPEGs."""
+    """The first few images of a useful size, as small JPEGs."""
     from preprocessing_assets.sources.pictures.stills import as_jpeg, read_stills
 
     chosen: dict[bytes, None] = {}
@@ -78,7 +85,7 @@ def choose_pictures(images: Iterable[bytes], warnings: list[str]) -> list[bytes]
         except (UserError, OSError, ValueError, SyntaxError) as error:  # the last three are Pillow's
             warnings.append(f"embedded picture {number} was left out: {error}")
             continue
-        if is_worthwhile(*still.size):
+        if is_useful_size(*still.size):
             chosen[as_jpeg(still)] = None
         if len(chosen) == MAX_PICTURES:
             break

@@ -1,14 +1,15 @@
-"""Reads a paper as arXiv publishes it in HTML, made by LaTeXML, and keeps its structure."""
+"""Read a paper as arXiv publishes it in HTML, made by LaTeXML, and keeps its structure."""
 
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import groupby
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from urllib.parse import urljoin
 
 from preprocessing_assets.sources.cleaning import clean_plain
-from preprocessing_assets.sources.documents.content import Content
+from preprocessing_assets.sources.details import Anchor, Figure, Formula, Paper, Reference, Section, Table
+from preprocessing_assets.sources.documents.content import Content, OutlineEntry
 from preprocessing_assets.sources.fields.authors import read_authors
 from preprocessing_assets.sources.platforms.paper import ARXIV_ID, find_doi
 from resources.errors import UserError
@@ -35,15 +36,15 @@ def is_paper(html: str) -> bool:
 def read_paper(html: str, file_name: str) -> Content:
     from lxml.html import HTMLParser, document_fromstring
 
-    parser = HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
-    page = document_fromstring(re.sub("[\0\ue000\ue001]", "", html).encode(), parser)
-    if not (roots := page.find_class("ltx_document")) or any(e.level_name == "FATAL" for e in parser.error_log):
+    html_parser = HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
+    page = document_fromstring(re.sub("[\0\ue000\ue001]", "", html).encode(), html_parser)
+    if not (roots := page.find_class("ltx_document")) or any(e.level_name == "FATAL" for e in html_parser.error_log):
         raise UserError("its HTML is broken, or nested too deeply")
     stamped = page.xpath("string(//*[@id='watermark-tr'])")
     named = _VERSIONED.search(f"{stamped} {page.xpath('string(//base/@href)')} {file_name.replace('_', '/')}")
     url = f"{PAGES}{named[0]}" if named else None
-    paper = _Paper(roots[0], url)
-    structure: dict[str, Any] = {"arxiv_id": named and named[1], "url": url} | paper.structure()
+    parser = _PaperParser(roots[0], url)
+    structure = parser.parse(named[1] if named else None)
     structure["title"] = structure["title"] or clean_plain(page.findtext(".//title") or "") or None
 
     content = Content(
@@ -51,17 +52,17 @@ def read_paper(html: str, file_name: str) -> Content:
     )
     content.author, content.time = ", ".join(structure["authors"]), (day := _DAY.search(stamped)) and day[0]
     front = "\n\n".join(filter(None, (content.title, content.author)))
-    for section, text in [(None, front), *paper.spans]:
+    for section, text in [(None, front), *parser.spans]:
         if text:
             content.text += "\n\n" * bool(content.text)
-            content.outline.append((len(content.text), None, section))
+            content.outline.append(OutlineEntry(len(content.text), None, section))
             content.text += text
     if "</html>" not in html[-10_000:].lower():
         content.warnings.append("the page is cut short")
     return content
 
 
-class _Paper:
+class _PaperParser:
     """Each part is taken out of the tree once it is read, so that what remains is the running text."""
 
     def __init__(self, root: HtmlElement, url: str | None) -> None:
@@ -69,31 +70,40 @@ class _Paper:
         self.latex: list[str] = []
         self.spans: list[tuple[str | None, str]] = []  # section and text, in the order of reading
 
-    def structure(self) -> dict[str, Any]:
+    def parse(self, arxiv_id: str | None) -> Paper:
         root = self.root
         _drop(root.xpath(".//script | .//style | .//nav | .//button"))
         _drop(_all(root, "ltx_ERROR", "ltx_note_mark", "ltx_tag_note", "ltx_author_notes", "ltx_note_frontmatter"))
         self._mark_formulas()
-        title = self._take("ltx_title_document")
+        title = self._pop_heading("ltx_title_document")
         authors = [name for person in _all(root, "ltx_personname") for name in self._names(person)]
         _drop(_all(root, "ltx_authors", "ltx_dates", "ltx_date"))
         references = [self._reference(item) for item in _all(root, "ltx_bibitem")]
         _drop(_all(root, "ltx_bibliography"))
         self._move_footnotes()
-        found = {
-            "figures": [self._float(e) | {"images": self._images(e)} for e in _outermost(root, "ltx_figure")],
-            "tables": [self._float(e) | {"rows": self._rows(e)} for e in _outermost(root, "ltx_table")],
-            "formulas": [self._formula(e) for e in _all(root, "ltx_equation") if not _all(e, "ltx_equation")],
-            "references": references,
-            "links": list(dict.fromkeys([*self._links(root), *(link for r in references for link in r["links"])])),
-        }
-        sections = self._sections()
-        abstract = "\n\n".join(section["text"] for section in sections if section["title"] == ABSTRACT)
-        parts: dict[str, list[dict[str, Any]]] = {"sections": [], "appendices": []}
-        for section in sections:
-            if section["title"] != ABSTRACT:
-                parts["appendices" if section.pop("appendix") else "sections"].append(section)
-        return {"title": title, "authors": list(dict.fromkeys(authors)), "abstract": abstract or None} | parts | found
+        paper = Paper(
+            arxiv_id=arxiv_id,
+            url=self.url,
+            title=title,
+            authors=list(dict.fromkeys(authors)),
+            abstract=None,
+            sections=[],
+            appendices=[],
+            figures=[self._figure(e) for e in _outermost(root, "ltx_figure")],
+            tables=[self._table(e) for e in _outermost(root, "ltx_table")],
+            formulas=[self._formula(e) for e in _all(root, "ltx_equation") if not _all(e, "ltx_equation")],
+            references=references,
+            links=list(dict.fromkeys([*self._links(root), *(link for r in references for link in r["links"])])),
+        )
+        abstracts = []
+        for element, section in self._sections().items():
+            if section["title"] == ABSTRACT:
+                abstracts.append(section["text"])
+            else:
+                in_appendix = any("ltx_appendix" in outer.classes for outer in _sections_around(element))
+                paper["appendices" if in_appendix else "sections"].append(section)
+        paper["abstract"] = "\n\n".join(abstracts) or None
+        return paper
 
     def _mark_formulas(self) -> None:
         for math in self.root.xpath(".//math[not(ancestor::math)]"):
@@ -118,7 +128,7 @@ class _Paper:
     def _line(self, element: HtmlElement) -> str:
         return " ".join(self._finish("".join(text for text, _ in _pieces(element))).split())
 
-    def _take(self, name: str) -> str | None:
+    def _pop_heading(self, name: str) -> str | None:
         """The text of a heading, less its footnotes."""
         for element in _all(self.root, name)[:1]:
             _drop(_all(element, "ltx_note"))
@@ -156,18 +166,19 @@ class _Paper:
         links = element.xpath(".//a/@href[not(starts-with(., '#'))]")
         return list(dict.fromkeys(filter(None, map(self._absolute, links))))
 
-    def _images(self, figure: HtmlElement) -> list[str]:
-        return list(filter(None, map(self._absolute, figure.xpath(".//img/@src | .//object/@data"))))
+    def _figure(self, figure: HtmlElement) -> Figure:
+        images = list(filter(None, map(self._absolute, figure.xpath(".//img/@src | .//object/@data"))))
+        return {**self._anchor(figure), "caption": self._caption(figure), "images": images}
 
-    def _place(self, element: HtmlElement) -> dict[str, Any]:
+    def _anchor(self, element: HtmlElement) -> Anchor:
         anchor = element.get("id")
         return {"id": anchor, "url": anchor and self._absolute(f"#{anchor}")}
 
-    def _float(self, element: HtmlElement) -> dict[str, Any]:
+    def _caption(self, element: HtmlElement) -> str | None:
         captions = element.findall("figcaption") or element.findall(".//figcaption") or element.findall("p")
-        return self._place(element) | {"caption": " ".join(map(self._line, captions)) or None}
+        return " ".join(map(self._line, captions)) or None
 
-    def _rows(self, table: HtmlElement) -> list[list[str]]:
+    def _table(self, table: HtmlElement) -> Table:
         """A cell that spans columns or rows stands in the first, and the others are empty."""
         rows: list[list[str]] = []
         covered: dict[int, int] = {}  # column -> the last row that a cell from above reaches
@@ -182,37 +193,31 @@ class _Paper:
                 covered |= dict.fromkeys(range(len(cells), len(cells) + width), number + height - 1)
                 cells += [self._line(cell)] + [""] * (width - 1)
             rows.append(cells)
-        return rows
+        return {**self._anchor(table), "caption": self._caption(table), "rows": rows}
 
-    def _formula(self, equation: HtmlElement) -> dict[str, Any]:
+    def _formula(self, equation: HtmlElement) -> Formula:
         latex = " ".join(self.latex[int(number)] for number in _MARK.findall(equation.text_content()))
         tag = next(map(self._line, _all(equation, "ltx_tag")), None)
         holders = (equation, *equation.iterancestors("tbody", "table"))  # a row has its id further up
         anchored = next((holder for holder in holders if holder.get("id")), equation)
-        return self._place(anchored) | {"number": tag, "latex": latex}
+        return {**self._anchor(anchored), "number": tag, "latex": latex}
 
-    def _reference(self, item: HtmlElement) -> dict[str, Any]:
+    def _reference(self, item: HtmlElement) -> Reference:
         label = next(map(self._line, _all(item, "ltx_tag_bibitem")), None)
         text = " ".join(map(self._line, _all(item, "ltx_bibblock") or [item]))
-        return self._place(item) | {"label": label, "text": text, "links": self._links(item)}
+        return {**self._anchor(item), "label": label, "text": text, "links": self._links(item)}
 
-    def _sections(self) -> list[dict[str, Any]]:
+    def _sections(self) -> dict[HtmlElement, Section]:
         """Every section and subsection in order, each with its own text. Fills `spans` on the way."""
-        sections: dict[HtmlElement | None, dict[str, Any]] = {}
+        sections: dict[HtmlElement, Section] = {}
         for element in list(self.root.iter()):
             if _is_section(element):
                 headings = [child for child in element if "ltx_title" in child.classes][:1]
                 title = next(map(self._line, headings), "").rstrip(".: ") or None
                 if "ltx_abstract" in element.classes or (title or "").lower() in ("abstract", "摘要"):
                     title = ABSTRACT
-                above = [element, *filter(_is_section, element.iterancestors())]
-                appendix = any("ltx_appendix" in section.classes for section in above)
-                sections[element] = self._place(element) | {
-                    "title": title,
-                    "level": len(above),
-                    "appendix": appendix,
-                    "text": "",
-                }
+                level = len(_sections_around(element))
+                sections[element] = {**self._anchor(element), "title": title, "level": level, "text": ""}
                 _drop(headings)
         for element, pieces in groupby(_pieces(self.root), lambda piece: piece[1]):
             text = self._finish("".join(text for text, _ in pieces))
@@ -222,11 +227,15 @@ class _Paper:
                 heading = "" if section["text"] else section["title"] or ""
                 self.spans.append((section["title"] and section["title"][:200], f"{heading}\n\n{text}".strip()))
                 section["text"] = f"{section['text']}\n\n{text}".strip()
-        return list(sections.values())
+        return sections
 
 
 def _is_section(element: HtmlElement) -> bool:
     return element.tag == "section" or not _SECTIONS.isdisjoint(element.get("class", "").split())
+
+
+def _sections_around(section: HtmlElement) -> list[HtmlElement]:
+    return [section, *filter(_is_section, section.iterancestors())]
 
 
 def _pieces(top: HtmlElement) -> Iterator[tuple[str, HtmlElement | None]]:

@@ -1,4 +1,4 @@
-"""Chooses the parser for each page of a PDF: MinerU, else PyMuPDF, and OCR where there is no usable text."""
+"""Choose the parser for each page of a PDF: MinerU, else PyMuPDF, and OCR where there is no usable text."""
 
 import re
 from collections import deque
@@ -7,7 +7,7 @@ from pathlib import Path
 
 from preprocessing_assets.sources.documents import pdf_parsers
 from preprocessing_assets.sources.documents.content import MAX_PICTURES, Content, from_markdown
-from preprocessing_assets.sources.documents.pdf_parsers import Parsed, Survey, count_letters
+from preprocessing_assets.sources.documents.pdf_parsers import Inspection, Parsed, count_letters
 from resources.errors import UserError
 from resources.workers import in_order, run
 
@@ -22,27 +22,27 @@ _NO_TITLE = re.compile(r"^(?:untitled|doi:|microsoft |powerpoint )|www\.|\.\w{2,
 
 
 def read_pdf(path: Path, seconds: float) -> Content:
-    survey = run(seconds, pdf_parsers.survey, path)
+    inspection = run(seconds, pdf_parsers.inspect, path)
     parsed = Parsed()
-    if survey.repaired:
+    if inspection.repaired:
         parsed.warnings.append("the PDF is damaged and was repaired, so parts may be missing")
-    parsers, reasons = _read_text_pages(path, seconds, survey, parsed)
-    if survey.scanned:
-        _read_scanned_pages(path, seconds, survey, parsed)
+    parsers, reasons = _read_text_pages(path, seconds, inspection, parsed)
+    if inspection.scanned:
+        _read_scanned_pages(path, seconds, inspection, parsed)
         parsers.append("ocr")
-        reasons.append(f"OCR was used for want of usable text on {_name(survey.scanned)}.")
-    pages = {number: _mend(markdown) for number, markdown in sorted(parsed.markdown.items())}
+        reasons.append(f"OCR was used for want of usable text on {_page_ranges(inspection.scanned)}.")
+    pages = {number: _tidy(markdown) for number, markdown in sorted(parsed.markdown.items())}
     content = run(seconds, from_markdown, "+".join(dict.fromkeys(parsers)), " ".join(reasons), pages)
-    content.title = content.title or (None if _NO_TITLE.search(survey.title) else survey.title)
-    content.author = survey.author
+    content.title = content.title or (None if _NO_TITLE.search(inspection.title) else inspection.title)
+    content.author = inspection.author
     content.pictures = list(dict.fromkeys(parsed.pictures))
     content.warnings = parsed.warnings
     return content
 
 
-def _read_text_pages(path: Path, seconds: float, survey: Survey, parsed: Parsed) -> tuple[list[str], list[str]]:
-    """Each parser takes the pages of which those before it lost most. Returns the ones that served, and why."""
-    left = list(survey.letters)
+def _read_text_pages(path: Path, seconds: float, inspection: Inspection, parsed: Parsed) -> tuple[list[str], list[str]]:
+    """Try each parser on the pages that earlier ones mostly lost. Return the parsers that were used, and why."""
+    left = list(inspection.letters)
     parsers, reasons = [], []
     for parser, name, step in (
         ("mineru", "MinerU", pdf_parsers.with_mineru),
@@ -60,18 +60,18 @@ def _read_text_pages(path: Path, seconds: float, survey: Survey, parsed: Parsed)
             reasons.append(f"{name} failed: {error}.")
             continue
         # Running heads are dropped on purpose, so a page may fall short by their length.
-        good = [n for n in left if count_letters(result.markdown.get(n, "")) >= max(1, survey.letters[n] / 2 - 50)]
-        reasons.append(f"{name} read {_name(good)}." if good else f"{name} returned nothing usable.")
+        good = [n for n in left if count_letters(result.markdown.get(n, "")) >= max(1, inspection.letters[n] / 2 - 50)]
+        reasons.append(f"{name} read {_page_ranges(good)}." if good else f"{name} returned nothing usable.")
         if good:
             parsers.append(parser)
             _add(parsed, result, good)
             left = [number for number in left if number not in parsed.markdown]
     if left:
-        parsed.warnings.append(f"no parser could read {_name(left)}")
+        parsed.warnings.append(f"no parser could read {_page_ranges(left)}")
     return parsers, reasons
 
 
-def _read_scanned_pages(path: Path, seconds: float, survey: Survey, parsed: Parsed) -> None:
+def _read_scanned_pages(path: Path, seconds: float, inspection: Inspection, parsed: Parsed) -> None:
     """Page by page, so that a long scan is not held to one page's time limit."""
 
     def read(number: int) -> Parsed:
@@ -80,16 +80,16 @@ def _read_scanned_pages(path: Path, seconds: float, survey: Survey, parsed: Pars
         except UserError as error:
             return Parsed(warnings=[f"OCR failed on page {number}: {error}"])
 
-    left, failures = deque(survey.scanned), 0
-    for result in in_order(read, survey.scanned[:MAX_OCR_PAGES]):
-        least = survey.letters.get(left.popleft(), 0)
+    left, failures = deque(inspection.scanned), 0
+    for result in in_order(read, inspection.scanned[:MAX_OCR_PAGES]):
+        least = inspection.letters.get(left.popleft(), 0)
         _add(parsed, result, [number for number, text in result.markdown.items() if count_letters(text) > least])
         failures += not result.markdown
         if failures == MAX_OCR_FAILURES:
             break
     if left:
         limits = f"{MAX_OCR_PAGES} pages or {MAX_OCR_FAILURES} failures"
-        parsed.warnings.append(f"OCR stops after {limits}, and left {_name(list(left))} unread")
+        parsed.warnings.append(f"OCR stops after {limits}, and left {_page_ranges(list(left))} unread")
 
 
 def _add(parsed: Parsed, result: Parsed, pages: list[int]) -> None:
@@ -98,11 +98,11 @@ def _add(parsed: Parsed, result: Parsed, pages: list[int]) -> None:
     parsed.warnings += result.warnings
 
 
-def _mend(markdown: str) -> str:
+def _tidy(markdown: str) -> str:
     return _LEADER.sub("…", _WRAP.sub("", markdown.replace("<br>", " "))).translate(_LIGATURES)
 
 
-def _name(pages: list[int]) -> str:
+def _page_ranges(pages: list[int]) -> str:
     """Such as "pages 1-3, 7"."""
     known = set(pages)
     firsts, lasts = ([page for page in pages if page + step not in known] for step in (-1, 1))

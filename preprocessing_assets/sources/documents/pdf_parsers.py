@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from preprocessing_assets.sources.documents.content import choose_pictures, is_worthwhile
+from preprocessing_assets.sources.documents.content import choose_pictures, is_useful_size
 from resources.errors import UserError
 
 MAX_PAGES = 5000
 _MAX_DPI = 200
-_SPARSE = 100  # letters; a scan may carry this many as a stamp or a running head
+_FEW_LETTERS = 100  # letters; a scan may carry this many as a stamp or a running head
 _UNMAPPED = re.compile("[\0-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")
 _SYMBOL = re.compile(r"""[!"#$&'*+:;<=>?@\\^`{}~]""")
 _NOT_LETTERS = re.compile(r"[\W_]+")
@@ -26,7 +26,7 @@ _MINERU_OFFLINE = {
 
 
 @dataclass(slots=True)
-class Survey:
+class Inspection:
     title: str
     author: str
     repaired: bool
@@ -45,7 +45,7 @@ def count_letters(text: str) -> int:
     return len(_NOT_LETTERS.sub("", text))
 
 
-def survey(path: Path) -> Survey:
+def inspect(path: Path) -> Inspection:
     """Check the file, and find which pages need OCR."""
     import pymupdf
 
@@ -60,12 +60,12 @@ def survey(path: Path) -> Survey:
             raise UserError("it is corrupt, or not a PDF")
         if document.page_count > MAX_PAGES:
             raise UserError(f"it has more than {MAX_PAGES} pages, the limit")
-        found = Survey(document.metadata["title"], document.metadata["author"], document.is_repaired)
+        found = Inspection(document.metadata["title"], document.metadata["author"], document.is_repaired)
         for number, page in enumerate(document, 1):
             text = page.get_text(flags=pymupdf.TEXT_MEDIABOX_CLIP)
             letters = count_letters(text)
             garbled = _is_garbled(text, letters)
-            if garbled or (letters < _SPARSE and _is_drawn(page, letters)):
+            if garbled or (letters < _FEW_LETTERS and _may_need_ocr(page, letters)):
                 found.scanned.append(number)
             if letters and not garbled:
                 found.letters[number] = letters
@@ -125,7 +125,7 @@ def with_ocr(path: Path, number: int) -> Parsed:
         zoom = min(_MAX_DPI / 72, ocr.SIDE / page.rect.get_area() ** 0.5)
         text = ocr.read_text(page.get_pixmap(matrix=pymupdf.Matrix(zoom, zoom)).pil_image())
         parsed = Parsed({number: text})
-        if count_letters(text) < _SPARSE:  # a photograph, not a picture of a page
+        if count_letters(text) < _FEW_LETTERS:  # a photograph, not a picture of a page
             parsed.pictures = choose_pictures(_embedded_images(document, [number]), parsed.warnings)
     return parsed
 
@@ -136,7 +136,7 @@ def _is_garbled(text: str, letters: int) -> bool:
     return len(_UNMAPPED.findall(text)) > letters / 2 or (len(symbols) > letters / 2 and len(set(symbols)) > 8)
 
 
-def _is_drawn(page: Any, letters: int) -> bool:
+def _may_need_ocr(page: Any, letters: int) -> bool:
     """Whether text may be hiding in the page's images, or in letters drawn as shapes."""
     import pymupdf
 
@@ -167,6 +167,6 @@ def _embedded_images(document: Any, pages: list[int]) -> Iterator[bytes]:
     from preprocessing_assets.sources.pictures.stills import MAX_PIXELS
 
     images = {image[0]: image[2:4] for number in pages for image in document.get_page_images(number - 1)}
-    fitting = [xref for xref, (wide, high) in images.items() if is_worthwhile(wide, high) and wide * high < MAX_PIXELS]
+    fitting = [xref for xref, (wide, high) in images.items() if is_useful_size(wide, high) and wide * high < MAX_PIXELS]
     for xref in fitting:
         yield document.extract_image(xref)["image"]

@@ -1,4 +1,4 @@
-"""Reads plain text, Markdown and HTML files."""
+"""Read plain text, Markdown and HTML files."""
 
 import re
 from pathlib import Path

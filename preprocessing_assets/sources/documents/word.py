@@ -1,4 +1,4 @@
-"""Reads a Word document, with its tables, footnotes and pictures."""
+"""Read a Word document, with its tables, footnotes and pictures."""
 
 import zipfile
 from pathlib import Path

@@ -1,1 +1,1 @@
-"""Reading a record's fields, however a collector names and spells them."""
+"""Read a record's fields, however a collector names and spells them."""

@@ -7,12 +7,12 @@ from preprocessing_assets.sources.cleaning import storable
 from resources.errors import UserError
 
 MAX_AUTHORS = 20_000
-_ASIDE = re.compile(r"[(（][^()（）]*+[)）]|\bet al\b\.?|[*†‡]")
-_STRONG = re.compile(r"[;；|\n]")
+_ANNOTATION = re.compile(r"[(（][^()（）]*+[)）]|\bet al\b\.?|[*†‡]")
+_LIST_SEPARATOR = re.compile(r"[;；|\n]")
 _AND = re.compile(r"\band |&")
 _COMMA = re.compile("[,，、]")
 _INITIALS = re.compile(r"(?:[^\W\da-z_]\.[ -]?)++|[A-Z]|[JS]r\.?")
-_NOBODY = re.compile(r"anonymous(?: authors?)?|others|unknown|none|null|n/a|匿名|佚名|\W*", re.I)
+_NO_AUTHOR = re.compile(r"anonymous(?: authors?)?|others|unknown|none|null|n/a|匿名|佚名|\W*", re.I)
 
 
 def read_authors(value: Any) -> list[str]:
@@ -21,7 +21,7 @@ def read_authors(value: Any) -> list[str]:
     if len(names) > MAX_AUTHORS:
         raise UserError(f"it has more than {MAX_AUTHORS:,} authors")
     tidy = (storable(" ".join(_name(name).split())) for name in names)
-    return [name for name in tidy if not _NOBODY.fullmatch(name)]
+    return [name for name in tidy if not _NO_AUTHOR.fullmatch(name)]
 
 
 def _name(name: Any) -> str:
@@ -38,11 +38,11 @@ def _name(name: Any) -> str:
 def _split(text: str) -> list[str]:
     if text.startswith("[") and text.endswith("]"):  # a list that a data frame wrote into a cell
         return [single or double for single, double in re.findall(r"""'([^']*+)'|"([^"]*+)\"""", text)]
-    text = _ASIDE.sub("", _ASIDE.sub("", text))
+    text = _ANNOTATION.sub("", _ANNOTATION.sub("", text))
     if "\n" in text and "," in text and ";" not in text and not all(map(_is_inverted, text.strip().split("\n"))):
-        text = text.replace("\n", " ")  # only wrapped
-    groups = [group for part in _STRONG.split(text) for group in _AND.split(part) if group.strip()]
-    if len(groups) > 1 and (_STRONG.search(text) or all(len(_COMMA.findall(group)) == 1 for group in groups)):
+        text = text.replace("\n", " ")  # these line breaks only wrap a long list
+    groups = [group for part in _LIST_SEPARATOR.split(text) for group in _AND.split(part) if group.strip()]
+    if len(groups) > 1 and (_LIST_SEPARATOR.search(text) or all(len(_COMMA.findall(group)) == 1 for group in groups)):
         return [group.strip(" ,") for group in groups]
     names: list[str] = []
     for group in groups:
@@ -58,6 +58,6 @@ def _split(text: str) -> list[str]:
 
 
 def _is_inverted(text: str) -> bool:
-    """ "Lovelace, Ada" is one person. "Ada Lovelace, Alan Turing" and "张伟, 李娜" are two."""
+    """Whether this is one name, as in "Lovelace, Ada". "Ada Lovelace, Alan Turing" and "张伟, 李娜" are two."""
     parts = text.split(",")
     return len(parts) == 2 and len(parts[0].split()) == 1 and max(text) < "\u2e80"

@@ -7,14 +7,14 @@ from typing import Any
 from preprocessing_assets.sources.fields.names import Record, find_fields, text_of
 
 
-def rows_of(table: Record, is_record: Callable[[Record], bool]) -> list[Record]:
+def rows_from_columns(table: Record, is_record: Callable[[Record], bool]) -> list[Record]:
     """The rows of {"id": [7, 8], "text": [...]}, or of pandas' default or split form. Anything else has none."""
     rows = _split_rows(table) or _column_rows(table)
     return rows if any(map(is_record, rows)) else []
 
 
-def doubt_about(record: Record) -> str:
-    """Why something that gave no rows cannot be taken for one record either, if so."""
+def why_not_one_record(record: Record) -> str:
+    """The reason to reject an object that looks like a broken table by columns, or "" for an ordinary record."""
     found = {kind: _cells(values[0]) for kind, values in find_fields(record).items()}
     if not any(found.get(kind) for kind in ("body", "other_body", "title")):
         return ""
@@ -44,7 +44,7 @@ def _column_rows(table: Record) -> list[Record]:
     if not (columns := list(takewhile(bool, map(_cells, table.values())))) or len(columns) < len(table):
         return []
     index = dict.fromkeys(chain.from_iterable(columns))
-    # Row numbers leave no doubt. Without them, a lone column or a short one may be the parts of one record.
+    # Without row numbers, require several columns of equal length: anything less may be the parts of one record.
     numbered = all(isinstance(row, str) and row.isdecimal() for row in index)
     if not numbered and (len(columns) == 1 or any(len(cells) < len(index) for cells in columns)):
         return []

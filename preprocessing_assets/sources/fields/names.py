@@ -2,13 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
-
-from preprocessing_assets.sources.records import Relation
 
 type Record = dict[str, Any]
 
@@ -62,33 +59,6 @@ _OTHER_PATH_PARTS = ("preview_image_url", "thumbnailUrl", "href", "data", "media
 _PUNCTUATION = re.compile(r"(?<=.)[\s._:-]")
 _LANGUAGE = re.compile(r"(?:zh|en)(?:[_-]\w+)?")
 _MAX_DEPTH = 6
-
-
-@dataclass(slots=True)
-class Draft:
-    """What a mapper found in a record, not yet cleaned or checked."""
-
-    record: Record
-    id: Any = None
-    title: str = ""
-    lead: str = ""
-    text: str = ""
-    cleaner: Callable[[str], str] | None = None  # for the text, where its markup is known
-    shared: list[str] = field(default_factory=list)  # retweeted and quoted text
-    times: list[Any] = field(default_factory=list)  # best first
-    edited: list[Any] = field(default_factory=list)
-    url: str = ""
-    author: str = ""
-    parent: Any = None
-    relation: Relation = "reply"
-    thread: Any = None  # the post that a comment stands under
-    site: str = ""  # the URL of that post
-    links: list[str] = field(default_factory=list)
-    short_links: Mapping[str, str] = field(default_factory=dict)  # what the text's shortened URLs stand for
-    media: list[str] = field(default_factory=list)
-    comments: list[Record] = field(default_factory=list)
-    details: Record = field(default_factory=dict)
-    problem: str = ""  # why the record cannot be used
 
 
 def find_fields(record: Record) -> dict[str, list[Any]]:

@@ -1,4 +1,4 @@
-"""Asks the user's vision model, behind an OpenAI-compatible URL, what a picture shows."""
+"""Ask the user's vision model, behind an OpenAI-compatible URL, what a picture shows."""
 
 from base64 import b64encode
 

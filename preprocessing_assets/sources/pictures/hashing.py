@@ -15,7 +15,7 @@ def perceptual_hash(image: Image.Image) -> str | None:
     if np.ptp(small, axis=(0, 1)).max() < 8:
         return None
     patterns = _WAVES @ (small @ (0.3, 0.59, 0.11)) @ _WAVES.T
-    # Most patterns are absent from a flag or a gradient, so unrelated ones would share their bits.
+    # Hash a flag or a gradient by its bytes: it has so few patterns that unrelated ones would share their bits.
     if np.median(abs(patterns)) < 10:
         return blake2b(image.tobytes(), digest_size=8).hexdigest()
     return np.packbits(patterns > np.median(patterns)).tobytes().hex()

@@ -1,4 +1,4 @@
-"""Reads the text in a picture, in reading order."""
+"""Read the text in a picture, in reading order."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -61,7 +61,7 @@ def _engine() -> Any:
     # The classifier that looks for upside-down lines turns good English ones over.
     try:
         return RapidOCR(params={"Global.use_cls": False, "EngineConfig.onnxruntime.use_cuda": gpu})
-    except Exception as error:  # whatever it is, no picture is to blame
+    except Exception as error:  # report it as a broken installation, so that the picture is not rejected
         raise ImportError(f"the OCR engine cannot be loaded: {error}") from error
 
 

@@ -1,4 +1,4 @@
-"""Decodes an image, or the key frames of a video, into upright RGB stills."""
+"""Decode an image, or the key frames of a video, into upright RGB stills."""
 
 import io
 from collections.abc import Iterator
@@ -100,5 +100,5 @@ def _plain(image: Image.Image, side: int) -> Image.Image:
     if scale < 1:
         size = max(1, round(image.width * scale)), max(1, round(image.height * scale))
         image = image.resize(size, Image.Resampling.BICUBIC, reducing_gap=2)
-    image.info.clear()  # where a photo was taken is not for a caption server
+    image.info.clear()  # so that a photo's location never reaches a caption server
     return image

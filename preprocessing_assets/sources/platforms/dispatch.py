@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from preprocessing_assets.sources.fields.columns import doubt_about
-from preprocessing_assets.sources.fields.names import Draft, Record
-from preprocessing_assets.sources.platforms.drafts import Origin, identify
-from preprocessing_assets.sources.platforms.envelopes import is_status, unwrap
+from preprocessing_assets.sources.fields.columns import why_not_one_record
+from preprocessing_assets.sources.fields.names import Record
+from preprocessing_assets.sources.platforms.draft import Draft
+from preprocessing_assets.sources.platforms.envelopes import is_api_status, unwrap
 from preprocessing_assets.sources.platforms.facebook import map_post
 from preprocessing_assets.sources.platforms.news import map_article
+from preprocessing_assets.sources.platforms.normalise import Origin, identify
 from preprocessing_assets.sources.platforms.plain import apply_fields, values_at
 from preprocessing_assets.sources.platforms.twitter import flatten_page, map_tweet
 from preprocessing_assets.sources.platforms.wiki import map_wiki
@@ -46,10 +47,10 @@ def _map_record(record: Record, origin: Origin) -> Draft:
     draft = MAPPERS[origin.source_type](record)
     if origin.fields:
         apply_fields(draft, origin.fields)
-    if draft.id is None and is_status(record):
+    if draft.id is None and is_api_status(record):
         draft.problem = "an API's status or error message, not a record"
     elif not isinstance(draft.id, str | int):
-        draft.problem = doubt_about(record) or draft.problem
+        draft.problem = why_not_one_record(record) or draft.problem
     return draft
 
 

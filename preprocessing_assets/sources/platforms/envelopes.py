@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
-from preprocessing_assets.sources.fields.columns import rows_of
+from preprocessing_assets.sources.fields.columns import rows_from_columns
 from preprocessing_assets.sources.fields.names import Record, find_fields
 
 _WRAPPER_NAMES = """data articles statuses tweets posts items records results result list rows docs documents entries
 hits _source response payload value feed news tweet post article legacy query pages parse 数据 數據 资料 資料 列表"""
 _WRAPPERS = frozenset(_WRAPPER_NAMES.split())
-_NEVER_RECORDS = frozenset(("includes", "error", "errors", "warnings", "meta", "paging", "delete", "limit"))
+_METADATA_KEYS = frozenset(("includes", "error", "errors", "warnings", "meta", "paging", "delete", "limit"))
 _NAMES = {"id", "url", "title"}
 _MAX_DEPTH = 6
 # The key under which the JSON reader gives what follows an array that it has already streamed.
@@ -24,14 +24,14 @@ def unwrap(value: Any, is_mapped: Callable[[Record], bool], depth: int = 0) -> l
         if not any(isinstance(item, dict) for item in value):
             return [value]
         return [record for item in value for record in unwrap(item, is_mapped, depth + 1)]
-    if isinstance(value, dict) and (rows := rows_of(value, lambda row: is_mapped(row) or _has_text(row))):
+    if isinstance(value, dict) and (rows := rows_from_columns(value, lambda row: is_mapped(row) or _has_text(row))):
         return rows
     if not isinstance(value, dict) or (REST not in value and (is_mapped(value) or _has_body(value))):
         return [value]
     wrappers = [key for key in value if key.lower() in _WRAPPERS]
     others = []
     if _NAMES.isdisjoint(find_fields(value)):  # it may list records under any key, or under their ids
-        others = [key for key in value if key not in _NEVER_RECORDS and key not in wrappers]
+        others = [key for key in value if key not in _METADATA_KEYS and key not in wrappers]
         if "comments" in value and any(isinstance(value[key], list) for key in wrappers):
             wrappers.append("comments")
     for keys in (wrappers, others):
@@ -47,14 +47,14 @@ def is_envelope_start(head: Any, depth: int) -> bool:
         if not isinstance(head, dict) or not head or _has_body(head):
             return False
         key = next(reversed(head))
-        if key in _NEVER_RECORDS or (key.lower() not in _WRAPPERS and _NAMES & find_fields(head).keys()):
+        if key in _METADATA_KEYS or (key.lower() not in _WRAPPERS and _NAMES & find_fields(head).keys()):
             return False
         head = head[key]
     return True
 
 
-def is_status(record: Record) -> bool:
-    """Whether this is an API's word about a request, whose `message` is not a post."""
+def is_api_status(record: Record) -> bool:
+    """Whether this is an API's status or error response, whose `message` is not a post."""
     is_error = record.get("error") or record.get("errors") or record.get("status") == "error"
     is_answer = "message" in record and ("code" in record or not _WRAPPERS.isdisjoint(record))
     if not (is_error or is_answer):
@@ -85,7 +85,7 @@ def _has_body(record: Record) -> bool:
     if "id" in found:
         return True
     # {"content": [{"id": ...}]} is an envelope too.
-    return not is_status(record) and not all(_names_records(body) for body in found["body"])
+    return not is_api_status(record) and not all(_names_records(body) for body in found["body"])
 
 
 def _names_records(body: Any) -> bool:
@@ -98,7 +98,7 @@ def _has_words(record: Record) -> bool:
 
 
 def _has_text(row: Record) -> bool:
-    """Objects alone do not count: {"post": [...], "comment": [...]} is an envelope, though its lists be as long."""
+    """Ask for an id or a string: {"post": [...], "comment": [...]} is an envelope, even with lists of equal length."""
     found = find_fields(row)
     texts = (text for kind in ("body", "other_body", "title") for text in found.get(kind, ()))
     return any("id" in found or isinstance(text, str) for text in texts)

@@ -4,7 +4,8 @@ import re
 from urllib.parse import parse_qs, unquote
 
 from preprocessing_assets.sources.fields.ids import id_text
-from preprocessing_assets.sources.fields.names import Draft, Record, dig, records_in, text_of
+from preprocessing_assets.sources.fields.names import Record, dig, records_in, text_of
+from preprocessing_assets.sources.platforms.draft import Draft
 from preprocessing_assets.sources.platforms.plain import map_plain
 
 _COMPOUND_ID = re.compile(r"(?:\d+_)+(\d{9,})")

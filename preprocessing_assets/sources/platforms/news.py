@@ -3,12 +3,13 @@
 import re
 
 from preprocessing_assets.sources.cleaning import clean
-from preprocessing_assets.sources.fields.names import Draft, Record, dig, name_of, paths_in
+from preprocessing_assets.sources.fields.names import Record, dig, name_of, paths_in
+from preprocessing_assets.sources.platforms.draft import Draft
 from preprocessing_assets.sources.platforms.page import is_page, map_page
 from preprocessing_assets.sources.platforms.plain import map_plain
 
 _CUT_MARK = re.compile(r"(?:</?[a-z]*+(?=…))?(…?) ?\[\+\d+ chars\]$")  # the cut may fall in a tag
-_TELLING = 40  # letters; fewer may be the names in a Chinese text
+_ENOUGH_LETTERS = 40  # fewer may match by chance: a Chinese text has only its names in ASCII
 _NOT_ASCII_LETTERS = re.compile("[^a-zA-Z0-9]+")
 
 
@@ -16,7 +17,7 @@ def map_article(article: Record) -> Draft:
     draft = map_plain(article)
     if draft.text.endswith(" chars]"):
         draft.text = _CUT_MARK.sub(r"\1", draft.text)
-        if (letters := _letters(draft.text)) and len(letters) > _TELLING and letters in _letters(draft.lead):
+        if (letters := _letters(draft.text)) and len(letters) > _ENOUGH_LETTERS and letters in _letters(draft.lead):
             draft.text = ""
     if draft.title == "[Removed]":
         draft.problem = "NewsAPI has withdrawn this article"

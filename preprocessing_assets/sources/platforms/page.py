@@ -6,7 +6,8 @@ import warnings
 from typing import TYPE_CHECKING, Any
 
 from preprocessing_assets.sources.cleaning import clean_plain
-from preprocessing_assets.sources.fields.names import Draft, dig, name_of, records_in
+from preprocessing_assets.sources.fields.names import dig, name_of, records_in
+from preprocessing_assets.sources.platforms.draft import Draft
 
 if TYPE_CHECKING:
     from lxml.html import HtmlElement
@@ -42,7 +43,7 @@ def map_page(html: str) -> Draft:
     if tree is None:
         return Draft({}, text=html)
     # trafilatura's own date is a guess at the day. Only a time that the page states is taken.
-    stated = _stated(tree)
+    stated = _metadata(tree)
     about = trafilatura.extract_metadata(tree, extensive=False)
     for node in tree.iter():  # trafilatura decodes once more, which would spoil a page that shows an escape
         node.text, node.tail = (part and _SHOWN_ESCAPE.sub("&amp;", part) for part in (node.text, node.tail))
@@ -59,7 +60,7 @@ def map_page(html: str) -> Draft:
     )
 
 
-def _stated(tree: HtmlElement) -> dict[str, Any]:
+def _metadata(tree: HtmlElement) -> dict[str, Any]:
     """What the page's JSON-LD, <meta> and <time> elements say, by lower-case name."""
     stated: dict[str, Any] = {"date": tree.xpath("string(//article//time/@datetime)")}
     for script in tree.xpath('//script[@type="application/ld+json"]/text()'):

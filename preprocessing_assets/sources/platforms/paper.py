@@ -8,8 +8,8 @@ from typing import Any
 
 from preprocessing_assets.sources.cleaning import storable
 from preprocessing_assets.sources.fields.authors import read_authors
-from preprocessing_assets.sources.fields.columns import rows_of
-from preprocessing_assets.sources.records import make_source_id
+from preprocessing_assets.sources.fields.columns import rows_from_columns
+from preprocessing_assets.sources.records import PaperContent, PaperRow, make_source_id
 from resources.errors import UserError
 from resources.stamps import stamp
 
@@ -35,7 +35,7 @@ _NAMES = {
     "sha256": "fulltextsha256",
 }
 _FIELDS = {name: (rank, field) for field, names in _NAMES.items() for rank, name in enumerate(names.split())}
-_NOTHING = frozenset(
+_EMPTY_VALUES = frozenset(
     {"", "-", "--", "–", "—", "?", "n/a", "#n/a", "na", "nan", "none", "null", "unknown", "无", "未知"}
 )
 _ARXIV_WITHIN = re.compile(rf"(?:^|(?i:arxiv)(?:[.:] ?|\.org/(?:abs|pdf|html)/))({ARXIV_ID})")
@@ -61,7 +61,7 @@ def field_of(name: str) -> tuple[int, str] | None:
 
 def papers_in(value: Any) -> Iterator[Any]:
     """The records in a JSON value. Those of {"venue": ..., "papers": [...]} inherit what stands beside them."""
-    if isinstance(value, dict) and (rows := rows_of(value, _is_paper)):
+    if isinstance(value, dict) and (rows := rows_from_columns(value, _is_paper)):
         yield from rows
         return
     lists = {}
@@ -75,8 +75,8 @@ def papers_in(value: Any) -> Iterator[Any]:
         yield from (shared | _fields(item) if isinstance(item, dict) else item for item in items)
 
 
-def map_paper(record: Any) -> dict[str, Any]:
-    """A row of T_Paper_Record. Raises UserError with the reason why there is none."""
+def map_paper(record: Any, line: int | None = None) -> PaperRow:
+    """Raises UserError with the reason why the record cannot be used."""
     if not isinstance(record, dict):
         raise UserError("not a JSON object")
     found = _fields(record)
@@ -97,7 +97,7 @@ def map_paper(record: Any) -> dict[str, Any]:
         categories = [_text("category", category) for category in categories]
     elif listed := _text("categories", categories):
         categories = [name.strip() for name in re.split("[,;|，；、]" if not arxiv_id else "[ ,;|]", listed)]
-    row: dict[str, Any] = {
+    row: PaperContent = {
         "arxiv_id": arxiv_id,
         "doi": doi,
         "title": title,
@@ -116,11 +116,12 @@ def map_paper(record: Any) -> dict[str, Any]:
     for field in ("doi", "venue", "track", "submission"):
         if len(row[field] or "") > MAX_NAME:
             raise UserError(f"its {field} is longer than {MAX_NAME} characters")
-    # Lists number their rows from 1 in every track, so a venue's id alone does not tell one paper.
+    # Lists number their rows from 1 in every track, so a venue's id alone does not identify a paper.
     identity = (not venue and (arxiv_id or row["doi"])) or stamp(
         key_of(venue), year, (authors and row["submission"]) or title_key, sorted(map(key_of, authors))
     )
-    return row | {"content": stamp(row), "identity": identity, "title_key": int(stamp(title_key)[:15], 16)}
+    title_hash = int(stamp(title_key)[:15], 16)
+    return {**row, "content": stamp(row), "identity": identity, "title_key": title_hash, "line": line}
 
 
 def find_arxiv_id(text: str) -> str | None:
@@ -162,7 +163,7 @@ def _text(field: str, value: Any) -> str | None:
     text = storable(" ".join(str(value).split()))
     if len(text) > MAX_TEXT:
         raise UserError(f"its {field} is longer than {MAX_TEXT:,} characters")
-    return None if len(text) < 8 and text.lower() in _NOTHING else unicodedata.normalize("NFC", text)
+    return None if len(text) < 8 and text.lower() in _EMPTY_VALUES else unicodedata.normalize("NFC", text)
 
 
 def venue_and_year(venue: str | None, stated: str | None) -> tuple[str | None, int | None]:

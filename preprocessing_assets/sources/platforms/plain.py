@@ -7,7 +7,6 @@ from typing import Any
 from preprocessing_assets.sources.cleaning import clean
 from preprocessing_assets.sources.fields.ids import id_text, is_rounded, parent_text
 from preprocessing_assets.sources.fields.names import (
-    Draft,
     Record,
     find_fields,
     first_text,
@@ -16,6 +15,7 @@ from preprocessing_assets.sources.fields.names import (
     records_in,
     text_of,
 )
+from preprocessing_assets.sources.platforms.draft import Draft
 from preprocessing_assets.sources.records import Relation
 from resources.settings import FieldName
 
@@ -27,7 +27,7 @@ _PARENTS: tuple[Relation, ...] = ("retweet", "reply", "quote")
 _EPOCH = re.compile(r"\d{9,}(?:\.\d*)?")
 _CLOCK = re.compile(r"\s*(?:[凌清早上中下傍晚][晨上午晚间間] ?)?\d\d?[:：时時点點][\d:：分秒半. +APMapm-]*")
 _OFFSET = re.compile(r"[+-]\d\d:?\d\d")
-_WORDS = re.compile(r"[^\0-\x7f]|\S \S")  # unlike an id or a URL
+_WORDS = re.compile(r"[^\0-\x7f]|\S \S")  # tells text from an id or a URL
 
 
 def map_plain(record: Record) -> Draft:
@@ -35,10 +35,10 @@ def map_plain(record: Record) -> Draft:
     found = find_fields(record)
     _fill(draft, found)
     if "other_body" in found and not draft.text.strip():
-        # Under such names a number is a count, and a list may be the comments.
+        # Under names such as `comment`, a number is a count and a list may be the comments, so neither is text.
         shapes = str if draft.comments else (str, list, dict)
         draft.text = first_text([body for body in found["other_body"] if isinstance(body, shapes)])
-    _relate(draft, found)
+    _find_parent(draft, found)
     return draft
 
 
@@ -55,7 +55,7 @@ def _fill(draft: Draft, found: Mapping[str, list[Any]]) -> None:
             case "id":
                 draft.id = values[0] if len(values) == 1 else next(filter(id_text, values), values[0])
             case "body":
-                draft.text = text_of(values[0]) if len(values) == 1 else _fullest(values)
+                draft.text = text_of(values[0]) if len(values) == 1 else _longest_text(values)
             case "time":
                 draft.times = [_best_time(values, draft.record)]
             case "author":
@@ -82,8 +82,8 @@ def _fill(draft: Draft, found: Mapping[str, list[Any]]) -> None:
                 draft.comments = next(filter(None, map(_comments, values)), [])
 
 
-def _fullest(bodies: list[Any]) -> str:
-    """The shorter one is a preview. Markup does not count, since it may hold no words at all."""
+def _longest_text(bodies: list[Any]) -> str:
+    """A shorter body is a preview. Compare without markup, which may hold no words at all."""
     texts = list(map(text_of, bodies))
     return max(texts, key=(lambda text: len(clean(text))) if any("</" in text for text in texts) else len)
 
@@ -96,7 +96,7 @@ def _comments(value: Any) -> list[Record]:
     return records_in([{"text": item} if isinstance(item, str) and _WORDS.search(item) else item for item in items])
 
 
-def _relate(draft: Draft, found: dict[str, list[Any]]) -> None:
+def _find_parent(draft: Draft, found: dict[str, list[Any]]) -> None:
     for relation in _PARENTS:
         if relation in found and (parent := next(filter(parent_text, found[relation]), None)):
             draft.parent, draft.relation = parent, draft.relation if "relation" in found else relation
@@ -110,7 +110,7 @@ def _relate(draft: Draft, found: dict[str, list[Any]]) -> None:
 
 
 def _best_time(times: list[Any], record: Record) -> Any:
-    """The others may be when it was crawled, so they never stand in. Date, time of day and zone may be three fields."""
+    """The first time, joined with its time of day and zone if those are fields too. Others may be crawl times."""
     if len(times) == 1 or not isinstance(times[0], str | int) or ":" in (day := str(times[0])) or _EPOCH.fullmatch(day):
         return times[0]
     for time in times[1:]:

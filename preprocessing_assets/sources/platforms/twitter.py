@@ -4,7 +4,8 @@ import re
 from typing import Any
 
 from preprocessing_assets.sources.fields.ids import id_text
-from preprocessing_assets.sources.fields.names import Draft, Record, dig, paths_in, records_in, text_of
+from preprocessing_assets.sources.fields.names import Record, dig, paths_in, records_in, text_of
+from preprocessing_assets.sources.platforms.draft import Draft
 from preprocessing_assets.sources.platforms.plain import map_plain
 from preprocessing_assets.sources.records import Relation
 
@@ -57,7 +58,7 @@ def _add_entities(draft: Draft, tweet: Record) -> None:
     whole = tweet.get("extended_tweet") or tweet
     media = records_in(dig(whole, "extended_entities", "media") or dig(whole, "entities", "media"))
     draft.media += paths_in(media)
-    # A link to the tweet's own picture or its own full text leads nowhere new.
+    # Drop links to the tweet's own picture or full text: they add nothing.
     targets = {text_of(item.get("url")): "" for item in media}
     urls = records_in(dig(whole, "entities", "urls")) + records_in(dig(tweet, "note_tweet", "entities", "urls"))
     for url in urls:
@@ -87,7 +88,7 @@ def _add_references(draft: Draft, tweet: Record, depth: int) -> None:
         draft.parent, draft.relation = other.id, relation
     draft.shared = [other.text, *other.shared]
     if relation == "retweet" and any(draft.shared) and (draft.text.startswith("RT @") or draft.text == other.text):
-        draft.text = ""  # only a copy, cut short
+        draft.text = ""  # a retweet's own text is a truncated copy
     draft.links += other.links
     draft.short_links = {**draft.short_links, **other.short_links}
     if relation == "retweet":

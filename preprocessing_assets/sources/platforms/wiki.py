@@ -4,7 +4,9 @@ import re
 from typing import Any
 
 from preprocessing_assets.sources.cleaning import clean_html, storable
-from preprocessing_assets.sources.fields.names import Draft, Record, dig, first_text, name_of, records_in, text_of
+from preprocessing_assets.sources.details import Details
+from preprocessing_assets.sources.fields.names import Record, dig, first_text, name_of, records_in, text_of
+from preprocessing_assets.sources.platforms.draft import Draft
 from preprocessing_assets.sources.platforms.news import map_article
 from preprocessing_assets.sources.platforms.wikitext import is_wikitext, plain_text, subject_of
 
@@ -58,7 +60,7 @@ def _revision_time(revision: Record) -> str:
     return text_of(revision.get("timestamp"))
 
 
-def _entity(page: Record) -> Record:
+def _entity(page: Record) -> Details:
     listed = [item.get("*") for item in records_in(page.get("properties")) if item.get("name") == "wikibase_item"]
     values = [*listed, *(dig(page, *path) for path in _QID_PATHS)]
     qid = next((value for value in values if isinstance(value, str) and _QID.fullmatch(value)), None)
@@ -69,9 +71,9 @@ def _entity(page: Record) -> Record:
         dig(page, "terms", "alias"),
         *map(page.get, ("aliases", "别名", "別名", "labels")),
     ]
-    # Not redirects, which are also misspellings and subtopics.
+    # Redirects are not taken as names: many are misspellings and subtopics.
     names += (link.get("*") or link.get("title") for link in records_in(page.get("langlinks")))
-    entity: Record = {"qid": qid, "aliases": list(dict.fromkeys(_names(names)))}
+    entity = Details(qid=qid, aliases=list(dict.fromkeys(_names(names))))
     stated = first_text([page.get("kind"), page.get("entity_type"), page.get("type"), page.get("类型")]).lower()
     kind = next((kind for kind, words in _KINDS.items() if stated in words), None)
     return entity | {"kind": kind} if kind else entity

@@ -1,4 +1,7 @@
-"""Reduce MediaWiki's markup to the text that a reader sees, in a few linear passes."""
+"""Reduce MediaWiki's markup to the text that a reader sees, in a few linear passes.
+
+mwparserfromhell is not used: it has no wheel for Python 3.14, and takes seconds on 16 KB of unclosed templates.
+"""
 
 import re
 from collections.abc import Callable
@@ -44,13 +47,13 @@ def is_wikitext(text: str) -> bool:
 
 def subject_of(wikitext: str) -> str:
     """A page's first bold words are its title, by convention."""
-    bold = _BOLD.search(_resolved(wikitext))
+    bold = _BOLD.search(_expand(wikitext))
     return bold[1].strip("'") if bold else ""
 
 
 def plain_text(wikitext: str) -> str:
     """The text less templates, references, files and categories. HTML is left for `clean_html`."""
-    text = _TABLE.sub(_cells, f"\n{_resolved(wikitext)}\n")
+    text = _TABLE.sub(_cells, f"\n{_expand(wikitext)}\n")
     if "-{" in text:
         text = _VARIANTS.sub(lambda forms: "" if forms[1] in ("H", "T") else forms[2] or forms[3] or "", text)
     for pattern, keep in _MARKS:
@@ -58,7 +61,7 @@ def plain_text(wikitext: str) -> str:
     return text
 
 
-def _resolved(wikitext: str) -> str:
+def _expand(wikitext: str) -> str:
     """Templates and links replaced by their text, innermost first. An unmatched bracket loses nothing."""
     closers: dict[str, tuple[str, Callable[[str], str]]] = {"}}": ("{{", _template), "]]": ("[[", _link)}
     parts: list[str] = []

@@ -9,7 +9,7 @@ from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
 
 from preprocessing_assets.sources.cleaning import storable
-from preprocessing_assets.sources.platforms.drafts import Origin, identify, make_source
+from preprocessing_assets.sources.platforms.normalise import Origin, identify, make_source
 from preprocessing_assets.sources.readers.files import batch_files, leads_out, source_folders
 from preprocessing_assets.sources.readers.paper_files import holds_papers
 from preprocessing_assets.sources.readers.parents import ParentIndex
@@ -36,7 +36,7 @@ def read_batch(root: Path, settings: Settings, only: Collection[str] | None = No
             for item in batch.read_records(file):
                 if isinstance(item, Source) and item.media:
                     named.update(media.file for media in item.media)
-                    batch.describe(item)
+                    batch.add_picture_text(item)
                 yield item
         if others := [file for file in batch.others if file in wanted and file not in named]:
             pictures = set(others) & batch.pictures
@@ -52,7 +52,7 @@ class _Batch:
     def __init__(self, root: Path, settings: Settings, parents: ParentIndex) -> None:
         self.root, self.settings, self.parents = root, settings, parents
         self.files = [file for file in batch_files(root) if file != "manifest.json"]
-        self.refused = {file: reason for file in self.files if (reason := _refusal(root, file))}
+        self.refused = {file: reason for file in self.files if (reason := _why_refused(root, file))}
         self.origins = {
             file: self._origin(file, *folders[0])
             for file in self.files
@@ -68,18 +68,18 @@ class _Batch:
             yield make_source(draft, origin, line, under)
 
     def sources_naming(self, pictures: set[str], files: list[str]) -> Iterator[Source]:
-        """A picture can arrive in a later revision than its record."""
+        """The records in these files that name one of the pictures, which can arrive a revision later than they did."""
         for file in files if pictures else ():
             for item in self.read_records(file):
                 if isinstance(item, Source) and any(media.file in pictures for media in item.media):
-                    self.describe(item)
+                    self.add_picture_text(item)
                     yield item
 
-    def describe(self, source: Source) -> None:
+    def add_picture_text(self, source: Source) -> None:
         if not source.tweet_topic:
-            from preprocessing_assets.sources.pictures import describe
+            from preprocessing_assets.sources.pictures import add_picture_text
 
-            describe(self.root, source, self.settings)
+            add_picture_text(self.root, source, self.settings)
 
     def read_others(self, files: list[str]) -> Iterator[Source | Reject]:
         from preprocessing_assets.sources.documents import DOCUMENT_SUFFIXES, read_documents
@@ -111,14 +111,14 @@ class _Batch:
         return {file for file in self.others if _suffix(file) in MEDIA_SUFFIXES and file not in self.refused}
 
     @cached_property
-    def _pictures_by_loose_name(self) -> dict[str, str]:
-        return {_loose(file): file for file in sorted(self.pictures)}
+    def _pictures_by_folded_name(self) -> dict[str, str]:
+        return {_fold_case(file): file for file in sorted(self.pictures)}
 
     def _find_media(self, path: str) -> str | None:
-        return path if path in self.pictures else self._pictures_by_loose_name.get(_loose(path))
+        return path if path in self.pictures else self._pictures_by_folded_name.get(_fold_case(path))
 
     def _find_parent(self, folder: str, name: str, host: str) -> str | None:
-        """The first parent that is asked for costs one more pass over its folder."""
+        """Index the folder on first use, since that costs one more pass over its files."""
         if folder not in self.parents.folders:
             records = (
                 (*identify(draft, origin), storable(draft.url))
@@ -139,7 +139,7 @@ class _Batch:
         return Origin(file, source_type, folder, zone, fields, self._find_media, partial(self._find_parent, folder))
 
 
-def _refusal(root: Path, file: str) -> str | None:
+def _why_refused(root: Path, file: str) -> str | None:
     if leads_out(root, file):
         return "a link that leads out of the batch, or nowhere"
     if storable(file) != file:
@@ -151,6 +151,6 @@ def _suffix(file: str) -> str:
     return PurePosixPath(file).suffix.lower()
 
 
-def _loose(path: str) -> str:
+def _fold_case(path: str) -> str:
     """A name as Windows and macOS compare it."""
     return unicodedata.normalize("NFC", path).casefold()

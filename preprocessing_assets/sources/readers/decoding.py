@@ -22,7 +22,7 @@ _VALUE_END = re.compile(rb'\n|",')  # of a line, a JSON string or a quoted cell;
 
 
 class _Gunzip(io.RawIOBase):
-    """Ends at the first damage and remembers it, so that no buffer above loses the text that came before."""
+    """Stops at damaged data and records the error. Raising it would discard the good text in the buffers above."""
 
     def __init__(self, packed: io.BufferedReader) -> None:
         self.packed, self.unpacked = packed, gzip.GzipFile(fileobj=packed)

@@ -56,7 +56,7 @@ def leads_out(root: Path, file: str) -> bool:
 def source_folders(file: str) -> list[tuple[SourceType, str]]:
     """The folders above the file that name a source type, innermost first.
 
-    A bare name comes last, since the `news` of twitter-city/news is more likely a topic.
+    A name with no suffix comes last, since the `news` of twitter-city/news is more likely a topic.
     """
     named = [
         (match.end() == len(folder), source_type, folder)

@@ -117,7 +117,7 @@ class _Scanner:
         self.arrays = max(self.arrays - 1, 0)
         self.at += 1
         if self.envelopes and not self.arrays:
-            # What is left of the envelope is made whole again. It is paging data, unless it holds more records.
+            # Reopen the envelope's braces, so that its rest parses as an object: it may hold more records.
             self.text, self.at = f'{{"{REST}":' * self.envelopes + "0" + self.text[self.at :], 0
             self.envelopes = 0
 
@@ -150,7 +150,7 @@ class _Scanner:
     def _advance(self, to: int) -> None:
         self.line += self.text.count("\n", self.at, to)
         self.at = to
-        if to > 4 * _CHUNK:  # json counts the lines from the window's start for each error
+        if to > 4 * _CHUNK:  # keep the window short: for each error, json counts the lines from its start
             self.text, self.at = self.text[to:], 0
 
     def _read(self, size: int = 0) -> bool:

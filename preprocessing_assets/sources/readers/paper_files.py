@@ -14,7 +14,7 @@ from preprocessing_assets.sources.readers.decoding import FREE_EXPANSION, MAX_EX
 from preprocessing_assets.sources.readers.files import PAPER_FOLDER, batch_files, is_clutter, leads_out, source_folders
 from preprocessing_assets.sources.readers.json_stream import json_values
 from preprocessing_assets.sources.readers.tables import table_rows
-from preprocessing_assets.sources.records import Reject
+from preprocessing_assets.sources.records import PaperRow, Reject
 from resources.errors import UserError
 
 _LIST = re.compile(r"\.(?:bcp|json|jsonl|ndjson|(csv|tsv))(?:\.gz)?$", re.I)
@@ -37,18 +37,18 @@ def count_papers(root: Path, file: str) -> int:
     raise UserError("the file has no records")
 
 
-def read_papers(root: Path, file: str) -> Iterator[dict[str, Any] | Reject]:
-    """Rows of T_Paper_Record, each with its line. Damage to the whole file raises UserError, at its end."""
+def read_papers(root: Path, file: str) -> Iterator[PaperRow | Reject]:
+    """The file's paper records. Damage to the whole file raises UserError, at its end."""
     for member, line, record in _records(root / file):
         try:
             if isinstance(record, str):
                 raise UserError(record)
-            yield map_paper(record) | {"line": line}
+            yield map_paper(record, line)
         except UserError as error:
             yield Reject(file, line, storable(f"in {member}: {error}" if member else str(error)))
 
 
-def sample_papers(root: Path) -> Iterator[dict[str, Any] | Reject]:
+def sample_papers(root: Path) -> Iterator[PaperRow | Reject]:
     """What the lists of a batch would give, for a dry run."""
     for file in batch_files(root):
         if holds_papers(file) and (root / file).is_file() and not leads_out(root, file):

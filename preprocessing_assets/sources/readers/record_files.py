@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
 
-from preprocessing_assets.sources.fields.names import Draft
 from preprocessing_assets.sources.platforms.dispatch import map_value
-from preprocessing_assets.sources.platforms.drafts import Origin
+from preprocessing_assets.sources.platforms.draft import Draft
+from preprocessing_assets.sources.platforms.normalise import Origin
 from preprocessing_assets.sources.platforms.page import map_page
 from preprocessing_assets.sources.platforms.wiki import map_wikitext
 from preprocessing_assets.sources.readers.decoding import open_text, read_text

@@ -7,7 +7,7 @@ from itertools import chain, islice
 from resources.errors import UserError
 
 _HEADER_WITHIN = 50  # lines; a title or notes may stand above it
-_END = "\ud800"  # a last line that no decoded text holds, and that an open quotation takes in
+_END = "\ud800"  # appended as a last line, to find an unclosed quotation; decoded text never holds it
 
 # The line, and the cells that are not empty or, as a string, the reason why the row cannot be read.
 type Rows = Iterator[tuple[int, dict[str, str] | str]]

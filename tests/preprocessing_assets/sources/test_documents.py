@@ -144,7 +144,7 @@ def test_pages_past_the_limit_of_ocr_are_named(read, monkeypatch):
     scan = draw_text(ENGLISH)
     source = read("long.pdf", pdf(scan, scan, ENGLISH, scan))
     assert source.tweet_topic == ENGLISH
-    assert source.details["warnings"][0].endswith("left pages 1-2, 4 unread")
+    assert source.warnings[0].endswith("left pages 1-2, 4 unread")
 
 
 def test_a_pdf_of_one_photo_is_kept(read):
@@ -219,7 +219,7 @@ def test_random_damage_never_passes_for_a_fault_of_ours(read, name, monkeypatch)
     for _ in range(12):
         start = chance.randrange(len(sound))
         results.append(read(name, sound[:start] + chance.randbytes(40) + sound[start + 50 :]))
-    assert any(isinstance(result, Reject) or "warnings" in result.details for result in results)
+    assert any(isinstance(result, Reject) or result.warnings for result in results)
 
 
 def test_pictures_are_capped(read):
@@ -254,7 +254,7 @@ def test_a_stated_time_is_taken_unless_it_is_ambiguous(read):
     assert read("a.html", page, timezone="Asia/Shanghai").published_at == datetime(2024, 3, 5, 8, 30, tzinfo=UTC)
     source = read("a.md", f"---\ndate: 03/05/2024\n---\n{ENGLISH}")
     assert (source.published_at, source.tweet_topic) == (None, ENGLISH)
-    assert "03/05/2024" in source.details["warnings"][0]
+    assert "03/05/2024" in source.warnings[0]
 
 
 def test_trailing_spaces_do_not_hide_a_table(read):

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from preprocessing_assets.sources.pictures import describe, read_media, stills
+from preprocessing_assets.sources.pictures import add_picture_text, read_media, stills
 from preprocessing_assets.sources.pictures.ocr import SIDE, Line, arrange
 from preprocessing_assets.sources.pictures.stills import MAX_FRAMES, read_stills
 from preprocessing_assets.sources.records import Media, Source
@@ -55,7 +55,7 @@ def test_a_line_on_the_seam_of_a_long_screenshot_is_read_once(tmp_path):
     image = Image.new("RGB", (620, SIDE + 300), "white")
     image.paste(draw_text(NOTICE), (0, SIDE - 55))
     source = post(Media("a.pdf", encode(image)))
-    describe(tmp_path, source, Settings(home=tmp_path))
+    add_picture_text(tmp_path, source, Settings(home=tmp_path))
     assert source.tweet_topic == NOTICE
 
 
@@ -110,9 +110,9 @@ def test_a_caption_joins_the_text_and_a_broken_picture_is_a_warning(tmp_path, vi
     draw_text(NOTICE).save(tmp_path / "a.jpg")
     source = post(Media("gone.jpg"), Media("a.jpg"))
     options = {"caption_url": vision_model.url, "caption_model": "eyes", "caption_key": "secret"}
-    describe(tmp_path, source, Settings(home=tmp_path, **options))
+    add_picture_text(tmp_path, source, Settings(home=tmp_path, **options))
     assert source.tweet_topic == f"{NOTICE}\nA flooded street"
-    assert [warning.split()[0] for warning in source.details["warnings"]] == ["gone.jpg"]
+    assert [warning.split()[0] for warning in source.warnings] == ["gone.jpg"]
     [(path, authorization, body)] = vision_model.requests
     assert (path, authorization, body["model"]) == ("/v1/chat/completions", "Bearer secret", "eyes")
     sent = body["messages"][0]["content"][1]["image_url"]["url"]
@@ -123,15 +123,17 @@ def test_a_caption_joins_the_text_and_a_broken_picture_is_a_warning(tmp_path, vi
 def test_a_failed_caption_is_a_warning(tmp_path, vision_model, status, cause):
     vision_model.status, vision_model.answer = status, {"error": "wrong key: secret"}
     source = post(Media("a.pdf", BLANK), Media("a.pdf", BLANK))
-    describe(tmp_path, source, Settings(home=tmp_path, caption_url=f"{vision_model.url}/chat/completions?key=secret"))
-    [warning] = source.details["warnings"]
+    add_picture_text(
+        tmp_path, source, Settings(home=tmp_path, caption_url=f"{vision_model.url}/chat/completions?key=secret")
+    )
+    [warning] = source.warnings
     assert cause in warning and "secret" not in warning
     assert [path for path, *_ in vision_model.requests] == ["/v1/chat/completions?key=secret"]
 
 
 def test_a_source_with_text_sends_nothing(tmp_path, vision_model):
     source = post(Media("a.pdf", BLANK), text="Flood")
-    describe(tmp_path, source, Settings(home=tmp_path, caption_url=vision_model.url))
+    add_picture_text(tmp_path, source, Settings(home=tmp_path, caption_url=vision_model.url))
     assert (source.tweet_topic, vision_model.requests) == ("Flood", [])
 
 

@@ -32,6 +32,7 @@ from preprocessing_assets.sources.cleaning import clean, clean_post, find_urls
         ("| a | b |\n|---|---|\n| 1 | 2 |", "a b\n1 2"),
         ("详见http://t.cn/A6x北京**地震**了", "详见北京地震了"),
         ("See https://zh.example.org/wiki/地震 or (www.example.org/a). pic.twitter.com/abc http:/…", "See or ."),
+        ("**Pier shut<br>None hurt**", "Pier shut\nNone hurt"),
         ("\x1b[32mCafe\u0301\x1b[0m", "Café"),
         ("main\0 burst\ud83d\r\n\r\n\r\nchild\x92s\xa0party", "main burst\n\nchild’s party"),
     ],

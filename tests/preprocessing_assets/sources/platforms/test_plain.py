@@ -53,7 +53,7 @@ def test_ids_keep_every_digit_or_are_not_used(read):
     sources = read({"twitter/a.bcp": "".join(f'{{"id": {id}, "text": "Note {n}"}}\n' for n, id in enumerate(ids))})
     assert [source.original_id for source in sources[:4]] == [ids[0], ids[0], ids[2], "0"]
     assert sources[4].source_id != sources[5].source_id
-    assert all("lost digits" in source.details["warnings"][0] for source in sources[4:])
+    assert all("lost digits" in source.warnings[0] for source in sources[4:])
 
 
 def test_ids_are_scoped_by_host_else_folder(read):
@@ -104,7 +104,7 @@ def test_a_record_with_no_text_needs_a_link_or_a_parent(read):
 def test_an_unreadable_time_is_reported_and_the_crawl_time_does_not_stand_in(read):
     [source] = read({"news/a.bcp": [{"text": "Note", "publish_time": "03/04/2024", "timestamp": 1709627400}]})
     assert source.published_at is None
-    assert source.details["warnings"] == ["the time '03/04/2024' could have its day or its month first"]
+    assert source.warnings == ["the time '03/04/2024' could have its day or its month first"]
 
 
 def test_settings_map_a_private_format(read):
@@ -141,6 +141,6 @@ def test_any_record_gives_a_storable_source_or_a_reject(read, record):
     items = read(files)
     assert {item.file for item in items} == set(files)
     for item in items:
-        names = ["original_id", "tweet_topic", "title", "url", "author", "links", "details", "reason"]
+        names = ["original_id", "tweet_topic", "title", "url", "author", "links", "details", "warnings", "reason"]
         stored = json.dumps([getattr(item, name, None) for name in names], ensure_ascii=False).encode()
         assert b"\\u0000" not in stored

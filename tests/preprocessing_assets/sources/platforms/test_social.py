@@ -92,10 +92,10 @@ def test_graph_posts_and_comments_in_every_spelling_of_their_ids(read):
     files = {"facebook/a.json": [{post["id"]: post}], "facebook/b.json": [{"data": comments, "paging": {}}]}
     post, nested, same, reply, same_reply = read(files)
     assert story(post) == (None, "Pier shut", "Pier shut\n\nCrane falls")
-    assert (post.published_at, post.links, post.details, nested.author) == (
+    assert (post.published_at, post.links, post.warnings, nested.author) == (
         TIME,
         ["https://port.example"],
-        {},
+        [],
         "Mei Lin",
     )
     assert (same.source_id, same_reply.source_id) == (nested.source_id, reply.source_id)

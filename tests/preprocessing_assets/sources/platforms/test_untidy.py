@@ -46,7 +46,7 @@ def test_a_placeholder_does_not_hide_an_id(read):
 def test_a_rounded_parent_is_reported(read):
     source = one(read, {"id": 1, "text": "Gates open", "parent_id": 1.7650000000000003e18})
     assert source.parent_source_id is None
-    assert "lost digits" in source.details["warnings"][0]
+    assert "lost digits" in source.warnings[0]
 
 
 @pytest.mark.parametrize(

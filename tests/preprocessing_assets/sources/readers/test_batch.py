@@ -62,7 +62,7 @@ def test_links_out_and_special_files_are_refused(tmp_path, picture):
     os.mkfifo(root / "news/pipe.bcp")
 
     source, *rejects = read_batch(root, Settings(home=tmp_path))
-    assert (source.tweet_topic, source.media, len(source.details["warnings"])) == ("Public", [], 4)
+    assert (source.tweet_topic, source.media, len(source.warnings)) == ("Public", [], 4)
     assert [reject.file for reject in rejects] == [f"news/{name}" for name in (*links, "pipe.bcp")]
     assert [file for file in batch_files(root) if leads_out(root, file)] == [f"news/{name}" for name in links]
 

@@ -61,9 +61,9 @@ def test_a_stray_byte_in_an_array_on_one_line_garbles_no_other_record(read, enco
 def test_bad_bytes_are_reported_on_their_record(read):
     content = line(WESTERN).encode() * 2 + b'{"text": "Ferry \xff late"}\n' + line(SIMPLIFIED).encode("gbk")
     good, _, damaged, foreign = read({"news/a.bcp": content})
-    assert (good.tweet_topic, good.details) == (WESTERN, {})
+    assert (good.tweet_topic, good.warnings) == (WESTERN, [])
     assert damaged.tweet_topic == "Ferry \ufffd late"
-    assert "encoding" in damaged.details["warnings"][0]
+    assert "encoding" in damaged.warnings[0]
     assert "encoding" in foreign.reason
 
 

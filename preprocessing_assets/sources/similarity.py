@@ -1,17 +1,17 @@
-"""Whether a record is a new version of one with the same small id. In doubt it is not, so nothing is lost."""
+"""Tell whether a record is a new version of one with the same small id. When unsure say no: that loses no record."""
 
 import re
 from dataclasses import dataclass
 from datetime import UTC, datetime, time, tzinfo
 from functools import cached_property
 
-COMPARED = 2000  # characters of each text
+COMPARED_CHARACTERS = 2000  # of each text
 # The share of the shorter text's words that a version must keep: if it says that it was edited, if nothing speaks for
 # or against it, and if its time or address has changed.
 IF_EDITED, IF_UNKNOWN, IF_MOVED = 0.5, 0.7, 0.95
-FEWEST_WORDS = 3  # a shorter text is found in too many others
-LABEL = 20  # bytes; undated texts this short leave only the id to go by
-_WORD = re.compile(r"[a-z]{4,}|\d+|[^\W\x00-\x7f\u3400-\u9fff]{2,}")  # short English words are in every text
+FEWEST_WORDS = 3  # count shorter texts as this long: their words are found in too many others
+TINY_BYTES = 20  # undated texts this short cannot be compared, so their id decides
+_WORD = re.compile(r"[a-z]{4,}|\d+|[^\W\x00-\x7f\u3400-\u9fff]{2,}")  # skips short English words
 _HAN_PAIR = re.compile("(?=([\u3400-\u9fff]{2}))")
 
 
@@ -36,7 +36,7 @@ def has_time_of_day(moment: datetime | None, zone: tzinfo) -> bool:
     return moment is not None and time() not in (moment.astimezone(zone).time(), moment.astimezone(UTC).time())
 
 
-def evidence(new: Version, old: Version, zone: tzinfo) -> float:
+def version_score(new: Version, old: Version, zone: tzinfo) -> float:
     """How surely the new record is a version of the old one; 0 if it is another record."""
     if (new.url and new.url == old.url) or (new.wiki_title and new.wiki_title == old.wiki_title):
         return 4
@@ -46,7 +46,7 @@ def evidence(new: Version, old: Version, zone: tzinfo) -> float:
     if same_time and not other_url and (new.edited != old.edited or has_time_of_day(new.published_at, zone)):
         return 2 + share
     moved = not same_time and (other_url or bool(new.published_at and old.published_at))
-    if not moved and (new.text == old.text or (_is_label(new) and _is_label(old))):
+    if not moved and (new.text == old.text or (_is_tiny(new) and _is_tiny(old))):
         return 1
     if moved and new.is_post and new.edited == old.edited and new.words == old.words:
         return 0  # a repost: an article may be dated anew, but a post keeps its time
@@ -54,10 +54,10 @@ def evidence(new: Version, old: Version, zone: tzinfo) -> float:
     return share if share >= needed else 0
 
 
-def is_plainly_another(new: Version, old: Version, zone: tzinfo) -> bool:
-    """The stricter test, for parting records that are stored as one source."""
+def is_clearly_different(new: Version, old: Version, zone: tzinfo) -> bool:
+    """A stricter test, for splitting records that are already stored as one source."""
     other_time = new.published_at and old.published_at and new.published_at != old.published_at
-    unlike = _shared_words(new, old) < IF_EDITED and not evidence(new, old, zone)
+    unlike = _shared_words(new, old) < IF_EDITED and not version_score(new, old, zone)
     return bool(other_time and unlike and not new.edited and not old.edited)
 
 
@@ -65,5 +65,5 @@ def _shared_words(new: Version, old: Version) -> float:
     return len(new.words & old.words) / max(min(len(new.words), len(old.words)), FEWEST_WORDS)
 
 
-def _is_label(version: Version) -> bool:
-    return not version.published_at and not version.is_reply and 0 < len(version.text.encode()) <= LABEL
+def _is_tiny(version: Version) -> bool:
+    return not version.published_at and not version.is_reply and 0 < len(version.text.encode()) <= TINY_BYTES

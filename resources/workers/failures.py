@@ -1,4 +1,4 @@
-"""Telling whether a failure in a parser is the file's, the machine's or ours."""
+"""Tell whether a failure in a parser is the file's, the machine's or ours."""
 
 import errno
 import traceback
@@ -10,14 +10,14 @@ from resources.errors import UnavailableError, UserError, WorkerError
 EXHAUSTED = (errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENFILE)
 
 
-def blame(error: Exception, arguments: Sequence[object]) -> Exception:
+def classify(error: Exception, arguments: Sequence[object]) -> Exception:
     """The error that a worker reports in place of this one, which it caught."""
     if isinstance(error, UserError):
         return UserError(str(error))
     if type(error) is OSError and error.errno in EXHAUSTED:
         return UnavailableError(f"A parser could not work: {error.strerror}.")
     what = f"{type(error).__name__}: {getattr(error, 'strerror', None) or error!s:.200}"
-    if not _is_ours(error) and not _lacks_part(error, arguments):
+    if not _is_ours(error) and not _is_broken_installation(error, arguments):
         return UserError(f"it is damaged or unreadable ({what})")
     files = "".join(f" on {argument.name}" for argument in arguments if isinstance(argument, Path))
     bug = WorkerError(f"eventalign itself failed{files} ({what}). Once that is fixed, run `eventalign retry`.")
@@ -25,7 +25,7 @@ def blame(error: Exception, arguments: Sequence[object]) -> Exception:
     return bug
 
 
-def _lacks_part(error: Exception, arguments: Sequence[object]) -> bool:
+def _is_broken_installation(error: Exception, arguments: Sequence[object]) -> bool:
     """Whether a library or a file of the installation could not be opened."""
     if type(error) is OSError and "shared object" in str(error):
         return True
@@ -34,7 +34,7 @@ def _lacks_part(error: Exception, arguments: Sequence[object]) -> bool:
 
 
 def _is_ours(error: Exception) -> bool:
-    """Deep in a parser, a damaged file can cause any error. So what counts is where it was raised."""
+    """Go by where the error was raised, since deep in a parser a damaged file can cause any type of error."""
     if isinstance(error, ImportError | NameError):
         return True
     if isinstance(error, OSError | RecursionError | MemoryError) or type(error).__module__ != "builtins":

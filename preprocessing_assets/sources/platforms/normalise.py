@@ -10,16 +10,16 @@ from typing import Any
 
 from preprocessing_assets.sources.cleaning import clean, clean_post, find_urls, storable
 from preprocessing_assets.sources.fields.ids import host_of, id_text, is_rounded, parent_text
-from preprocessing_assets.sources.fields.names import Draft
 from preprocessing_assets.sources.fields.times import UnreadableTime, read_time
+from preprocessing_assets.sources.platforms.draft import Draft
 from preprocessing_assets.sources.platforms.facebook import object_id
 from preprocessing_assets.sources.records import Media, Reject, Source, make_source_id
 from resources.settings import FieldName, SourceType
 
-_SCOPED = ("news", "website", "wiki")
+_IDS_PER_SITE = ("news", "website", "wiki")
 _MAX_WARNINGS = 20
-_brief = reprlib.Repr()
-_brief.maxstring = 120
+_shortened = reprlib.Repr()
+_shortened.maxstring = 120
 
 
 @dataclass(slots=True, frozen=True)
@@ -38,14 +38,14 @@ class Origin:
 def identify(draft: Draft, origin: Origin) -> tuple[str, str]:
     """The source id and the original id: the record's own, else its URL, else a digest of its content."""
     # A comment's URL is often that of its article.
-    is_comment = origin.source_type in _SCOPED and (draft.parent is not None or draft.thread is not None)
+    is_comment = origin.source_type in _IDS_PER_SITE and (draft.parent is not None or draft.thread is not None)
     name = id_text(draft.id) or ("" if is_comment else storable(draft.url))
     if not name:
         times = [time for time in draft.times[:1] if isinstance(time, str | int)]
         content = (draft.title, draft.lead, draft.text, draft.shared, draft.author, times, draft.media, draft.links)
         parent = id_text(draft.parent) or id_text(draft.thread)
         name = blake2b(ascii((content, parent)).encode(), digest_size=12).hexdigest()
-    if origin.source_type not in _SCOPED:
+    if origin.source_type not in _IDS_PER_SITE:
         return _platform_id(origin.source_type, name), name
     # Comments are numbered apart from articles, and often from 1 under each.
     thread = [id_text(draft.thread)] if draft.thread is not None else []
@@ -56,9 +56,9 @@ def make_source(draft: Draft, origin: Origin, line: int | None, under: str | Non
     """`under` is the source id of the record that this comment is nested in."""
     if draft.problem:
         return Reject(origin.file, line, draft.problem)
-    words_of = clean if origin.source_type in _SCOPED else clean_post
-    title = " ".join(words_of(draft.title).split()) if draft.title else ""
-    topic, own_length = _topic(title, draft, words_of)
+    cleaner = clean if origin.source_type in _IDS_PER_SITE else clean_post
+    title = " ".join(cleaner(draft.title).split()) if draft.title else ""
+    topic, own_length = _topic(title, draft, cleaner)
     source_id, original_id = identify(draft, origin)
     source = Source(source_id, origin.source_type, original_id, origin.file, line, topic, own_length, title or None)
     source.url, source.details = storable(draft.url) or None, draft.details
@@ -101,7 +101,7 @@ def _parent_id(draft: Draft, origin: Origin, under: str | None) -> str | None:
         return under
     if not (name := parent or thread):
         return None
-    if origin.source_type not in _SCOPED:
+    if origin.source_type not in _IDS_PER_SITE:
         return _platform_id(origin.source_type, name)
     if thread and name != thread:
         return make_source_id(origin.source_type, _scope(draft, origin), thread, name)
@@ -109,10 +109,10 @@ def _parent_id(draft: Draft, origin: Origin, under: str | None) -> str | None:
     return found or make_source_id(origin.source_type, host_of(name) or _scope(draft, origin), name)
 
 
-def _topic(title: str, draft: Draft, words_of: Callable[[str], str]) -> tuple[str, int | None]:
+def _topic(title: str, draft: Draft, cleaner: Callable[[str], str]) -> tuple[str, int | None]:
     """Title, lead, body and shared text, with nothing said twice, and where the shared text starts."""
-    own = (draft.cleaner or words_of)(draft.text)
-    if draft.lead and (lead := words_of(draft.lead)) and lead != title:
+    own = (draft.cleaner or cleaner)(draft.text)
+    if draft.lead and (lead := cleaner(draft.lead)) and lead != title:
         body = own.removeprefix(f"{title}\n").lstrip()
         if len(lead) > len(body) and lead.startswith(body.rstrip(".… ")):
             own = lead
@@ -122,7 +122,7 @@ def _topic(title: str, draft: Draft, words_of: Callable[[str], str]) -> tuple[st
         own = f"{title}\n\n{own}".rstrip()
     if not draft.shared:
         return own, None
-    shared = "\n\n".join(text for text in dict.fromkeys(map(words_of, draft.shared)) if text and text != own)
+    shared = "\n\n".join(text for text in dict.fromkeys(map(cleaner, draft.shared)) if text and text != own)
     if not shared:
         return own, None
     return (f"{own}\n\n{shared}", len(own) + 2) if own else (shared, 0)
@@ -135,7 +135,7 @@ def _time(values: list[Any], zone: tzinfo, source: Source) -> datetime | None:
         try:
             return read_time(value, zone)
         except UnreadableTime as problem:
-            problems.append(f"the time {_brief.repr(value)} {problem}")
+            problems.append(f"the time {_shortened.repr(value)} {problem}")
     _warn(source, problems[0])
     return None
 
@@ -150,7 +150,7 @@ def _add_links_and_media(source: Source, draft: Draft, origin: Origin) -> None:
         elif file := _media_file(path.replace("\\", "/"), origin):
             files[file] = Media(file)
         elif "." in path[-6:] or "/" in path:  # `media` can also be the name of an outlet
-            _warn(source, f"{_brief.repr(path)} is not an image or video in the batch")
+            _warn(source, f"{_shortened.repr(path)} is not an image or video in the batch")
     source.media = list(files.values())
     if links:
         source.links = [link for link in dict.fromkeys(map(storable, links)) if link != source.url]
@@ -167,10 +167,10 @@ def _media_file(path: str, origin: Origin) -> str | None:
 
 
 def _why_empty(draft: Draft, source: Source) -> str:
-    fields = f" (its fields: {_brief.repr(', '.join(draft.record))})" if draft.record else ""
-    return "; ".join([f"no text, media, link or parent{fields}", *source.details.get("warnings", ())])
+    fields = f" (its fields: {_shortened.repr(', '.join(draft.record))})" if draft.record else ""
+    return "; ".join([f"no text, media, link or parent{fields}", *source.warnings])
 
 
 def _warn(source: Source, warning: str) -> None:
-    if len(warnings := source.details.setdefault("warnings", [])) < _MAX_WARNINGS and warning not in warnings:
-        warnings.append(warning)
+    if len(source.warnings) < _MAX_WARNINGS and warning not in source.warnings:
+        source.warnings.append(warning)
