@@ -1,17 +1,16 @@
-"""Aligning one block of fresh sources with what history recalls, and committing the outcome."""
+"""Aligning new or changed sources together with recalled history, and committing the outcome."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 
 import numpy as np
 import sqlalchemy as sa
 
 from alignment_assets.events import bindings, writing
-from alignment_assets.events.loading import load_items
 from alignment_assets.events.recall import Recalled, recall
+from alignment_assets.events.records import Binding, BindingChange, Event
 from alignment_assets.events.summaries import summarise
-from alignment_assets.events.writing import Values
 from alignment_assets.matching.aligner import Alignment, align
 from alignment_assets.matching.items import Item
 from alignment_assets.matching.scorer import load_scorer
@@ -20,27 +19,27 @@ from resources.mysql.database import Database, execute_in
 from resources.mysql.schema import T_Event, T_Event_Bind
 from resources.settings import Settings
 
-RELATED = 0.05  # the least score of two events that are called related
-UNBOUND: Values = dict.fromkeys(("event_id", "role", "score", "runner_up", "runner_up_score", "duplicate_of"))
+MIN_RELATED_SCORE = 0.05
+MAX_RELATED = 5
 
 
-def settle(db: Database, text_model: TextModel, settings: Settings, source_ids: Sequence[str], when: str) -> None:
-    """Recalled events are opened and formed anew with the fresh sources, which merges, splits and moves in one go.
+def align_sources(db: Database, text_model: TextModel, settings: Settings, ids: Sequence[str], when: str) -> None:
+    """Cluster these sources together with the members of recalled events, which merges, splits and moves in one go.
 
-    `when` ends the cause that each change of a binding is recorded with.
+    `when` is appended to the recorded cause of each change, as in "merged while aligning batch-7".
     """
     with db.read() as connection:
-        recalled = recall(connection, load_items(connection, source_ids))
-    items, alignment = _align(recalled, text_model, settings)
+        recalled = recall(connection, ids)
+    alignment = _align(recalled, text_model, settings)
     with db.write() as connection:
         if alignment:
-            _commit(connection, items, alignment, recalled, when)
+            _commit(connection, alignment, recalled, when)
         for item in recalled.items:
             if item.pinned and item.source_id in recalled.fresh:
                 connection.execute(T_Event_Bind.update().filter_by(source_id=item.source_id).values(stamp=item.stamp))
 
 
-def settle_within(
+def align_in_transaction(
     connection: sa.Connection,
     text_model: TextModel,
     settings: Settings,
@@ -48,105 +47,79 @@ def settle_within(
     event_ids: Sequence[str],
     when: str,
 ) -> None:
-    """Settle sources inside the caller's transaction, with these events among those that they may join."""
-    recalled = recall(connection, load_items(connection, source_ids), event_ids)
-    items, alignment = _align(recalled, text_model, settings)
-    if alignment:
-        _commit(connection, items, alignment, recalled, when)
+    """Align sources inside the caller's transaction, with these events among the candidates."""
+    recalled = recall(connection, source_ids, event_ids)
+    if alignment := _align(recalled, text_model, settings):
+        _commit(connection, alignment, recalled, when)
 
 
-def _align(recalled: Recalled, text_model: TextModel, settings: Settings) -> tuple[list[Item], Alignment | None]:
-    items = [item for item in recalled.items if item.event_id or not item.pinned]
+def _align(recalled: Recalled, text_model: TextModel, settings: Settings) -> Alignment | None:
+    items = [item for item in recalled.items if item.event_id or not item.pinned]  # leave out what a person unbound
     held = {item.source_id: item.event_id for item in items if item.event_id and recalled.holds(item)}
-    return items, align(items, text_model.words, load_scorer(settings.scorer), held) if items else None
+    return align(items, text_model.words, load_scorer(settings.scorer), held) if items else None
 
 
-def _commit(
-    connection: sa.Connection, items: Sequence[Item], alignment: Alignment, recalled: Recalled, when: str
-) -> None:
-    """Write the clusters that fresh sources touched. The rest of what was recalled stays as it is."""
-    rows = bindings.group(alignment)
-    touched = sorted(bindings.touched_clusters(items, alignment.cluster, recalled.fresh))
-    members = {cluster: [items[row] for row in rows[cluster]] for cluster in touched}
-    held = {(i.event_id, c) for c in touched for i in members[c] if i.event_id and recalled.holds(i)}
+def _commit(connection: sa.Connection, alignment: Alignment, recalled: Recalled, when: str) -> None:
+    """Write the clusters that fresh sources touched. The other recalled events stay as they are."""
+    items, rows = alignment.items, alignment.rows_by_cluster()
+    members = {c: [items[row] for row in rows[c]] for c in bindings.touched_clusters(alignment, recalled.fresh)}
+    held = {(i.event_id, c) for c in members for i in members[c] if i.event_id and recalled.holds(i)}
     holding = {cluster for _, cluster in held}
-    excuses = {cluster: bindings.why_no_event(members[cluster]) for cluster in touched if cluster not in holding}
-    events = {cluster: members[cluster] for cluster in touched if not excuses.get(cluster)}
-    sampled = {pair: recalled.sizes[pair[0]] for pair in held if pair[0] in recalled.sizes}
-    ids, successors = bindings.name_events(events, sampled, partial(writing.existing_events, connection))
+    unbound = {c: why for c in members if c not in holding and (why := bindings.why_no_event(members[c]))}
+    bound = {cluster: members[cluster] for cluster in members if cluster not in unbound}
+    true_sizes = {(event_id, c): recalled.sampled[event_id] for event_id, c in held if event_id in recalled.sampled}
+    ids, successors = bindings.assign_event_ids(bound, true_sizes, partial(writing.existing_events, connection))
 
-    untouched = {c: event_id for c in rows.keys() - members.keys() if (event_id := items[rows[c][0]].event_id)}
-    summaries = _summaries(events, rows, alignment, untouched | ids)
-    decided = _decide(items, alignment, excuses, summaries, untouched | ids)
-    changed = _write_bindings(
-        connection, [(items[row], binding) for row, binding in decided], recalled, successors, when
-    )
+    all_ids = {c: event_id for c in rows.keys() - members.keys() if (event_id := items[rows[c][0]].event_id)} | ids
+    related, centrality = _related_events(alignment, all_ids), alignment.verdicts.centrality
+    events = {c: summarise(ids[c], bound[c], centrality[rows[c]].tolist(), related[c][:MAX_RELATED]) for c in bound}
+    changed = _write_bindings(connection, _bindings(alignment, events, unbound, all_ids), recalled, successors, when)
 
-    former = {item.event_id for cluster in touched for item in members[cluster] if item.event_id}
-    gone = sorted(former - set(ids.values()) - (recalled.sizes.keys() - successors.keys()))
+    former = {item.event_id for cluster in members.values() for item in cluster if item.event_id}
+    gone = sorted(former - set(ids.values()) - (recalled.sampled.keys() - successors.keys()))
     writing.retire_events(connection, {event_id: successors.get(event_id) for event_id in gone}, f"merged {when}"[:255])
-    # These events have sources that were not recalled, even if all of their sample is fresh and none is held.
-    large = {successors.get(event_id, event_id) for event_id in former & recalled.sizes.keys()}
-    for cluster in events:
-        if ids[cluster] in large:
-            summaries[cluster] |= writing.recount(connection, ids[cluster])
+    # A sampled event has sources that were not recalled, so its size and time span must come from SQL.
+    large = {successors.get(event_id, event_id) for event_id in former & recalled.sampled.keys()}
+    events = {c: writing.recount(connection, event) if ids[c] in large else event for c, event in events.items()}
     changed |= large & set(successors.values())
     execute_in(connection, T_Event.update().values(stale=True), T_Event.c.event_id, large - set(ids.values()))
-    cores = [summaries[cluster]["core_id"] for cluster in holding]  # a pinned row was not written
-    execute_in(connection, T_Event_Bind.update().values(role="core"), T_Event_Bind.c.source_id, cores)
+    writing.mark_cores(connection, [events[cluster] for cluster in holding])  # pinned bindings were not rewritten
 
     written = [cluster for cluster in events if ids[cluster] in changed]
     groups = np.full(len(items), -1)
     for number, cluster in enumerate(written):
         groups[rows[cluster]] = number
-    keys = zip((ids[cluster] for cluster in written), writing.telling_words(alignment.description, groups), strict=True)
-    writing.write_events(connection, [summaries[cluster] for cluster in written], dict(keys))
+    writing.write_events(connection, [events[cluster] for cluster in written], alignment.description, groups)
 
 
-def _summaries(
-    events: Mapping[int, list[Item]], rows: Mapping[int, list[int]], alignment: Alignment, ids: Mapping[int, str]
-) -> dict[int, Values]:
-    """Each event's row. Its related events are those that came nearest to merging with it."""
+def _related_events(alignment: Alignment, ids: Mapping[int, str]) -> defaultdict[int, list[str]]:
+    """For each cluster, the events that came nearest to merging with it, best first."""
     pairs, scores = alignment.clusters.pairs, alignment.clusters.scores
-    near = np.flatnonzero(scores > RELATED)
+    near = np.flatnonzero(scores > MIN_RELATED_SCORE)
     near = near[np.argsort(-scores[near], kind="stable")]
     related = defaultdict(list)
     for left, right in zip(pairs.left[near].tolist(), pairs.right[near].tolist(), strict=True):
-        related[left].append(right)
-        related[right].append(left)
-    return {
-        cluster: summarise(members, alignment.verdicts.centrality[rows[cluster]].tolist())
-        | {"event_id": ids[cluster], "related": [ids[other] for other in related[cluster] if other in ids][:5]}
-        for cluster, members in events.items()
-    }
+        if left in ids and right in ids:
+            related[left].append(ids[right])
+            related[right].append(ids[left])
+    return related
 
 
-def _decide(
-    items: Sequence[Item],
-    alignment: Alignment,
-    excuses: Mapping[int, str | None],
-    events: Mapping[int, Values],
-    ids: Mapping[int, str],
-) -> list[tuple[int, Values]]:
-    """The binding of each item in a touched cluster."""
-    originals = bindings.originals(alignment.description.profiles, alignment.cluster)
-    decided = []
-    for row, cluster in enumerate(alignment.cluster.tolist()):
-        if event := events.get(cluster):
-            binding = bindings.explain(items, alignment, row, ids) | {
-                "event_id": event["event_id"],
-                "role": bindings.role_of(items[row], event["core_id"]),
-                "duplicate_of": items[originals[row]].source_id if row in originals else None,
-            }
-            decided.append((row, binding))
-        elif excuse := excuses.get(cluster):
-            decided.append((row, UNBOUND | {"reason": excuse}))
-    return decided
+def _bindings(
+    alignment: Alignment, events: Mapping[int, Event], unbound: Mapping[int, str], ids: Mapping[int, str]
+) -> Iterator[tuple[Item, Binding]]:
+    """Each item of a touched cluster, with its new binding."""
+    originals = bindings.find_originals(alignment)
+    for row, (item, cluster) in enumerate(zip(alignment.items, alignment.cluster.tolist(), strict=True)):
+        if cluster in events:
+            yield item, bindings.bind(alignment, row, events[cluster], ids, originals.get(row))
+        elif cluster in unbound:
+            yield item, Binding(item.source_id, item.stamp, unbound[cluster])
 
 
 def _write_bindings(
     connection: sa.Connection,
-    decided: Sequence[tuple[Item, Values]],
+    decided: Iterable[tuple[Item, Binding]],
     recalled: Recalled,
     successors: Mapping[str, str],
     when: str,
@@ -155,25 +128,24 @@ def _write_bindings(
     rows, changes = [], []
     changed: set[str | None] = set()
     for item, binding in decided:
-        differs = item.pinned is None or (binding["event_id"], binding["role"]) != (item.event_id, item.role)
+        differs = item.pinned is None or (binding.event_id, binding.role) != (item.event_id, item.role)
         if differs or item.source_id in recalled.fresh:
-            changed |= {item.event_id, binding["event_id"]}
+            changed |= {item.event_id, binding.event_id}
         if item.pinned or (recalled.holds(item) and not differs):
             continue
-        rows.append(binding | {"source_id": item.source_id, "stamp": item.stamp})
+        rows.append(binding)
         if differs:
-            change = {"from_event": item.event_id, "to_event": binding["event_id"], "role": binding["role"]}
             cause = f"{_cause(item, binding, successors)} {when}"[:255]
-            changes.append(change | {"source_id": item.source_id, "cause": cause})
+            changes.append(BindingChange(item.source_id, item.event_id, binding.event_id, binding.role, cause))
     writing.write_bindings(connection, rows, changes)
     return changed
 
 
-def _cause(item: Item, binding: Values, successors: Mapping[str, str]) -> str:
-    if binding["event_id"] is None:
+def _cause(item: Item, binding: Binding, successors: Mapping[str, str]) -> str:
+    if binding.event_id is None:
         return "left unbound"
     if item.event_id is None:
-        return binding["reason"].partition(":")[0]
-    if binding["event_id"] == item.event_id:
+        return binding.reason.partition(":")[0]
+    if binding.event_id == item.event_id:
         return "given another role"
-    return "merged" if successors.get(item.event_id) == binding["event_id"] else "split off or moved"
+    return "merged" if successors.get(item.event_id) == binding.event_id else "split off or moved"

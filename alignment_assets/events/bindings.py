@@ -1,44 +1,38 @@
 """From clusters to bindings: which clusters are events, under which ids, and each source's role and reason."""
 
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from alignment_assets.events.records import Binding, Event
 from alignment_assets.matching.aligner import Alignment
 from alignment_assets.matching.items import SOCIAL, Item
-from alignment_assets.matching.profiles import MEASURES, Profiles, strongest
+from alignment_assets.matching.profiles import MEASURES, strongest
 from resources.stamps import stamp
 
-DISCUSSION = 5  # a thread of so many posts is an event, even if it starts with a remark
-COPY = 0.9  # the cosine of words above which a text is a copy of another
-
-
-def group(alignment: Alignment) -> dict[int, list[int]]:
-    members = defaultdict(list)
-    for index, cluster in enumerate(alignment.cluster.tolist()):
-        members[cluster].append(index)
-    return members
+MIN_DISCUSSION = 5  # a thread of this many posts is an event, even if it starts with a mere remark
+COPY_COSINE = 0.9  # a text whose words are more alike than this is a copy
 
 
 def why_no_event(members: Sequence[Item]) -> str | None:
-    """Why a cluster is no event, if it is none."""
+    """Why these sources stay unbound, or None if they form an event."""
     ids = {item.source_id for item in members}
     starters = [item for item in members if item.parent_source_id not in ids] or members
     if all(item.voice == "chatter" for item in starters):
         return "chatter: it tells of no event"
     lone_remark = len(starters) == 1 and starters[0].voice != "report" and starters[0].source_type in SOCIAL
-    if lone_remark and len(members) < DISCUSSION:
+    if lone_remark and len(members) < MIN_DISCUSSION:
         return "it only comments, and on no known event"
     return None
 
 
-def touched_clusters(items: Sequence[Item], cluster: np.ndarray, fresh: set[str]) -> set[int]:
+def touched_clusters(alignment: Alignment, fresh: set[str]) -> list[int]:
     """The clusters that hold a fresh source, or share a former event with one that does, however indirectly."""
+    items, cluster = alignment.items, alignment.cluster
     count = int(cluster.max()) + 1
     former: dict[str, int] = {}
     ends = np.array(
@@ -50,16 +44,16 @@ def touched_clusters(items: Sequence[Item], cluster: np.ndarray, fresh: set[str]
     size = count + len(former)
     _, component = connected_components(sparse.coo_array((np.ones(len(items)), (cluster, ends)), (size, size)), False)
     reached = component[cluster[[item.source_id in fresh for item in items]]]
-    return set(cluster[np.isin(component[cluster], reached)].tolist())
+    return np.unique(cluster[np.isin(component[cluster], reached)]).tolist()
 
 
-def name_events(
+def assign_event_ids(
     events: Mapping[int, Sequence[Item]], sizes: Mapping[tuple[str, int], int], taken: Callable[[list[str]], set[str]]
 ) -> tuple[dict[int, str], dict[str, str]]:
     """Each cluster's event id, and the successors of the events that were merged away.
 
-    An id goes where most of its sources went. `sizes` has the true overlap of an event and a cluster where only a
-    sample of the event is here.
+    An event's id goes to the cluster that got most of its sources. For an event that was only sampled, `sizes` has
+    its true overlap with a cluster. `taken` says which of some ids are in use.
     """
     overlap = Counter(
         (item.event_id, cluster) for cluster, members in events.items() for item in members if item.event_id
@@ -67,50 +61,50 @@ def name_events(
     pinned = {(item.event_id, cluster) for cluster, members in events.items() for item in members if item.pinned}
     ranked = sorted(overlap, key=lambda pair: (pair not in pinned, -sizes.get(pair, overlap[pair]), pair))
     ids: dict[int, str] = {}
-    heirs: dict[str, int] = {}
+    main_cluster: dict[str, int] = {}
     for event_id, cluster in ranked:
-        if heirs.setdefault(event_id, cluster) == cluster:
+        if main_cluster.setdefault(event_id, cluster) == cluster:
             ids.setdefault(cluster, event_id)
     founders = {cluster: members[0].source_id for cluster, members in events.items() if cluster not in ids}
     ids |= dict(zip(founders, new_event_ids(list(founders.values()), taken), strict=True))
-    return ids, {event_id: ids[cluster] for event_id, cluster in heirs.items() if ids[cluster] != event_id}
+    return ids, {event_id: ids[cluster] for event_id, cluster in main_cluster.items() if ids[cluster] != event_id}
 
 
 def new_event_ids(founders: Sequence[str], taken: Callable[[list[str]], set[str]]) -> list[str]:
-    """Ids that follow from each event's first source, and that no event has had."""
+    """Unused ids, made from the id of each event's first source so that runs repeat."""
     ids = [f"e{founder[:15]}" for founder in founders]
     while clashes := taken(ids):
         ids = [f"e{stamp(event_id)[:15]}" if event_id in clashes else event_id for event_id in ids]
     return ids
 
 
-def role_of(item: Item, core_id: str) -> str:
-    return "core" if item.voice == "report" or item.source_id == core_id else "association"
-
-
-def originals(sources: Profiles, cluster: np.ndarray) -> dict[int, int]:
-    """For each source that is a copy of an earlier one in its cluster, the first of that text."""
+def find_originals(alignment: Alignment) -> dict[int, int]:
+    """For each item that is a copy of an earlier one in its cluster, the first item with that text."""
+    sources, cluster = alignment.description.profiles, alignment.cluster
     words = MEASURES.index("words")
-    # Copies share their strongest words, so only neighbours under each of these are compared.
+    # Copies share their strongest words. Compare only consecutive items with such a word, to avoid all pairs.
     keys = strongest(sources.terms, sources.measures[:, words], 3).tocoo()
     order = np.lexsort((keys.row, keys.col, cluster[keys.row]))
     rows, columns = keys.row[order].astype(np.int64), keys.col[order]
     adjacent = (columns[1:] == columns[:-1]) & (cluster[rows[1:]] == cluster[rows[:-1]])
     later, earlier = np.divmod(np.unique(rows[1:][adjacent] * len(sources) + rows[:-1][adjacent]), len(sources))
-    alike = sources.compare(later, earlier)[:, words] > COPY
+    alike = sources.compare(later, earlier)[:, words] > COPY_COSINE
     found: dict[int, int] = {}
     for copy, original in zip(later[alike].tolist(), earlier[alike].tolist(), strict=True):
         found.setdefault(copy, found.get(original, original))
     return found
 
 
-def explain(items: Sequence[Item], alignment: Alignment, index: int, ids: Mapping[int, str]) -> dict[str, Any]:
-    """The score, reason and runner-up of a source that is in an event."""
-    item, verdicts = items[index], alignment.verdicts
+def bind(alignment: Alignment, index: int, event: Event, ids: Mapping[int, str], original: int | None) -> Binding:
+    """The binding of an item to its cluster's event. `ids` has each cluster's event id."""
+    items, verdicts = alignment.items, alignment.verdicts
+    item = items[index]
     own, rival, parent = float(verdicts.own[index]), int(verdicts.rival[index]), int(alignment.follows[index])
     if parent >= 0:
-        kin = items[parent].source_id == item.parent_source_id
-        reason = f"inherited: it is a {item.relation or 'reply'} within the event" if kin else "inherited: same picture"
+        by_thread = items[parent].source_id == item.parent_source_id
+        reason = "inherited: " + (
+            f"it is a {item.relation or 'reply'} within the event" if by_thread else "same picture"
+        )
     elif math.isnan(own):
         reason = "founded: no other source tells of this"
     elif alignment.moved[index]:
@@ -118,9 +112,14 @@ def explain(items: Sequence[Item], alignment: Alignment, index: int, ids: Mappin
     else:
         reason = "matched: it is like the event's other sources"
     runner_up = ids.get(rival) if rival != alignment.cluster[index] else None
-    return {
-        "score": 1.0 if math.isnan(own) else round(own, 3),
-        "reason": reason,
-        "runner_up": runner_up,
-        "runner_up_score": round(float(verdicts.rival_score[index]), 3) if runner_up else None,
-    }
+    return Binding(
+        item.source_id,
+        item.stamp,
+        reason,
+        event.event_id,
+        role="core" if item.voice == "report" or item.source_id == event.core_id else "association",
+        score=1.0 if math.isnan(own) else round(own, 3),
+        runner_up=runner_up,
+        runner_up_score=round(float(verdicts.rival_score[index]), 3) if runner_up else None,
+        duplicate_of=None if original is None else items[original].source_id,
+    )

@@ -16,7 +16,7 @@ from resources.mysql.database import rows_in
 from resources.mysql.schema import T_Bind_Change, T_Derived, T_Event_Bind, T_Source
 
 Bind = T_Event_Bind.c
-COMPARED = 200  # of an event's sources
+COMPARED = 200  # the most sources of an event that are compared with the one explained
 
 
 def find_source(connection: sa.Connection, wanted: str) -> str:
@@ -38,7 +38,7 @@ def explain_source(connection: sa.Connection, wanted: str) -> dict[str, Any]:
     changes = sa.select(*T_Bind_Change.c["at", "from_event", "to_event", "role", "cause"]).order_by(T_Bind_Change.c.id)
     runner_up = None
     with suppress(UserError):  # it may have been removed since
-        runner_up = _against(connection, item, binding.runner_up, binding.runner_up_score)
+        runner_up = _compare_with_event(connection, item, binding.runner_up, binding.runner_up_score)
     return {
         "source_id": source_id,
         "headline": item.headline,
@@ -46,7 +46,7 @@ def explain_source(connection: sa.Connection, wanted: str) -> dict[str, Any]:
         "reason": binding.reason,
         "pinned": binding.pinned,
         "duplicate_of": binding.duplicate_of,
-        "event": _against(connection, item, binding.event_id, binding.score),
+        "event": _compare_with_event(connection, item, binding.event_id, binding.score),
         "runner_up": runner_up if runner_up and runner_up["event_id"] != binding.event_id else None,
         "history": [
             row._asdict() | {"at": iso(row.at)}
@@ -55,7 +55,9 @@ def explain_source(connection: sa.Connection, wanted: str) -> dict[str, Any]:
     }
 
 
-def _against(connection: sa.Connection, item: Item, event_id: str | None, score: float | None) -> dict[str, Any] | None:
+def _compare_with_event(
+    connection: sa.Connection, item: Item, event_id: str | None, score: float | None
+) -> dict[str, Any] | None:
     if not event_id:
         return None
     event = resolve_event(connection, event_id)
@@ -74,14 +76,14 @@ def _against(connection: sa.Connection, item: Item, event_id: str | None, score:
         "shared": {
             "places": [entity.name for entity in shared if entity.is_place],
             "names": [entity.name for entity in shared if not entity.is_place],
-            "words": _among(keywords, [other.words.split() for other in others]),
-            "hashtags": _among(item.hashtags, [other.hashtags for other in others]),
-            "dates": _among(item.dates, [other.dates for other in others]),
-            "links": _among(item.links, [other.links for other in others]),
+            "words": _shared_terms(keywords, [other.words.split() for other in others]),
+            "hashtags": _shared_terms(item.hashtags, [other.hashtags for other in others]),
+            "dates": _shared_terms(item.dates, [other.dates for other in others]),
+            "links": _shared_terms(item.links, [other.links for other in others]),
         },
     }
 
 
-def _among(own: Sequence[str], others: Sequence[list[str]]) -> list[str]:
+def _shared_terms(own: Sequence[str], others: Sequence[list[str]]) -> list[str]:
     seen = {term.lower() for terms in others for term in terms}
     return [term for term in dict.fromkeys(own) if term.lower() in seen]

@@ -1,24 +1,25 @@
-"""Recalling from history what fresh sources may belong with, at a cost that follows the batch and not the history."""
+"""Finding the earlier sources that new ones may belong with, at a cost that does not grow with history."""
 
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
+import numpy as np
 import sqlalchemy as sa
 
 from alignment_assets.events.loading import load_items
 from alignment_assets.matching.items import Item
+from alignment_assets.matching.photos import SAME_PHOTO_BITS
 from alignment_assets.matching.terms import name_terms
-from alignment_assets.vectors.pictures import hashes_like
 from resources.mysql.database import rows_in
 from resources.mysql.schema import T_Event, T_Event_Bind, T_Event_Key, T_Picture, T_Source
 
-SAMPLE = 400  # a larger event is held whole, and stands in through so many of its sources
-RECENT = 2000  # sources from just before the batch, which also steady the term weights
-BUDGET = 6000  # recalled sources, beyond the events of parents and children
-TELLING = 30  # a word of more events than this recalls none
+SAMPLE = 400  # a larger event is represented by this many of its sources, which must stay together
+RECENT = 2000  # sources from either side of the batch's time. They also steady the term weights
+BUDGET = 6000  # recalled sources, besides the events of parents and replies
+MAX_EVENTS_PER_WORD = 30  # skip words that are keys of more events: they match too much to be useful
 
 Bind = T_Event_Bind.c
 BOUND = sa.select(Bind.source_id, Bind.event_id).join(T_Source, T_Source.c.source_id == Bind.source_id)
@@ -26,30 +27,31 @@ BOUND = sa.select(Bind.source_id, Bind.event_id).join(T_Source, T_Source.c.sourc
 
 @dataclass(frozen=True)
 class Recalled:
-    items: list[Item]  # in order, the fresh ones among them
-    fresh: set[str]
-    sizes: dict[str, int]  # of the events that are here only as a sample
+    items: list[Item]  # oldest first, including the fresh ones
+    fresh: set[str]  # ids of the new or changed sources
+    sampled: dict[str, int]  # the true sizes of the events that only a sample represents
 
     def holds(self, item: Item) -> bool:
-        """Whether an item must stay with its event: a person put it there, or it stands in for many."""
-        return bool(item.pinned) or (item.event_id in self.sizes and item.source_id not in self.fresh)
+        """Whether an item must stay with its event: a person put it there, or it is part of a sample."""
+        return bool(item.pinned) or (item.event_id in self.sampled and item.source_id not in self.fresh)
 
 
 def word_key(term: str) -> int:
     return zlib.crc32(term.encode())
 
 
-def recall(connection: sa.Connection, fresh: Sequence[Item], event_ids: Sequence[str] = ()) -> Recalled:
-    """The fresh sources with what they may belong to, which includes any events that are named."""
+def recall(connection: sa.Connection, source_ids: Iterable[str], event_ids: Sequence[str] = ()) -> Recalled:
+    """Load these sources, and the members of the events that they may belong to, which include `event_ids`."""
+    fresh = load_items(connection, source_ids)
     ids = {item.source_id for item in fresh}
-    kin = _kin(connection, fresh)
+    linked = _linked(connection, fresh)
     recent = _recent(connection, fresh)
-    needed = [item.event_id for item in fresh] + [*kin.values(), *event_ids]
-    wanted = [event for event in dict.fromkeys([*needed, *_by_words(connection, fresh), *recent.values()]) if event]
-    sizes = {
-        row[0]: row[1]
-        for row in rows_in(connection, sa.select(*T_Event.c["event_id", "size"]), T_Event.c.event_id, wanted)
-    }
+    needed = [item.event_id for item in fresh] + [*linked.values(), *event_ids]
+    wanted = [
+        event for event in dict.fromkeys([*needed, *_events_by_words(connection, fresh), *recent.values()]) if event
+    ]
+    rows = rows_in(connection, sa.select(*T_Event.c["event_id", "size"]), T_Event.c.event_id, wanted)
+    sizes = {event_id: size for event_id, size in rows}
 
     room, required, chosen = BUDGET, set(needed), []
     for event_id in wanted:
@@ -58,7 +60,7 @@ def recall(connection: sa.Connection, fresh: Sequence[Item], event_ids: Sequence
             room -= min(sizes[event_id], SAMPLE)
     large = {event_id: sizes[event_id] for event_id in chosen if sizes[event_id] > SAMPLE}
     members = rows_in(connection, sa.select(Bind.source_id), Bind.event_id, [e for e in chosen if e not in large])
-    found = {row.source_id for row in members} | kin.keys()
+    found = {source_id for (source_id,) in members} | linked.keys()
     for event_id in large:
         found.update(sample_of(connection, event_id))
     unbound = {source_id for source_id, event_id in recent.items() if event_id is None}
@@ -67,13 +69,13 @@ def recall(connection: sa.Connection, fresh: Sequence[Item], event_ids: Sequence
 
 
 def sample_of(connection: sa.Connection, event_id: str) -> list[str]:
-    """An event's sources, or a fair sample since ids are hashes. Pinned ones come first."""
+    """An event's sources up to SAMPLE, pinned ones first. Ids are hashes, so the lowest are a fair sample."""
     query = sa.select(Bind.source_id).where(Bind.event_id == event_id).order_by(Bind.pinned.desc(), Bind.source_id)
     return list(connection.scalars(query.limit(SAMPLE)))
 
 
-def _kin(connection: sa.Connection, fresh: Sequence[Item]) -> dict[str, str | None]:
-    """Parents, children that came first, and sources with the same photo, each with its event."""
+def _linked(connection: sa.Connection, fresh: Sequence[Item]) -> dict[str, str | None]:
+    """Parents, replies that arrived earlier, and sources with the same photo, each with its event."""
     parents = {item.parent_source_id for item in fresh if item.parent_source_id}
     hashes = {phash for item in fresh for phash in item.pictures}
     with_photo = BOUND.join(T_Picture, T_Picture.c.source_id == Bind.source_id)
@@ -81,6 +83,16 @@ def _kin(connection: sa.Connection, fresh: Sequence[Item]) -> dict[str, str | No
     rows += rows_in(connection, with_photo, T_Picture.c.phash, hashes_like(connection, hashes))[:SAMPLE]
     found = {source_id: event_id for source_id, event_id in rows}
     return dict(sorted((found | descendants(connection, [item.source_id for item in fresh], sa.true())).items()))
+
+
+def hashes_like(connection: sa.Connection, hashes: Collection[str]) -> list[str]:
+    """The stored hashes of the same photos. A copy's hash is often a few bits off, so equality would miss it."""
+    stored = list(connection.scalars(sa.select(T_Picture.c.phash).distinct())) if hashes else []
+    numbers = np.frombuffer(bytes.fromhex("".join(stored)), ">u8").astype(np.uint64)
+    near = np.zeros(len(stored), bool)
+    for phash in hashes:
+        near |= np.bitwise_count(numbers ^ np.uint64(int(phash, 16))) <= SAME_PHOTO_BITS
+    return sorted(stored[index] for index in np.flatnonzero(near))
 
 
 def descendants(connection: sa.Connection, ids: Iterable[str], only: sa.ColumnElement[bool]) -> dict[str, str | None]:
@@ -108,16 +120,18 @@ def _recent(connection: sa.Connection, fresh: Sequence[Item]) -> dict[str, str |
     return {source_id: event_id for query in queries for source_id, event_id in connection.execute(query.limit(RECENT))}
 
 
-def _by_words(connection: sa.Connection, fresh: Sequence[Item]) -> list[str]:
-    """For each source, the two events whose telling words it shares most. The likeliest come first."""
+def _events_by_words(connection: sa.Connection, fresh: Sequence[Item]) -> list[str]:
+    """For each source, the two events whose recall keys it shares most. The likeliest come first."""
     if not connection.execute(sa.select(T_Event_Key).limit(1)).first():
         return []
     words = [{word_key(term) for term in item.words.split(maxsplit=150)[:150] + name_terms(item)} for item in fresh]
     word = T_Event_Key.c.word
-    rare = sa.select(word).group_by(word).having(sa.func.count() <= TELLING)
-    telling = [row.word for row in rows_in(connection, rare, word, sorted(set().union(*words)))]
+    rare = sa.select(word).group_by(word).having(sa.func.count() <= MAX_EVENTS_PER_WORD)
+    rare_keys = [key for (key,) in rows_in(connection, rare, word, sorted(set().union(*words)))]
     events = defaultdict(list)
-    for event_id, key in sorted(rows_in(connection, sa.select(T_Event_Key.c.event_id, word), word, telling)):
+    for event_id, key in sorted(
+        map(tuple, rows_in(connection, sa.select(T_Event_Key.c.event_id, word), word, rare_keys))
+    ):
         events[key].append(event_id)
     best: Counter[str] = Counter()
     for keys in words:

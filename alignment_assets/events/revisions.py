@@ -1,10 +1,10 @@
-"""The one writer of events: it aligns a batch's revisions in turn."""
+"""Aligning a batch's revisions in turn. Every function here needs its caller to hold EVENTS_LOCK."""
 
 import math
 
 import sqlalchemy as sa
 
-from alignment_assets.events.aligning import settle
+from alignment_assets.events.aligning import align_sources
 from alignment_assets.events.writing import refresh_events
 from alignment_assets.fingerprint.outdated import OUTDATED
 from preprocessing_assets import batches
@@ -23,7 +23,7 @@ BLOCK = 30_000  # sources that are aligned, and committed, together
 def align_batch(
     db: Database, vectors: Vectors, text_model: TextModel, settings: Settings, batch: str, *, realign: bool = False
 ) -> int:
-    """Align the batch's new and changed sources, and return how many there were. The caller holds the events' lock."""
+    """Align the batch's new and changed sources, and return how many there were."""
     if realign:
         with db.write() as connection:
             of_batch = T_Event_Bind.c.source_id.in_(batches.delivered(batch))
@@ -34,7 +34,7 @@ def align_batch(
 
 
 def repair_events(db: Database, vectors: Vectors, text_model: TextModel) -> None:
-    """Mend the events that lost sources, and drop those sources' vectors. The caller holds the events' lock."""
+    """Mend the events that lost sources, and drop those sources' vectors."""
     stale = [row.event_id for row in db.all(sa.select(T_Event.c.event_id).where(T_Event.c.stale))]
     for chunk in chunks(sorted(stale), 2000):
         with db.write() as connection:
@@ -53,22 +53,22 @@ def _align_revision(db: Database, text_model: TextModel, settings: Settings, rev
         .order_by(published.is_(None), published, T_Source.c.source_id)
     )
     ids = [row.source_id for row in db.all(query)]
-    even = math.ceil(len(ids) / (math.ceil(len(ids) / BLOCK) or 1))
-    for block in progress(chunks(ids, even or 1), "Aligning", len(ids)):
-        settle(db, text_model, settings, block, f"while aligning {revision.batch}")
+    block_size = math.ceil(len(ids) / (math.ceil(len(ids) / BLOCK) or 1))
+    for block in progress(chunks(ids, block_size or 1), "Aligning", len(ids)):
+        align_sources(db, text_model, settings, block, f"while aligning {revision.batch}")
     with db.write() as connection:
         connection.execute(T_Revision.update().where(T_Revision.c.revision == revision.revision).values(aligned=True))
     return len(ids)
 
 
 def align_outdated(db: Database, text_model: TextModel, settings: Settings) -> None:
-    """Align again the sources whose fingerprints were made anew. The caller holds the events' lock."""
+    """Align again the sources whose fingerprints were made anew."""
     query = OUTDATED.add_columns(T_Event_Bind.c.stamp).order_by(T_Outdated.c.source_id)
     query = query.join(T_Derived, T_Derived.c.source_id == T_Outdated.c.source_id).where(T_Derived.c.in_milvus)
     query = query.outerjoin(T_Event_Bind, T_Event_Bind.c.source_id == T_Outdated.c.source_id)
     for rows in chunks(db.all(query), 2000):
         if bound := [row.source_id for row in rows if row.stamp is not None]:
-            settle(db, text_model, settings, bound, "after its fingerprint changed")
+            align_sources(db, text_model, settings, bound, "after its fingerprint changed")
         with db.write() as connection:
             done = T_Outdated.delete().filter_by(cause="event")
             execute_in(connection, done, T_Outdated.c.source_id, [row.source_id for row in rows])

@@ -3,8 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
 
+from alignment_assets.events.records import Event, EventEntity
 from alignment_assets.fingerprint.model import PLACE_KINDS, Entity
 from alignment_assets.matching.items import SOCIAL, Item
 
@@ -13,33 +13,35 @@ _ADDRESSEES = re.compile(r"^(?:(?:RT|MT|via)\s+|[\"“.]?@\w+:?\s*)+", re.I)
 _SENTENCE_END = re.compile(r"(?<=[a-z]{4}[.!?])\s|(?<=[。！？])|\n")
 
 
-def summarise(members: Sequence[Item], centrality: Sequence[float]) -> dict[str, Any]:
-    """The core is the most central report, and an edited one rather than a post where there is any."""
+def summarise(event_id: str, members: Sequence[Item], centrality: Sequence[float], related: list[str]) -> Event:
+    """The core source is the most central report. An article is preferred to a post."""
 
-    def standing(index: int) -> tuple[bool, bool, bool, float]:
+    def rank(index: int) -> tuple[bool, bool, bool, float]:
         item = members[index]
         return item.voice == "report", not item.relation, item.source_type not in SOCIAL, centrality[index]
 
-    core = members[max(range(len(members)), key=standing)]
+    core = members[max(range(len(members)), key=rank)]
     times = [item.published_at for item in members if item.published_at]
     entities = {entity.key: entity for item in members for entity in item.entities}
     sources = Counter(entity.key for item in members for entity in item.entities)
     common = ((entities[key], count) for key, count in sources.most_common(40) if count >= len(members) / 50)
     often = [entity for entity, count in common if count > 1 or not _may_be_a_word(entity)]
-    named = [{"key": key, "name": name, "kind": kind, "qid": qid} for key, name, kind, qid, *_ in often]
-    return {
-        "title": title_of(core.headline),
-        "core_id": core.source_id,
-        "size": len(members),
-        "start": min(times, default=None),
-        "end": max(times, default=None),
-        "places": [entity for entity in named if entity["kind"] in PLACE_KINDS][:6],
-        "entities": [entity for entity in named if entity["kind"] not in PLACE_KINDS][:10],
-    }
+    named = [EventEntity(key=entity.key, name=entity.name, kind=entity.kind, qid=entity.qid) for entity in often]
+    return Event(
+        event_id,
+        title_of(core.headline),
+        core.source_id,
+        size=len(members),
+        start=min(times, default=None),
+        end=max(times, default=None),
+        places=[entity for entity in named if entity["kind"] in PLACE_KINDS][:6],
+        entities=[entity for entity in named if entity["kind"] not in PLACE_KINDS][:10],
+        related=related,
+    )
 
 
 def _may_be_a_word(entity: Entity) -> bool:
-    """Nothing but its capital speaks for it, and any word has one at the start of a sentence."""
+    """Whether only its capital marks it as a name, which any word has at the start of a sentence."""
     return entity.kind == "name" and not entity.qid and entity.name.isalpha() and entity.name.istitle()
 
 

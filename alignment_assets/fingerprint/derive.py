@@ -1,14 +1,15 @@
 """Keeping T_Derived and the entities in step with the sources."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain
-from typing import Any
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from alignment_assets.fingerprint import FINGERPRINT_VERSION
 from alignment_assets.fingerprint.aliases import learned
-from alignment_assets.fingerprint.derived_row import VERSION, read_texts, text_of
+from alignment_assets.fingerprint.analysis import VERSION, Analysis, Text, analyse
+from alignment_assets.fingerprint.model import Entity
 from preprocessing_assets.sources.versions import delete_rows
 from preprocessing_assets.wash.rounds import is_washed, washed
 from resources import workers
@@ -23,6 +24,12 @@ CHUNK = 2000
 WORTH_WORKERS = 6000  # sources; for fewer, starting the processes costs more than it saves
 
 
+class Derived(NamedTuple):
+    source_id: str
+    stamp: str
+    analysis: Analysis
+
+
 def derive_batch(db: Database, settings: Settings, batch: str) -> int:
     """Derive the batch's sources that are new or out of date, and return how many."""
     current = _stamp(db, settings)
@@ -32,24 +39,28 @@ def derive_batch(db: Database, settings: Settings, batch: str) -> int:
     if not numbers:
         return 0
     learned.learn_from_wiki(db, batch)
-    alone = len(numbers) < WORTH_WORKERS or bool(settings.wikidata_contact)
+    in_process = len(numbers) < WORTH_WORKERS or bool(settings.wikidata_contact)
     unasked: set[str] = set()
 
-    def derive(chunk: list[int]) -> list[dict[str, Any]]:
-        rows = _read(db, settings, chunk, current, alone=alone)
+    def derive(chunk: list[int]) -> list[Derived]:
+        rows = _analyse(db, settings, chunk, current, in_process=in_process)
         # Once Wikidata has failed, waiting for it again with every chunk would hold up the batch.
-        asked = learned.Asked(answered=False, found=False) if unasked else learned.ask_wikidata(db, settings, rows)
+        asked = (
+            learned.Asked(answered=False, found=False)
+            if unasked
+            else learned.ask_wikidata(db, settings, _entities(rows))
+        )
         if not asked.answered:
-            unasked.update(row["source_id"] for row in rows)
-        return _read(db, settings, chunk, current, alone=alone) if asked.found else rows
+            unasked.update(row.source_id for row in rows)
+        return _analyse(db, settings, chunk, current, in_process=in_process) if asked.found else rows
 
-    derived = (map if alone else workers.in_order)(derive, chunks(numbers, CHUNK))
+    derived = (map if in_process else workers.in_order)(derive, chunks(numbers, CHUNK))
     # A commit rewrites pages all over the indexes, so their number must not grow with the batch.
     commit_size = min(max(len(numbers) // 10, CHUNK), 30_000)
     for rows in chunks(chain.from_iterable(progress(derived, "Fingerprinting", len(numbers))), commit_size):
         with db.write() as connection:
             _store(connection, rows)
-            learned.mark_outdated(connection, unasked.intersection(row["source_id"] for row in rows), "wikidata")
+            learned.mark_outdated(connection, unasked.intersection(row.source_id for row in rows), "wikidata")
     workers.stop_idle_workers()  # alignment needs their memory
     return len(numbers)
 
@@ -64,46 +75,51 @@ def is_derived(db: Database, batch: str) -> bool:
 
 def derive_again(db: Database, settings: Settings, numbers: list[int]) -> None:
     """Derive sources with today's aliases, and name their entities anew."""
-    rows = _read(db, settings, numbers, _stamp(db, settings), alone=True)
+    rows = _analyse(db, settings, numbers, _stamp(db, settings), in_process=True)
     with db.write() as connection:
         _store(connection, rows)
-        replace(connection, T_Entity_Bind.c.entity_key, list(_entities(rows).values()))
+        replace(connection, T_Entity_Bind.c.entity_key, list(entity_rows(_entities(reversed(rows))).values()))
 
 
 def _stamp(db: Database, settings: Settings) -> sa.ColumnElement[str]:
-    """What a source's row of T_Derived has while it is up to date."""
+    """The stamp of an up-to-date row of T_Derived."""
     return T_Source.c.content + stamp(VERSION, FINGERPRINT_VERSION, learned.settings_stamp(db, settings))[:8]
 
 
-def _read(
-    db: Database, settings: Settings, numbers: list[int], current: sa.ColumnElement[str], *, alone: bool
-) -> list[dict[str, Any]]:
+def _analyse(
+    db: Database, settings: Settings, numbers: list[int], current: sa.ColumnElement[str], *, in_process: bool
+) -> list[Derived]:
     columns = T_Source.c["source_id", "source_type", "tweet_topic", "own_length", "published_at", "relation"]
     with db.read() as connection:
         sources = rows_in(connection, sa.select(*columns, current.label("stamp")), T_Source.c.number, numbers)
-    texts, aliases = [text_of(source, settings) for source in sources], learned.load(db)
-    derived = read_texts(texts, aliases) if alone else workers.run(3600, read_texts, texts, aliases)
-    return [row | {"source_id": s.source_id, "stamp": s.stamp} for s, row in zip(sources, derived, strict=True)]
+    texts, aliases = [Text.of(source, settings) for source in sources], learned.load(db)
+    analyses = analyse(texts, aliases) if in_process else workers.run(3600, analyse, texts, aliases)
+    return [Derived(source.source_id, source.stamp, found) for source, found in zip(sources, analyses, strict=True)]
 
 
-def _store(connection: sa.Connection, rows: Sequence[dict[str, Any]]) -> None:
+def _store(connection: sa.Connection, rows: Sequence[Derived]) -> None:
     query = sa.select(T_Derived.c.source_id)
-    outdated = rows_in(connection, query, T_Derived.c.source_id, [row["source_id"] for row in rows])
+    outdated = rows_in(connection, query, T_Derived.c.source_id, [row.source_id for row in rows])
     for table in (T_Derived, T_Mention):
         delete_rows(connection, table, [row.source_id for row in outdated])
-    insert(connection, T_Derived, rows)
-    mentions = sorted({(row["source_id"], entity[0]) for row in rows for entity in row["entities"]})
+    insert(connection, T_Derived, map(_columns, rows))
+    mentions = sorted({(row.source_id, entity.key) for row in rows for entity in row.analysis.entities})
     insert(connection, T_Mention, ({"source_id": source_id, "entity_key": key} for source_id, key in mentions))
-    entities, key_column = _entities(rows), T_Entity_Bind.c.entity_key
+    entities, key_column = entity_rows(_entities(reversed(rows))), T_Entity_Bind.c.entity_key
     for (key,) in rows_in(connection, sa.select(key_column), key_column, list(entities)):
         del entities[key]
     insert(connection, T_Entity_Bind, entities.values())
 
 
-def _entities(rows: Sequence[dict[str, Any]]) -> dict[str, dict[str, Any]]:
-    """A row of T_Entity_Bind for each entity, named as its first mention names it."""
-    return {
-        key: {"entity_key": key, "name": name[:255], "kind": kind, "qid": qid}
-        for row in reversed(rows)
-        for key, name, kind, qid, *_ in row["entities"]
-    }
+def _columns(row: Derived) -> dict[str, object]:
+    entities = [entity.to_json() for entity in row.analysis.entities]
+    return row.analysis._asdict() | {"source_id": row.source_id, "stamp": row.stamp, "entities": entities}
+
+
+def _entities(rows: Iterable[Derived]) -> list[Entity]:
+    return [entity for row in rows for entity in row.analysis.entities]
+
+
+def entity_rows(mentions: Iterable[Entity]) -> dict[str, dict[str, str | None]]:
+    """A row of T_Entity_Bind for each key, named as the last of its mentions names it."""
+    return {e.key: {"entity_key": e.key, "name": e.name[:255], "kind": e.kind, "qid": e.qid} for e in mentions}

@@ -18,9 +18,9 @@ _SCRIPTS = {
     "ru": re.compile("[а-я]"),
 }
 _OTHER_SCRIPT = re.compile("|".join(script.pattern for script in _SCRIPTS.values()))
-# Letters that tell a script's other languages from its commonest.
+# Letters that Ukrainian has and Russian lacks, and likewise Persian and Arabic.
 _SIBLINGS = {"ru": ("uk", re.compile("[іїєґ]")), "ar": ("fa", re.compile("[پچژگ]"))}
-_EMPTY = STOP_WORDS | CALENDAR | NOISE | listed("报道 记者 表示 时间 问题 消息 方面 情况 时候 有没有")
+_NOT_KEYWORDS = STOP_WORDS | CALENDAR | NOISE | listed("报道 记者 表示 时间 问题 消息 方面 情况 时候 有没有")
 _KEYWORDS = 10
 
 
@@ -50,5 +50,7 @@ def keywords(words: list[str], tagged: Tagged) -> list[str]:
     """The most frequent words that carry meaning; of equally frequent ones, the earliest."""
     if tagged:
         words = [word.lower() for word, tag in tagged if word[1:] and (tag[0] in "nj" or tag in ("vn", "eng", "l"))]
-    counts = Counter([word for word in words if word not in _EMPTY and word.isalpha() and (tagged or len(word) > 2)])
+    counts = Counter(
+        [word for word in words if word not in _NOT_KEYWORDS and word.isalpha() and (tagged or len(word) > 2)]
+    )
     return sorted(counts, key=counts.__getitem__, reverse=True)[:_KEYWORDS]

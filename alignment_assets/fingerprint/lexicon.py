@@ -53,7 +53,7 @@ CALENDAR = listed(
     jan feb mar apr jun jul aug sep sept oct nov dec today yesterday tonight
     am pm et est edt ct cst cdt mst mdt pt pst pdt gmt utc bst"""
 )
-# Capitals that name nobody.
+# Capitalised words that are not names.
 NOISE = listed(
     """rt mt breaking update updated updates watch video photo photos live posted published copyright read click share
     omg omfg lol lmao wtf rip pls plz fyi ok tv dj suv id dna icu ems covid god jr sr ex"""
@@ -79,7 +79,7 @@ ORGANISATION_HEADS = listed(
 )
 # Unlike the Colorado River or Washington Park, these are the place that they are named after.
 OWN_HEADS = listed("province district region city coast")
-# These serve the town that they are named after, as a company or a hospital need not.
+# A name that ends in one of these also places the text in its town. A company's or a hospital's may not.
 CIVIC_HEADS = OWN_HEADS | listed("department dept office council court government school university college airport")
 HEADS = PLACE_HEADS | ORGANISATION_HEADS
 BEFORE_A_PLACE = listed(

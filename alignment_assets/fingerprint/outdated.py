@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from alignment_assets.fingerprint.aliases import learned
 from alignment_assets.fingerprint.derive import CHUNK, derive_again
+from alignment_assets.fingerprint.model import Entity
 from resources.mysql.database import Database, chunks, execute_in, rows_in
 from resources.mysql.schema import T_Derived, T_Outdated, T_Source
 from resources.settings import Settings
@@ -22,7 +23,8 @@ def ask_again(db: Database, settings: Settings) -> None:
     for ids in chunks((source_id for (source_id,) in db.all(waiting)), CHUNK):
         with db.read() as connection:
             rows = rows_in(connection, sa.select(T_Derived.c.entities), T_Derived.c.source_id, ids)
-        if not learned.ask_wikidata(db, settings, [row._asdict() for row in rows]).answered:
+        entities = [Entity.from_json(entity) for row in rows for entity in row.entities]
+        if not learned.ask_wikidata(db, settings, entities).answered:
             return
         _advance(db, ids, "wikidata", "input")
 

@@ -1,5 +1,6 @@
 """Deciding which of a set of sources belong together. Nothing here knows of storage."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -9,32 +10,39 @@ from alignment_assets.matching.clustering import SAME_EVENT, Clusters, Score, ag
 from alignment_assets.matching.items import Item
 from alignment_assets.matching.photos import photo_groups
 from alignment_assets.matching.terms import Description, describe, topics_of
-from alignment_assets.matching.threads import in_context, parents, tops
-from alignment_assets.matching.validation import Verdicts, check
+from alignment_assets.matching.threads import find_parents, in_context, thread_roots
+from alignment_assets.matching.validation import Verdicts, validate
 from resources.models.text import WordModel
 
-STRAY = 0.2  # a member that scores less against the rest of its event leaves it
-PLAINLY = 0.8  # a reply leaves its parent's event only for one that scores more
+MIN_MEMBER_SCORE = 0.2  # a member that scores less against the rest of its event leaves it
+MIN_REPLY_MOVE_SCORE = 0.8  # a reply leaves its parent's event only for one that scores more
 
 
 @dataclass(frozen=True)
 class Alignment:
-    """Arrays with one entry for each item."""
+    """The outcome. Each array has one entry for each item."""
 
+    items: Sequence[Item]
     cluster: np.ndarray
     follows: np.ndarray  # the item whose event it inherits, or -1
-    moved: np.ndarray  # validation took it from where clustering or its parent had put it
+    moved: np.ndarray  # whether validation overruled clustering or its parent
     verdicts: Verdicts
     clusters: Clusters
     description: Description
 
+    def rows_by_cluster(self) -> dict[int, list[int]]:
+        rows = defaultdict(list)
+        for row, cluster in enumerate(self.cluster.tolist()):
+            rows[cluster].append(row)
+        return rows
+
 
 def align(items: Sequence[Item], model: WordModel, score: Score, held: Mapping[str, str] | None = None) -> Alignment:
-    """Cluster items that are in order. Sources that are `held` under the same name stay together."""
+    """Cluster items, given oldest first. `held` maps source ids to names, and those with one name stay together."""
     held = held or {}
     photos = photo_groups(items)
-    follows = parents(items, photos, held)
-    description = describe(in_context(items, follows), topics_of(items, model), photos, model)
+    follows = find_parents(items, photos, held)
+    description = describe(in_context(items, follows), model, photos, topics_of(items, model))
     sources = description.profiles
 
     # Replies say too little to shape an event, so events form without them.
@@ -50,13 +58,13 @@ def align(items: Sequence[Item], model: WordModel, score: Score, held: Mapping[s
     pinned[start[[bool(item.pinned) for item in items]]] = True
     clusters = agglomerate(sources.summed(start), start, pinned, score)
 
-    placed = clusters.of_source[tops(follows)]
-    verdicts = check(sources, clusters, placed, score)
+    placed = clusters.of_source[thread_roots(follows)]
+    verdicts = validate(sources, clusters, placed, score)
     retweets = np.array([item.relation == "retweet" for item in items]) & (follows >= 0)
     free = np.array([item.source_id not in held for item in items]) & ~retweets
     own, rival = verdicts.own, verdicts.rival_score
-    moves = free & (own < SAME_EVENT) & (rival > np.where(follows < 0, SAME_EVENT, PLAINLY))
-    leaves = free & (follows < 0) & (own < STRAY) & ~moves
+    moves = free & (own < SAME_EVENT) & (rival > np.where(follows < 0, SAME_EVENT, MIN_REPLY_MOVE_SCORE))
+    leaves = free & (follows < 0) & (own < MIN_MEMBER_SCORE) & ~moves
     cluster = np.where(moves, verdicts.rival, placed)
     cluster[leaves] = len(clusters.pairs.profiles) + np.arange(leaves.sum())
     follows = np.where(moves, -1, follows)
@@ -67,4 +75,4 @@ def align(items: Sequence[Item], model: WordModel, score: Score, held: Mapping[s
         rival=np.where(moved, placed, verdicts.rival),
         rival_score=np.where(moved, own, rival),
     )
-    return Alignment(cluster[tops(follows)], follows, moved, verdicts, clusters, description)
+    return Alignment(items, cluster[thread_roots(follows)], follows, moved, verdicts, clusters, description)

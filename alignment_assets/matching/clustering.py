@@ -12,7 +12,7 @@ from alignment_assets.matching.profiles import Profiles
 
 type Score = Callable[[Pairs], np.ndarray]
 
-THRESHOLDS = (0.9, 0.8, 0.7, 0.6)
+THRESHOLDS = (0.9, 0.8, 0.7, 0.6)  # of the first rounds, so that the surest pairs merge first
 SAME_EVENT = 0.45
 MAX_ROUNDS = 16
 
@@ -48,7 +48,7 @@ def agglomerate(profiles: Profiles, of_source: np.ndarray, pinned: np.ndarray, s
         groups[~alone] = np.unique(host[~alone], return_inverse=True)[1]
         successor = np.where(alone, np.cumsum(alone) - 1, unchanged + groups)
         merged = profiles.summed(groups)
-        profiles = profiles[np.flatnonzero(alone)].then(merged)
+        profiles = profiles[np.flatnonzero(alone)].concat(merged)
         keys = sparse.vstack([keys[np.flatnonzero(alone)], key_terms(merged)], format="csr")
         pinned = np.bincount(successor, pinned) > 0
         of_source = np.where(of_source < 0, -1, successor[of_source])
@@ -71,19 +71,20 @@ def best_of(owners: np.ndarray, scores: np.ndarray, count: int) -> np.ndarray:
 def _extend(pairs: Pairs, ends: np.ndarray) -> Pairs:
     count = len(pairs.profiles)
     left, right = np.divmod(np.unique(ends.min(axis=0) * count + ends.max(axis=0)), count)
-    return pairs.then(Pairs.of(pairs.profiles, left[left != right], right[left != right]))
+    return pairs.concat(Pairs.of(pairs.profiles, left[left != right], right[left != right]))
 
 
 def _hosts(pairs: Pairs, scores: np.ndarray, threshold: float, pinned: np.ndarray) -> np.ndarray:
-    """Which profile each joins in this round, if only itself. A profile may join one, or take in many, but not both."""
+    """The profile that each joins in this round, or itself. A profile may join one or take in many, but not both."""
     count = len(pairs.profiles)
     sure = scores >= threshold
     # A pinned profile outranks all others, so it is always the host and no host takes in two.
     rank = (pairs.profiles.tally("size") + pinned * 1e9) * count - np.arange(count)
     left, right = pairs.left[sure], pairs.right[sure]
     owners, partners = np.concatenate([left, right]), np.concatenate([right, left])
-    best = best_of(owners, np.tile(scores[sure], 2), count)
-    upward = np.flatnonzero(np.tile(scores[sure], 2) >= np.tile(scores[sure], 2)[best[owners]] - 0.02)
+    both_ways = np.tile(scores[sure], 2)
+    # Of the partners that score about as well as its best, each joins the largest, if that outranks it.
+    upward = np.flatnonzero(both_ways >= both_ways[best_of(owners, both_ways, count)[owners]] - 0.02)
     upward = upward[rank[partners[upward]] > rank[owners[upward]]]
     choice = best_of(owners[upward], rank[partners[upward]], count)
     host = np.where(choice < 0, np.arange(count), partners[upward][choice])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from alignment_assets.matching.candidates import EMPHASIS
+from alignment_assets.matching.candidates import MEASURE_WEIGHTS
 from alignment_assets.matching.profiles import SIMILARITIES, Profiles
 
 type Features = dict[str, np.ndarray]
@@ -22,7 +22,7 @@ class Pairs:
     def of(cls, profiles: Profiles, left: np.ndarray, right: np.ndarray) -> Pairs:
         return cls(profiles, left, right, profiles.compare(left, right))
 
-    def then(self, other: Pairs) -> Pairs:
+    def concat(self, other: Pairs) -> Pairs:
         ends = np.concatenate([self.left, other.left]), np.concatenate([self.right, other.right])
         return Pairs(self.profiles, *ends, np.concatenate([self.cosines, other.cosines]))
 
@@ -40,14 +40,14 @@ class Pairs:
 
 
 def similarity(pairs: Pairs) -> Features:
-    """The mean over all pairs of members, which a loose set cannot inflate."""
+    """Mean cosines over all pairs of members. Unlike the cosine of two centroids, these do not grow with size."""
     return {f"mean {name}": _root(pairs.mean(name)) for name in ("words", "topic", "lead", "names", "dense")}
 
 
 def prominence(pairs: Pairs) -> Features:
-    """Likeness against what each side has with sources in general. Where all texts sound alike, it takes more."""
-    likeness = sum(emphasis**2 * pairs.mean(name) for name, emphasis in EMPHASIS.items())
-    total = sum(emphasis**2 for emphasis in EMPHASIS.values())
+    """Similarity relative to the background, so that a match needs more where all texts sound alike."""
+    likeness = sum(weight**2 * pairs.mean(name) for name, weight in MEASURE_WEIGHTS.items())
+    total = sum(weight**2 for weight in MEASURE_WEIGHTS.values())
     background = np.maximum(*pairs.both(pairs.profiles.share("background")))
     return {"over background": np.log((likeness / total + 0.02) / (background + 0.02)).clip(-2.5, 2.5)}
 
@@ -66,13 +66,13 @@ def time(pairs: Pairs) -> Features:
 
 
 def contradiction(pairs: Pairs) -> Features:
-    """Each side agrees on its places or days, and they are not the other's."""
+    """High when each side's members agree on their places or days, and the two sides differ."""
     size = pairs.profiles.tally("size")
     agreed = {name: _root(np.minimum(pairs.profiles.norm(name) / size, 1)) for name in ("places", "days")}
     return {f"other {name}": np.minimum(*pairs.both(agreed[name])) * (1 - pairs.cosine(name)) for name in agreed}
 
 
-def nature(pairs: Pairs) -> Features:
+def source_kinds(pairs: Pairs) -> Features:
     profiles = pairs.profiles
     return (
         _ordered("size", *pairs.both(np.log(np.minimum(profiles.tally("size"), 200))))
@@ -82,7 +82,7 @@ def nature(pairs: Pairs) -> Features:
     )
 
 
-FEATURES: list[Callable[[Pairs], Features]] = [similarity, prominence, time, contradiction, nature]
+FEATURES: list[Callable[[Pairs], Features]] = [similarity, prominence, time, contradiction, source_kinds]
 
 
 def features_of(pairs: Pairs) -> Features:
@@ -90,14 +90,14 @@ def features_of(pairs: Pairs) -> Features:
 
 
 def direction(name: str) -> int:
-    """Whether a feature may only raise the score, only lower it, or, if 0, say how the others are to be read."""
+    """1 if a feature may only raise the score, -1 if it may only lower it, and 0 if it may do either."""
     if name.startswith(("size", "length", "social", "across", "undated")):
         return 0
     return -1 if name.startswith(("days", "other")) else 1
 
 
 def _ordered(name: str, a: np.ndarray, b: np.ndarray) -> Features:
-    """A pair has no first side."""
+    """Sort the two sides' values, so that the score is symmetric."""
     return {f"{name}, lower": np.minimum(a, b), f"{name}, higher": np.maximum(a, b)}
 
 

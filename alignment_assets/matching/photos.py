@@ -14,7 +14,7 @@ SAME_PHOTO_BITS = 6  # of a perceptual hash's 64
 def photo_groups(items: Sequence[Item]) -> list[list[int]]:
     """For each item, a number for each of its pictures, which is shared by copies of one photo.
 
-    CLIP's vectors have no say: they put unrelated charts, or screenshots of Chinese, closer than a photo and its crop.
+    CLIP's vectors are not used: they put unrelated charts, or screenshots of Chinese, closer than a photo and its crop.
     """
     hashes = np.array([int(phash, 16) for item in items for phash in item.pictures], np.uint64)
     if not len(hashes):

@@ -1,4 +1,4 @@
-"""A profile sums up any set of sources. A source is a profile of size one."""
+"""Profiles: the summed terms, vectors and counts of sets of sources. One source is a profile of size one."""
 
 from dataclasses import dataclass
 
@@ -28,8 +28,8 @@ WORTH_THREADS = 200_000  # cells. For a smaller product, a second thread mostly 
 @dataclass(frozen=True)
 class Profiles:
     terms: sparse.csr_array
-    dense: np.ndarray
-    tallies: np.ndarray  # by TALLIES
+    dense: np.ndarray  # topic vectors
+    tallies: np.ndarray  # sums over the members, by TALLIES
     norms: np.ndarray  # by SIMILARITIES
     measures: np.ndarray  # terms by MEASURES
     labels: sparse.csr_array  # members by true event, which only training knows and no feature reads
@@ -55,7 +55,7 @@ class Profiles:
             self.terms[rows], self.dense[rows], self.tallies[rows], self.norms[rows], self.measures, self.labels[rows]
         )
 
-    def then(self, *others: Profiles) -> Profiles:
+    def concat(self, *others: Profiles) -> Profiles:
         parts = self, *others
         return Profiles(
             sparse.vstack([part.terms for part in parts], format="csr"),
@@ -90,7 +90,7 @@ class Profiles:
         return self.tally(name) / self.tally("size")
 
     def mean(self, clock: str, name: str = "day") -> np.ndarray:
-        """Over the sources that have a time by this clock. NaN where none has."""
+        """The mean time by `clock`, "published" or "told", over the members that have one. NaN if none has."""
         return self.tally(f"{clock}_{name}") / np.where(self.tally(clock) > 0.5, self.tally(clock), np.nan)
 
     def compare(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:

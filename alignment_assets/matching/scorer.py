@@ -38,7 +38,7 @@ class Scorer:
         return 0.5 + 0.5 * np.tanh(logits / 2)
 
     def toward(self, other: Scorer, share: float) -> Scorer:
-        """The scorer at this share of the way to one that was refitted from it."""
+        """Interpolate the weights with those of a scorer that was refitted from this one."""
         layers = [
             (weights + share * (new_weights - weights), biases + share * (new_biases - biases))
             for (weights, biases), (new_weights, new_biases) in zip(self.layers, other.layers, strict=True)

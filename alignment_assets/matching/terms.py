@@ -16,10 +16,10 @@ from alignment_assets.vectors.counting import count_terms, weighted
 from alignment_assets.vectors.embedding import embed, topic_words
 from resources.models.text import WordModel
 
-LEAD = 24  # words
-SHORT = 50  # words
+LEAD = 24  # words at the start of a text, which are also compared on their own
+SHORT = 50  # words. Shorter texts get term weights of their own
 STEM = 5  # letters, which stand in for a word's stem in any language
-# Term weights start from each term's rarity in the language, and lean on the sources at hand as these grow in number.
+# A term's rarity in the language counts as much as its frequency in this many of the sources at hand.
 PRIOR_SOURCES = 30
 
 
@@ -27,7 +27,7 @@ PRIOR_SOURCES = 30
 class Description:
     profiles: Profiles  # one for each source
     terms: list[str]  # what each column stands for
-    telling: np.ndarray  # which columns are words and names, by which events are recalled and explained
+    is_word_or_name: np.ndarray  # for each column
 
 
 def topics_of(items: Sequence[Item], model: WordModel) -> np.ndarray:
@@ -35,9 +35,13 @@ def topics_of(items: Sequence[Item], model: WordModel) -> np.ndarray:
     return embed(model, (topic_words(item.words, item.entities, item.relation) for item in items))
 
 
-def describe(items: Sequence[Item], topics: np.ndarray, photos: Sequence[list[int]], model: WordModel) -> Description:
+def describe(
+    items: Sequence[Item], model: WordModel, photos: Sequence[list[int]] = (), topics: np.ndarray | None = None
+) -> Description:
+    """A profile for each item. Term weights depend on all the items given."""
+    topics = topics_of(items, model) if topics is None else topics
     texts = [item.words.split() for item in items]
-    shown = [[f"photo:{group}" for group in groups for _ in range(5)] for groups in photos]
+    photo_terms = [[f"photo:{group}" for group in groups for _ in range(5)] for groups in photos or [[]] * len(items)]
     chinese = np.array([item.language == "zh" for item in items])
     genres = 4 * chinese + [
         2 * (item.source_type in SOCIAL) + (len(text) < SHORT) for item, text in zip(items, texts, strict=True)
@@ -48,14 +52,14 @@ def describe(items: Sequence[Item], topics: np.ndarray, photos: Sequence[list[in
     word_block = weighted(words, word_weights)
     rarities = {word[:STEM]: value for word, value in zip(reversed(vocabulary), rarity[::-1].tolist(), strict=True)}
 
-    leads, lead_terms = count_terms(_lead(text) + extra for text, extra in zip(texts, shown, strict=True))
-    names, named = count_terms(_names(*parts) for parts in zip(items, texts, shown, strict=True))
+    leads, lead_terms = count_terms(_lead(text) + extra for text, extra in zip(texts, photo_terms, strict=True))
+    names, named = count_terms(_names(*parts) for parts in zip(items, texts, photo_terms, strict=True))
     places, place_terms = count_terms(map(_places, items))
     days, day_terms = count_terms(map(_days, items))
     # The topic leaves out places, or everything that happens in a town on one day would seem alike.
-    what = _says_what(vocabulary, words, items)
+    is_topic = _is_topic_word(vocabulary, words, items)
     blocks: list[tuple[sparse.csr_array, dict[str, ArrayLike]]] = [
-        (word_block, {"words": 1, "topic": what * (rarity / word_weights) ** 2}),
+        (word_block, {"words": 1, "topic": is_topic * (rarity / word_weights) ** 2}),
         (
             weighted(leads, _weights(leads, genres, np.array([rarities.get(term, 0.6) for term in lead_terms]))),
             {"lead": 1},
@@ -75,24 +79,24 @@ def describe(items: Sequence[Item], topics: np.ndarray, photos: Sequence[list[in
     labels, _ = count_terms([] if item.label is None else [item.label] for item in items)
     profiles = Profiles.of(terms, topics, _tallies(items, texts), measures, labels)
     profiles.tally("background")[:] = background(profiles)
-    telling = measures[:, [MEASURES.index("words"), MEASURES.index("names")]].sum(axis=1) > 0
-    return Description(profiles, vocabulary + lead_terms + named + place_terms + day_terms, telling)
+    is_word_or_name = measures[:, [MEASURES.index("words"), MEASURES.index("names")]].sum(axis=1) > 0
+    return Description(profiles, vocabulary + lead_terms + named + place_terms + day_terms, is_word_or_name)
 
 
 def name_terms(item: Item) -> list[str]:
     """A name counts whole and by its last part, since one text has "Ada Lovelace" where another has "Lovelace"."""
-    names = [_bare(entity.key) for entity in item.entities]
+    names = [_without_region(entity.key) for entity in item.entities]
     last_parts = [name.rpartition("_")[2] for name in names if "_" in name]
     return [f"@{name}" for name in names + last_parts] + [f"#{tag}" for tag in item.hashtags] + item.links
 
 
-def _bare(key: str) -> str:
-    """A town's key names its region only if the text made that clear."""
+def _without_region(key: str) -> str:
+    """Drop a town's region, which its key has only if the text made that clear."""
     return key.partition("@")[0]
 
 
-def _says_what(vocabulary: list[str], words: sparse.csr_array, items: Sequence[Item]) -> np.ndarray:
-    """Which words most of their sources do not use for a place. A landmark is often the subject, so it counts."""
+def _is_topic_word(vocabulary: list[str], words: sparse.csr_array, items: Sequence[Item]) -> np.ndarray:
+    """For each word, whether most of the sources that use it mean something other than a place."""
     as_place = Counter(
         word for item in items for word in {word for entity in item.entities for word in entity.place_words}
     )
@@ -124,14 +128,14 @@ def _lead(text: list[str]) -> list[str]:
     return [word for word in lead if not HAN.match(word)] + pairs + [character for run in runs for character in run]
 
 
-def _names(item: Item, text: list[str], shown: list[str]) -> list[str]:
-    return name_terms(item) + [f"={word}" for word in filter(str.isdigit, text)] + shown
+def _names(item: Item, text: list[str], photo_terms: list[str]) -> list[str]:
+    return name_terms(item) + [f"={word}" for word in filter(str.isdigit, text)] + photo_terms
 
 
 def _places(item: Item) -> list[str]:
     """The first place named is most often the scene, so it counts more."""
     places = [entity for entity in item.entities if entity.is_place]
-    return [key for place in places[:1] * 2 + places for key in (_bare(place.key), *place.within)]
+    return [key for place in places[:1] * 2 + places for key in (_without_region(place.key), *place.within)]
 
 
 def _days(item: Item) -> list[str]:

@@ -1,4 +1,4 @@
-"""Checking each source against its event without it and, if that leaves doubt, against the other events near it."""
+"""Scoring each source against the rest of its event and, if that score is low, against other events."""
 
 from dataclasses import dataclass
 
@@ -13,36 +13,36 @@ from alignment_assets.matching.profiles import Profiles
 
 @dataclass(frozen=True)
 class Verdicts:
-    """For each source. Scores are NaN, and the rival -1, where there was nothing to compare with."""
+    """One entry for each source. Scores are NaN, and the rival -1, where there was nothing to compare with."""
 
-    own: np.ndarray
-    rival: np.ndarray
+    own: np.ndarray  # its score against the rest of its event
+    rival: np.ndarray  # the next best cluster
     rival_score: np.ndarray
-    centrality: np.ndarray
+    centrality: np.ndarray  # its mean cosine with the rest of its event
 
 
-def check(sources: Profiles, clusters: Clusters, placed: np.ndarray, score: Score) -> Verdicts:
+def validate(sources: Profiles, clusters: Clusters, placed: np.ndarray, score: Score) -> Verdicts:
     """Score each source against the cluster that it is placed in, and find its best rival."""
     apart, events, count = clusters.pairs, clusters.pairs.profiles, len(sources)
     member = clusters.of_source >= 0
-    asking = np.flatnonzero(~member | (events.tally("size")[placed] > 1))
-    inside = member[asking]
-    rests = events[placed[asking[inside]]].without(sources[asking[inside]])
-    profiles = events.then(sources[asking], rests)
-    rows = len(events) + np.arange(len(asking))
-    own = np.where(inside, len(events) + len(asking) + np.cumsum(inside) - 1, placed[asking])
+    checked = np.flatnonzero(~member | (events.tally("size")[placed] > 1))
+    inside = member[checked]
+    rests = events[placed[checked[inside]]].without(sources[checked[inside]])
+    profiles = events.concat(sources[checked], rests)
+    rows = len(events) + np.arange(len(checked))
+    own = np.where(inside, len(events) + len(checked) + np.cumsum(inside) - 1, placed[checked])
     pairs = Pairs.of(profiles, rows, own)
 
-    # Unless a source is in doubt, its rival is its event's.
+    # A source that fits well gets the rival of its event, which saves a search for each source.
     scores = np.tile(clusters.scores, 2)
     best = best_of(np.concatenate([apart.left, apart.right]), scores, len(events))[placed]
     rival = np.concatenate([apart.right, apart.left, [-1]])[best]
     verdicts = Verdicts(np.full(count, np.nan), rival, np.concatenate([scores, [np.nan]])[best], np.zeros(count))
-    verdicts.own[asking] = score(pairs)
-    verdicts.centrality[asking] = pairs.likeness()
+    verdicts.own[checked] = score(pairs)
+    verdicts.centrality[checked] = pairs.likeness()
 
     doubtful = np.flatnonzero(verdicts.own < SAME_EVENT)
-    profiles = events.then(sources[doubtful])
+    profiles = events.concat(sources[doubtful])
     keys = sparse.vstack([clusters.keys, key_terms(sources[doubtful])], format="csr")
     near, rivals = candidates(profiles, keys, np.arange(len(events), len(profiles)), np.arange(len(events)))
     elsewhere = rivals != placed[doubtful[near - len(events)]]

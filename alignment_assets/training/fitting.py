@@ -1,4 +1,4 @@
-"""Fitting the scorer's networks to examples. More likeness can only raise a score, which carries over to other data."""
+"""Fitting the scorer's networks to examples. They are monotonic in similarity, which helps them generalise."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,12 +8,12 @@ import numpy as np
 
 from alignment_assets.matching.features import direction
 from alignment_assets.matching.scorer import Scorer
-from alignment_assets.training.anchors import anchors_for
+from alignment_assets.training.synthetic_pairs import synthetic_pairs
 
 NETWORKS = 4  # their mean varies less than any one of them
 HIDDEN = (32, 16)
 NOISE = 0.07  # keeps a network from leaning on fine detail, which other data will not share
-LENGTH_NOISE = 0.25  # or it would know each collection by the length of its texts
+LENGTH_NOISE = 0.25  # more, or a network would recognise each collection by the length of its texts
 DECAY = 1e-5
 BATCH = 384
 
@@ -32,9 +32,9 @@ class Examples:
 
 
 def fit(examples: Examples, start: Scorer | None, *, final: bool) -> Scorer:
-    """Fit from scratch, or from a `start`, whose scores it then keeps wherever the examples do not object.
+    """Fit from scratch, or from a `start`, whose scores are kept wherever the examples do not contradict them.
 
-    A scorer that only has to find more examples may be rougher than a `final` one.
+    Unless `final`, the fit is quick and rough: it only serves to collect more examples.
     """
     import torch
     from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
@@ -44,7 +44,7 @@ def fit(examples: Examples, start: Scorer | None, *, final: bool) -> Scorer:
     names = start.features if start else examples.features
     values = examples.values[:, [examples.features.index(name) for name in names]]
     # A user's examples may hardly vary in a feature. Scaled by their spread, its weights would swing wildly.
-    broad = anchors_for(start) if start else values
+    broad = synthetic_pairs(start) if start else values
     centre, scale = broad.mean(axis=0), np.maximum(broad.std(axis=0), 0.1)[:, None]
     signs = np.array([[direction(name)] for name in names], np.float32)
     if start:
@@ -62,8 +62,8 @@ def fit(examples: Examples, start: Scorer | None, *, final: bool) -> Scorer:
     columns = (values - centre) / scale.T, examples.targets, examples.weights, signs
     inputs, targets, importance, sign = (torch.tensor(column, dtype=torch.float32) for column in columns)
     if start:
-        anchors = torch.tensor((broad - centre) / scale.T, dtype=torch.float32)
-        old_scores = logits(anchors).detach().sigmoid()
+        synthetic = torch.tensor((broad - centre) / scale.T, dtype=torch.float32)
+        old_scores = logits(synthetic).detach().sigmoid()
     noise = torch.tensor([LENGTH_NOISE if name.startswith("length") else NOISE for name in names])
     steps, rate = (600, 5e-3) if start else (12000 if final else 1200, 2e-2)
     parameters = [part for layer in layers for part in layer]
@@ -74,8 +74,8 @@ def fit(examples: Examples, start: Scorer | None, *, final: bool) -> Scorer:
         noisy = inputs[rows] + noise * torch.randn(BATCH, len(names))
         loss = cross_entropy(logits(noisy), targets[rows], importance[rows])
         if start:
-            drawn = torch.randint(len(anchors), (BATCH,))
-            loss = loss + cross_entropy(logits(anchors[drawn]), old_scores[:, drawn])
+            drawn = torch.randint(len(synthetic), (BATCH,))
+            loss = loss + cross_entropy(logits(synthetic[drawn]), old_scores[:, drawn])
         optimiser.zero_grad()
         (loss * len(rows)).backward()
         optimiser.step()
@@ -89,8 +89,8 @@ def fit(examples: Examples, start: Scorer | None, *, final: bool) -> Scorer:
 
 
 def _random_layers(signs: np.ndarray, networks: int) -> list[tuple[np.ndarray, np.ndarray]]:
-    chance = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     sizes = list(pairwise([len(signs), *HIDDEN, 1]))
-    first, *rest = (chance.normal(0, 0.6 / inputs**0.5, (networks, inputs, outputs)) for inputs, outputs in sizes)
-    opening = np.where(signs == 0, first, 0.3 * np.abs(first) * signs), chance.normal(0, 0.5, first[:, :1].shape)
+    first, *rest = (rng.normal(0, 0.6 / inputs**0.5, (networks, inputs, outputs)) for inputs, outputs in sizes)
+    opening = np.where(signs == 0, first, 0.3 * np.abs(first) * signs), rng.normal(0, 0.5, first[:, :1].shape)
     return [opening, *((0.5 * np.abs(weights), np.zeros(weights[:, :1].shape)) for weights in rest)]

@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from alignment_assets.events import bindings
-from alignment_assets.fingerprint.derived_row import read_texts, text_of
-from alignment_assets.fingerprint.model import Entity
+from alignment_assets.fingerprint.analysis import Text, analyse
 from alignment_assets.matching.aligner import align
 from alignment_assets.matching.clustering import Score
 from alignment_assets.matching.items import Item
@@ -89,16 +88,26 @@ def _is_header(columns: set[str]) -> bool:
 
 
 def items_of(batch: Labelled, settings: Settings) -> list[Item]:
-    items = []
-    texts = [text_of(source, settings) for source in batch.sources]
-    for source, derived in zip(batch.sources, read_texts(texts), strict=True):
-        del derived["keywords"]
-        derived["entities"] = list(map(Entity.from_json, derived["entities"]))
-        place = source.source_id, source.source_type, source.published_at, source.parent_source_id, source.relation
-        label = batch.labels.get(source.source_id)
-        items.append(
-            Item(*place, source.links, source.title or "", **derived, label=label and f"{batch.name}\0{label}")
+    analyses = analyse([Text.of(source, settings) for source in batch.sources])
+    items = [
+        Item(
+            source.source_id,
+            source.source_type,
+            source.published_at,
+            source.parent_source_id,
+            source.relation,
+            source.links,
+            headline=source.title or "",
+            language=found.language,
+            voice=found.voice,
+            dates=found.dates,
+            entities=found.entities,
+            hashtags=found.hashtags,
+            words=found.words,
+            label=(label := batch.labels.get(source.source_id)) and f"{batch.name}\0{label}",
         )
+        for source, found in zip(batch.sources, analyses, strict=True)
+    ]
     return sorted(items, key=Item.order)
 
 
@@ -109,7 +118,7 @@ def evaluate_items(items: Sequence[Item], score: Score, settings: Settings) -> B
 def found_events(items: Sequence[Item], score: Score, settings: Settings) -> list[tuple[Hashable, Hashable]]:
     """Each labelled source's true event, and the one that aligning finds for it."""
     found: list[Hashable] = [item.source_id for item in items]  # an unbound source stands alone
-    for cluster, rows in bindings.group(align(items, word_model(settings.text_model), score)).items():
+    for cluster, rows in align(items, word_model(settings.text_model), score).rows_by_cluster().items():
         if not bindings.why_no_event([items[row] for row in rows]):
             for row in rows:
                 found[row] = cluster

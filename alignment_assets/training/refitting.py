@@ -12,10 +12,10 @@ from alignment_assets.training.labelled import Labelled, b_cubed, found_events, 
 from alignment_assets.training.train import fit_scorer
 from resources.settings import Settings
 
-HELD_BACK = 4  # one event in so many
+HELD_BACK = 4  # every fourth event
 MATCHES_PER_EVENT = 100  # more than this only repeat what that one event shows
 FULL_STEP = 800  # matches that move the scorer all the way to the fit
-FROM_SCRATCH = 3000  # matches needed to do without a start
+FROM_SCRATCH = 3000  # matches needed for a fit from scratch
 MIN_GAIN = 0.005  # in F1. Less is not worth the risk to other data
 
 
@@ -37,10 +37,10 @@ class Refit:
 
 def refit(batches: Sequence[Labelled], settings: Settings, start: Scorer) -> Refit:
     """Move `start` toward the labels. If that does no better on those held back, the result is `start` itself."""
-    taught, held = hold_back(batches)
-    matches = count_matches(taught)
+    training, held = hold_back(batches)
+    matches = count_matches(training)
     step = step_for(matches)
-    trial = start.toward(fit_scorer(taught, settings, start), step) if step else start
+    trial = start.toward(fit_scorer(training, settings, start), step) if step else start
     checks = _checks(batches, held, start, trial, settings)
     basis = f"The labels not held back give {matches:,} matches, and a full step takes {FULL_STEP}."
     if not step:
@@ -57,8 +57,8 @@ def fit_from_scratch(batches: Sequence[Labelled], settings: Settings, shipped: S
         refitted = refit(batches, settings, shipped)
         cause = f"From scratch takes {FROM_SCRATCH:,} matches, not {matches:,}, so this began with the shipped scorer."
         return replace(refitted, verdict=f"{cause}\n{refitted.verdict}")
-    taught, held = hold_back(batches)
-    trial = fit_scorer(taught, settings)
+    training, held = hold_back(batches)
+    trial = fit_scorer(training, settings)
     # After a feature is removed, the shipped scorer cannot run until this fit replaces it.
     checks = _checks(batches, held, shipped if set(shipped.features) <= set(trial.features) else None, trial, settings)
     verdict = "The figures are those of a trial fit. The scorer was then fitted on all labels, and knows no other data."
@@ -78,11 +78,11 @@ def hold_back(batches: Sequence[Labelled]) -> tuple[list[Labelled], dict[str, se
     held: dict[str, set[str]] = {batch.name: set() for batch in batches}
     for name, event in events[::HELD_BACK]:
         held[name].add(event)
-    taught = [
+    training = [
         replace(batch, labels={id_: event for id_, event in batch.labels.items() if event not in held[batch.name]})
         for batch in batches
     ]
-    return taught, held
+    return training, held
 
 
 def count_matches(batches: Sequence[Labelled]) -> int:

@@ -1,4 +1,4 @@
-"""Training the scorer: align labelled data, note the pairs that come up, fit, and repeat with the fitted scorer."""
+"""Training the scorer: align labelled data, collect the scored pairs, fit, and repeat with the fitted scorer."""
 
 from collections.abc import Sequence
 
@@ -9,19 +9,19 @@ from alignment_assets.matching.clustering import agglomerate
 from alignment_assets.matching.features import Pairs, features_of
 from alignment_assets.matching.profiles import Profiles
 from alignment_assets.matching.scorer import Scorer
-from alignment_assets.matching.terms import describe, topics_of
-from alignment_assets.matching.validation import check
+from alignment_assets.matching.terms import describe
+from alignment_assets.matching.validation import validate
 from alignment_assets.training.fitting import Examples, fit
 from alignment_assets.training.labelled import Labelled
-from alignment_assets.training.training_sets import lessons_of
+from alignment_assets.training.training_sets import training_sets
 from resources.errors import UserError
 from resources.models.text import word_model
 from resources.settings import Settings
 
-# For each pass, how far the odds are raised. An eager pass meets the large, loose sets that must not merge.
-EAGERNESS = (1.0, 4.5, 1.0, 1.0)
-ACROSS_GENRES = 20
-NOTED = 2500  # pairs for each pass and unit of a lesson's weight
+# One for each pass. Raised odds make a pass merge too much, which yields examples of large sets that must stay apart.
+ODDS_FACTORS = (1.0, 4.5, 1.0, 1.0)
+ACROSS_GENRES_WEIGHT = 20
+PAIRS_PER_SET = 2500  # in each pass, times the set's weight
 # A cautious rule that produces the first pairs to learn from.
 NAIVE = Scorer(
     ["mean words", "mean dense", "days between"], [(np.array([[[14.0], [4.0], [-1.0]]]), np.array([[[-8.0]]]))]
@@ -35,22 +35,22 @@ def fit_scorer(batches: Sequence[Labelled], settings: Settings, start: Scorer | 
 
 def gather_examples(batches: Sequence[Labelled], settings: Settings, start: Scorer | None = None) -> Examples:
     model = word_model(settings.text_model)
-    lessons = [
-        (weight, describe(items, topics_of(items, model), [[] for _ in items], model).profiles)
-        for weight, items in lessons_of(batches, settings)
+    sets = [
+        (weight, describe(items, model).profiles)
+        for weight, items in training_sets(batches, settings)
         if weight and len(items) > 1
     ]
     examples: list[Examples] = []
-    for eagerness in tqdm(EAGERNESS, "Training", leave=False, disable=None):
+    for odds_factor in tqdm(ODDS_FACTORS, "Training", leave=False, disable=None):
         scorer = fit(Examples.joined(examples), start, final=False) if examples else start or NAIVE
-        for weight, sources in lessons:
-            examples += _note(sources, scorer, eagerness, round(weight * NOTED))
+        for weight, sources in sets:
+            examples += _sample_pairs(sources, scorer, odds_factor, round(weight * PAIRS_PER_SET))
         if not any(part.targets.any() for part in examples):
             raise UserError("No two sources with the same label are alike, so there is nothing to learn from.")
     return Examples.joined(examples)
 
 
-def _note(sources: Profiles, scorer: Scorer, eagerness: float, count: int) -> list[Examples]:
+def _sample_pairs(sources: Profiles, scorer: Scorer, odds_factor: float, count: int) -> list[Examples]:
     """A sample of the pairs that aligning these sources meets, if any of them is labelled."""
     rounds: list[Examples] = []
     guesses: list[np.ndarray] = []
@@ -58,13 +58,13 @@ def _note(sources: Profiles, scorer: Scorer, eagerness: float, count: int) -> li
     def score(pairs: Pairs) -> np.ndarray:
         rounds.append(_examples(pairs))
         guesses.append(guess := scorer.judge(dict(zip(rounds[-1].features, rounds[-1].values.T, strict=True))))
-        return eagerness * guess / (eagerness * guess + 1 - guess)
+        return odds_factor * guess / (odds_factor * guess + 1 - guess)
 
     clusters = agglomerate(sources, np.arange(len(sources)), np.zeros(len(sources), bool), score)
-    rounds[-1].weights[:] *= 3  # what stays apart now stays so for good
-    check(sources, clusters, clusters.of_source, score)
+    rounds[-1].weights[:] *= 3  # a pair that the last round misses gets no other chance
+    validate(sources, clusters, clusters.of_source, score)
     met = Examples.joined(rounds)
-    # Most pairs are plainly apart. A few of these stand for the rest.
+    # Most pairs are easy negatives. Sample few of those, and weigh them up to match.
     rates = np.where(met.targets > 0, 1, 0.1 + 3 * np.concatenate(guesses).clip(max=0.3))
     if not (odds := met.weights * rates).any():
         return []
@@ -82,7 +82,7 @@ def _examples(pairs: Pairs) -> Examples:
     left, right = pairs.both(labels.sum(axis=1).astype(np.float64))
     harm = left * right / np.maximum(left + right, 1)
     # Few labelled collections hold both articles and posts, but users' batches do, so such pairs count for more.
-    harm *= 1 + ACROSS_GENRES * np.abs(np.subtract(*pairs.both(pairs.profiles.share("social"))))
+    harm *= 1 + ACROSS_GENRES_WEIGHT * np.abs(np.subtract(*pairs.both(pairs.profiles.share("social"))))
     features = features_of(pairs)
     values = np.array(list(features.values()), np.float32).T
     return Examples(list(features), values, np.minimum(same / np.maximum(lengths, 1), 1), harm / max(harm.sum(), 1))

@@ -2,14 +2,13 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
 import numpy as np
 import sqlalchemy as sa
 
-from alignment_assets.matching.photos import SAME_PHOTO_BITS
 from preprocessing_assets import batches
 from preprocessing_assets.sources.cleaning import storable
 from preprocessing_assets.sources.pictures import decode_hashes, decode_stills
@@ -28,7 +27,7 @@ if TYPE_CHECKING:
 
 SPACE = "pictures"
 BLOCK = 128  # files or stills that are committed together
-MAX_ASPECT = 16  # of what CLIP is given
+MAX_ASPECT = 16  # a longer strip is cropped before CLIP sees it
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +38,7 @@ def represent_pictures(
     """Open the batch's unopened media, give a vector to each still that lacks one, and return how many still wait."""
     unopened = sa.select(T_Media).where(~T_Media.c.opened, T_Media.c.source_id.in_(batches.delivered(batch)))
     if media := db.all(unopened.order_by(T_Media.c.source_id, T_Media.c.position)):
-        _open(db, archive, settings, media)
+        _store_hashes(db, archive, settings, media)
     waiting = sa.select(*T_Picture.c["id", "source_id", "path", "frame"]).order_by(T_Picture.c.id)
     waiting = waiting.where(T_Picture.c.vector.is_(None), T_Picture.c.source_id.in_(batches.delivered(batch)))
     if pictures := db.all(waiting):
@@ -53,17 +52,7 @@ def is_opened(db: Database, batch: str) -> bool:
     return not db.all(unopened.where(T_Source.c.batch == batch).limit(1))
 
 
-def hashes_like(connection: sa.Connection, hashes: Collection[str]) -> list[str]:
-    """The stored hashes of the same photos. A copy's hash is often a few bits off, so equality would miss it."""
-    stored = list(connection.scalars(sa.select(T_Picture.c.phash).distinct())) if hashes else []
-    numbers = np.frombuffer(bytes.fromhex("".join(stored)), ">u8").astype(np.uint64)
-    near = np.zeros(len(stored), bool)
-    for phash in hashes:
-        near |= np.bitwise_count(numbers ^ np.uint64(int(phash, 16))) <= SAME_PHOTO_BITS
-    return sorted(stored[index] for index in np.flatnonzero(near))
-
-
-def _open(db: Database, archive: Archive, settings: Settings, media: Sequence[Row]) -> None:
+def _store_hashes(db: Database, archive: Archive, settings: Settings, media: Sequence[Row]) -> None:
     decoded = progress(chunks(_decode(archive, settings, media, decode_hashes), BLOCK), "Opening pictures", len(media))
     for block in decoded:
         with db.write() as connection:
@@ -98,7 +87,7 @@ def _embed(
         encoded = dict(zip(stills, encode(list(stills.values())), strict=True))
         halves = np.array([encoded[row.path, row.frame] for row in rows], np.float16)
         source_ids = [row.source_id for row in rows]
-        # Milvus comes first: if we die in between, the pictures still wait, and are written again.
+        # Write to Milvus first. After a crash in between, SQL still lists the pictures as waiting.
         vectors.upsert(SPACE, image_model.name, [row.id for row in rows], source_ids, halves.astype(np.float32))
         with db.write() as connection:
             for row, vector in zip(rows, halves, strict=True):
@@ -147,6 +136,6 @@ def _decode[Decoded](
 def _warn(connection: sa.Connection, media: Row, cause: UserError) -> None:
     warning = storable(f"{PurePosixPath(media.path).name} cannot be used: {cause}")
     earlier = connection.scalar(sa.select(T_Source.c.warning).filter_by(source_id=media.source_id))
-    if warning not in (earlier or ""):  # a source with no text has been told already
+    if warning not in (earlier or ""):  # a source with no text got this warning when it was read
         source = T_Source.update().filter_by(source_id=media.source_id)
         connection.execute(source.values(warning=f"{earlier}; {warning}" if earlier else warning))

@@ -9,6 +9,8 @@ import sqlalchemy as sa
 
 from alignment_assets.events.revisions import EVENTS_LOCK, repair_events
 from alignment_assets.events.writing import refresh_events
+from alignment_assets.fingerprint.derive import entity_rows
+from alignment_assets.fingerprint.model import Entity
 from eventalign.maintenance.audit import audit
 from eventalign.maintenance.audit.stores import checksums
 from eventalign.maintenance.backups import ARCHIVE, list_backups, sha256
@@ -114,11 +116,8 @@ def _forget(home: Home, source_ids: list[str]) -> None:
 def _mend_entities(home: Home, keys: list[str]) -> None:
     query = sa.select(T_Derived.c.entities).join(T_Mention, T_Mention.c.source_id == T_Derived.c.source_id)
     with home.db.write() as connection:
-        named = {
-            key: {"entity_key": key, "name": name[:255], "kind": kind, "qid": qid}
-            for row in rows_in(connection, query, T_Mention.c.entity_key, keys)
-            for key, name, kind, qid, *_ in row.entities
-        }
+        rows = rows_in(connection, query, T_Mention.c.entity_key, keys)
+        named = entity_rows(Entity.from_json(entity) for row in rows for entity in row.entities)
         execute_in(connection, T_Entity_Bind.delete(), T_Entity_Bind.c.entity_key, keys)
         insert(connection, T_Entity_Bind, (named[key] for key in keys if key in named))
 

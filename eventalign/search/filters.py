@@ -6,8 +6,9 @@ from functools import lru_cache
 
 import sqlalchemy as sa
 
+from alignment_assets.fingerprint import model
 from alignment_assets.fingerprint.aliases import learned
-from alignment_assets.fingerprint.derived_row import names_with
+from alignment_assets.fingerprint.analysis import names_with
 from alignment_assets.fingerprint.entities.gazetteer import dominant
 from alignment_assets.fingerprint.entities.spelling import key_of, spelling
 from alignment_assets.fingerprint.model import PLACE_KINDS
@@ -66,8 +67,9 @@ def _contents(db: database.Database, places: str) -> dict[str, list[str]]:
     query = sa.select(T_Derived.c.entities).select_from(T_Entity_Bind)
     query = query.join(T_Derived, T_Derived.c.source_id == witness.correlate(T_Entity_Bind).scalar_subquery())
     with db.read() as connection:
-        for (entities,) in database.rows_in(connection, query, Entity.entity_key, keys - _containing.keys()):
-            _containing.update((entity[0], entity[5]) for entity in entities if entity[2] in PLACE_KINDS)
+        for (stored,) in database.rows_in(connection, query, Entity.entity_key, keys - _containing.keys()):
+            entities = map(model.Entity.from_json, stored)
+            _containing.update((entity.key, list(entity.within)) for entity in entities if entity.is_place)
     contents = defaultdict(list)
     for key in keys:
         for container in _containing.get(key, ()):

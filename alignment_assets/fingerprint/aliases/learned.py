@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from alignment_assets.fingerprint.model import Alias
+from alignment_assets.fingerprint.model import Alias, Entity
 from preprocessing_assets.batches import delivered
 from resources.errors import UnavailableError, UserError
 from resources.mysql.database import Database, Row, chunks, execute_in, insert, rows_in
@@ -15,7 +15,7 @@ from resources.mysql.schema import T_Alias, T_Entity_Bind, T_Mention, T_Outdated
 from resources.settings import Settings
 from resources.stamps import stamp
 
-MOST_ASKED = 200  # at a time, the most mentioned first: Wikidata answers about three a second
+MOST_ASKED = 200  # names for each chunk of sources, the most mentioned first: Wikidata answers about three a second
 ALIASES = sa.select(*T_Alias.c["alias", "qid", "name", "kind"]).order_by(*T_Alias.c["alias", "qid"])
 WIKI_PAGES = sa.select(*T_Source.c["title", "details"]).where(T_Source.c.source_type == "wiki")
 log = logging.getLogger(__name__)
@@ -48,12 +48,12 @@ def replace_user_aliases(db: Database, aliases: Iterable[Alias]) -> None:
 
 def learn_from_wiki(db: Database, batch: str) -> None:
     pages = db.stream(WIKI_PAGES.where(T_Source.c.source_id.in_(delivered(batch))))
-    if rows := [alias._asdict() for page in pages for alias in taught_by(page.title, page.details)]:
+    if rows := [alias._asdict() for page in pages for alias in aliases_of_page(page.title, page.details)]:
         with db.write() as connection:
             _add(connection, "wiki", rows)
 
 
-def taught_by(title: str | None, details: dict[str, Any]) -> list[Alias]:
+def aliases_of_page(title: str | None, details: dict[str, Any]) -> list[Alias]:
     """The names that a wiki page gives to its Wikidata item."""
     if not title or not details.get("qid"):
         return []
@@ -63,15 +63,17 @@ def taught_by(title: str | None, details: dict[str, Any]) -> list[Alias]:
 
 
 def forget_unsupported(db: Database) -> None:
-    """Drop the learned aliases that no source stands behind any more, and mark the sources that were read with them."""
+    """Drop the learned aliases whose sources are gone, and mark the fingerprints that used them as outdated."""
     entity, alias = T_Entity_Bind.c, T_Alias.c
     with db.write() as connection:
         if stored := connection.execute(ALIASES.where(alias.origin == "wiki")).all():
             pages = connection.execute(WIKI_PAGES.order_by(T_Source.c.number).execution_options(yield_per=2000))
-            taught = [name._replace(alias=name.alias[:255].strip()) for page in pages for name in taught_by(*page)]
-            qids = {qid for _, qid, *_ in {tuple(row) for row in stored}.difference(taught)}
+            supported = [
+                name._replace(alias=name.alias[:255].strip()) for page in pages for name in aliases_of_page(*page)
+            ]
+            qids = {qid for _, qid, *_ in {tuple(row) for row in stored}.difference(supported)}
             execute_in(connection, T_Alias.delete().where(alias.origin == "wiki"), alias.qid, qids)
-            _add(connection, "wiki", (name._asdict() for name in taught if name.qid in qids))
+            _add(connection, "wiki", (name._asdict() for name in supported if name.qid in qids))
             readers = sa.select(T_Mention.c.source_id).join(T_Entity_Bind, entity.entity_key == T_Mention.c.entity_key)
             mark_outdated(connection, {row[0] for row in rows_in(connection, readers, entity.qid, qids)}, "input")
         unmentioned = alias.alias.not_in(sa.select(entity.name))
@@ -92,22 +94,22 @@ def waiting_for_wikidata(db: Database) -> dict[str, int]:
     return {row[0]: row[1] for row in db.all(query.filter_by(cause="wikidata").group_by(T_Source.c.batch))}
 
 
-def ask_wikidata(db: Database, settings: Settings, derived: Sequence[dict[str, Any]]) -> Asked:
+def ask_wikidata(db: Database, settings: Settings, entities: Sequence[Entity]) -> Asked:
     """If the user allows it, look up names without a QID that were never asked about."""
     if not settings.wikidata_contact:
         return Asked(answered=True, found=False)
     from alignment_assets.fingerprint.aliases.wikidata import look_up
 
-    unknown = {name[:255]: kind for row in derived for _, name, kind, qid, *_ in row["entities"] if not qid}
+    unknown = {entity.name[:255]: entity.kind for entity in entities if not entity.qid}
     with db.read() as connection:
         asked = rows_in(connection, ALIASES.where(T_Alias.c.origin == "wikidata"), T_Alias.c.alias, list(unknown))
     found = False
-    mentions = Counter(entity[1][:255] for row in derived for entity in row["entities"])
+    mentions = Counter(entity.name[:255] for entity in entities)
     wanted = sorted(unknown.keys() - {row.alias for row in asked}, key=lambda name: (-mentions[name], name))
     for names in chunks(wanted[:MOST_ASKED], 50):
         try:
             answers = look_up([(name, unknown[name]) for name in names], settings)
-        except (UnavailableError, UserError) as error:  # a batch is whole without these answers
+        except (UnavailableError, UserError) as error:  # the batch is ingested without these answers
             log.warning("%s The names are asked for again with a later batch or backfill.", error)
             return Asked(answered=False, found=found)
         found |= any(answers.values())

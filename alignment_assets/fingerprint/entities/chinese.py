@@ -13,14 +13,14 @@ from alignment_assets.fingerprint.words import HAN
 type Tagged = list[tuple[str, str]]
 
 # The characters with which foreign names are spelt by sound.
-_SOUNDS = (
+_TRANSLITERATION = (
     "阿埃艾爱安昂奥澳巴白拜班邦保鲍贝本比彼毕宾波伯博勃布查茨达戴丹道德登迪蒂丁东杜顿多厄恩尔法凡范菲费芬夫弗福佛盖甘冈戈哥格"
     "根贡古圭哈海罕汉豪赫黑亨洪胡华霍基吉加贾杰捷金卡凯坎康考柯科克肯库夸奎昆拉莱赖兰朗劳勒雷蕾黎里利莉丽连列林琳隆卢鲁路伦罗"
     "洛马玛迈麦曼芒梅门蒙米密敏明摩莫默姆穆纳娜奈南内尼妮涅宁纽努诺欧帕潘庞培佩彭皮珀普齐奇恰乔切琼丘热瑞若萨塞赛桑瑟森沙莎尚"
     "舍圣施什史舒斯丝松苏索塔泰坦汤唐特滕提廷图土托瓦万旺威韦维温文翁沃乌伍西希锡夏肖谢辛欣休逊雅亚扬耶叶伊因尤约泽扎詹兹祖佐"
     "治思汀黛芙娃娅契珊迦珍茱裘露璐狄敦翰惠津卓彻茜申浦岱斐葛蓬柏"
 )
-_FOREIGN = re.compile(rf"[{_SOUNDS}]{{1,8}}+(?:[·•‧・-][{_SOUNDS}]{{1,8}}+){{0,3}}")
+_FOREIGN = re.compile(rf"[{_TRANSLITERATION}]{{1,8}}+(?:[·•‧・-][{_TRANSLITERATION}]{{1,8}}+){{0,3}}")
 _SURNAMES = frozenset(
     "王李张刘陈杨黄赵吴周徐孙马朱胡郭何高林罗郑梁谢宋唐许韩冯邓曹彭曾肖田董袁潘蒋蔡余杜叶程苏魏吕丁任沈姚卢姜崔钟谭陆汪范金石"
     "廖贾夏韦傅方白邹孟熊秦邱江尹薛闫段雷侯龙史陶黎贺顾毛郝龚邵万钱严武戴莫孔汤柯赖洪萧游詹施庄简温翁朴欧颜倪章鲁葛伍俞聂柳"
@@ -30,22 +30,24 @@ _INSTITUTION = re.compile(
     "电视台|电台|日报|时报|晚报|通讯社|新闻网|派出所|交易所|监狱)$|(?<=..)[部局厅署委党社]$"
 )
 _SPEAKER = re.compile(r".[\u4e00-\u9fff]{1,2}?(?=[:：]|表示|认为|指出|告诉|介绍|强调|透露|说[，：]|称[，：])")
-_POSTS = tuple(listed("长 主席 主任 书记 总理 总统 委员 议员 立委 发言人 教授 记者 律师 经理 教练 负责人 男子 女子"))
+_JOB_TITLES = tuple(
+    listed("长 主席 主任 书记 总理 总统 委员 议员 立委 发言人 教授 记者 律师 经理 教练 负责人 男子 女子")
+)
 _PLACE = re.compile("(?<=..)[省市县区镇乡村州岛山河湖港路街]$")
 _NOUNS = ("n", "j", "l", "b")
 # 中美关系, 俄总统, 访华: a country in one character, known by what stands beside it.
-_SHORT = "中美俄英法德日韩朝印澳台港菲乌叙"
+_COUNTRY_INITIALS = "中美俄英法德日韩朝印澳台港菲乌叙"
 _TOWARDS = "访对赴驻在来"
 _OFFICES = (
     "总统|总理|首相|外长|防长|外交|国防|政府|官员|议员|国会|媒|军|方(?![法式面便案向])|警方|企|股|使馆|大使|发言人"
 )
 _ABBREVIATED = re.compile(
-    rf"(?<![\d昨今明前当近每次同本])(?:(?P<pair>[{_SHORT}]{{2,4}})(?![国本文语斯兰])|"
-    rf"(?P<one>(?![中法])[{_SHORT}]|中(?=[方企]))"
+    rf"(?<![\d昨今明前当近每次同本])(?:(?P<pair>[{_COUNTRY_INITIALS}]{{2,4}})(?![国本文语斯兰])|"
+    rf"(?P<one>(?![中法])[{_COUNTRY_INITIALS}]|中(?=[方企]))"
     rf"(?={_OFFICES})|[{_TOWARDS}](?P<object>[华美俄英韩台港澳日]))"
 )
 _NOT_COUNTRIES = listed("美德 台中 中台 日中 朝日 法台 印台 法中")
-_BARE = re.compile("[•‧・-]")
+_NAME_SEPARATOR = re.compile("[•‧・-]")
 
 
 def mentions(text: str, tagged: Tagged, names: Names) -> list[tuple[int, Mention]]:
@@ -65,17 +67,21 @@ def mentions(text: str, tagged: Tagged, names: Names) -> list[tuple[int, Mention
 def _scan(text: str, tagged: Tagged, names: Names) -> Iterator[tuple[int, Mention]]:
     starts = list(accumulate((len(word) for word, _ in tagged), initial=0))
     edges = set(starts)
-    reach, ordinary = names.reach, word_lists().ordinary
+    prefixes, ordinary = names.longest_by_prefix, word_lists().ordinary
     lower = text.lower() if len(text.lower()) == len(text) else text
     done = 0
     for position, (word, tag) in enumerate(tagged):
         start = starts[position]
         if start < done or tag == "uj" or not word[0].isalnum():
             continue
-        mention = _listed(lower, start, edges, names) if lower[start : start + 2] in reach else None
-        if word[0] in _SOUNDS and (foreign := _foreign(text, start, edges, tag, names)):
+        mention = _listed(lower, start, edges, names) if lower[start : start + 2] in prefixes else None
+        if word[0] in _TRANSLITERATION and (foreign := _foreign(text, start, edges, tag, names)):
             mention = foreign if not mention or len(foreign.surface) > len(mention.surface) else mention
-        if not mention and word[0] in _SHORT + _TOWARDS and (short := _abbreviated(text, start, edges, word, names)):
+        if (
+            not mention
+            and word[0] in _COUNTRY_INITIALS + _TOWARDS
+            and (short := _abbreviated(text, start, edges, word, names))
+        ):
             yield from ((start, country) for country in short)
             done = start + len(short)
             continue
@@ -92,7 +98,7 @@ def _scan(text: str, tagged: Tagged, names: Names) -> Iterator[tuple[int, Mentio
 
 
 def _listed(text: str, start: int, edges: set[int], names: Names) -> Mention | None:
-    for end in range(min(len(text), start + names.reach[text[start : start + 2]]), start + 1, -1):
+    for end in range(min(len(text), start + names.longest_by_prefix[text[start : start + 2]]), start + 1, -1):
         surface = text[start:end]
         form = surface if surface.isalnum() else fold(surface)
         if form in names.forms and surface[-1].isalnum() and not form.isascii():
@@ -109,7 +115,7 @@ def _foreign(text: str, start: int, edges: set[int], tag: str, names: Names) -> 
     surface = match[0]
     while surface and (start + len(surface) not in edges or not surface[-1].isalnum()):
         surface = surface[:-1]
-    parts = _BARE.sub("·", surface).split("·")
+    parts = _NAME_SEPARATOR.sub("·", surface).split("·")
     if len(surface) < 3 or surface in word_lists().ordinary:
         return None
     if len(parts) > 1:
@@ -122,7 +128,9 @@ def _foreign(text: str, start: int, edges: set[int], tag: str, names: Names) -> 
     # 波兰法国 and 普京拜登 are lists of names, not one name.
     if any(surface[:cut] in names.forms and names.get(surface[:cut])[0].weight >= PROMINENT * 20 for cut in (2, 3, 4)):
         return None
-    if all(character in _SHORT for character in surface[:2]) or (len(surface) == 3 and not tag.startswith("n")):
+    if all(character in _COUNTRY_INITIALS for character in surface[:2]) or (
+        len(surface) == 3 and not tag.startswith("n")
+    ):
         return None
     return Mention(surface, surface, names.get(surface), "person" if tag.startswith("nr") else "name")
 
@@ -171,7 +179,7 @@ def _speaker(text: str, start: int, word: str, tag: str) -> Mention | None:
     match = _SPEAKER.match(text, start)
     if not match or len(word) > len(match[0]) or (len(word) > 1 and not tag.startswith(("nr", "x"))):
         return None
-    opens = not text[start - 1 : start].isalpha() or text.endswith(_POSTS, 0, start)
+    opens = not text[start - 1 : start].isalpha() or text.endswith(_JOB_TITLES, 0, start)
     return Mention(match[0], match[0], (), "person") if opens else None
 
 

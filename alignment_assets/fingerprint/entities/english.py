@@ -5,15 +5,15 @@ import re
 from ahocorasick_rs import AhoCorasick, MatchKind
 
 from alignment_assets.fingerprint import lexicon
-from alignment_assets.fingerprint.entities.gazetteer import FAMOUS, Candidates, Mention, Names, remembered
+from alignment_assets.fingerprint.entities.gazetteer import FAMOUS, Candidates, Mention, Names, cached_per_names
 from alignment_assets.fingerprint.entities.phrases import (
-    NEVER,
+    NEVER_NAMES,
     PARTICLES,
-    in_run,
     is_prominent,
     is_word,
+    mentions_in_run,
     read_word,
-    units_of,
+    split_run,
 )
 from alignment_assets.fingerprint.entities.spelling import fold, spelling
 from alignment_assets.fingerprint.lexicon import word_lists
@@ -29,9 +29,9 @@ _REST = (
 _JOINT = rf"(?:[ -]| (?:of the |of |for |and |{'|'.join(f'{particle}[ -]' for particle in sorted(PARTICLES))}){{1,2}})"
 _RUN = re.compile(rf"[{_CAPITAL}](?<![{_LETTER}\d@#_].){_REST}(?:{_JOINT}[{_CAPITAL}]{_REST}){{0,15}}")
 _HASHTAG = re.compile(rf"#([{_LETTER}\d_]{{2,50}})")
-_HUMP = re.compile(rf"[{_CAPITAL}]{{2,}}(?![a-zß-ÿ])|[{_CAPITAL}]?[a-zß-ÿа-я]+")
+_CAMEL_CASE_PART = re.compile(rf"[{_CAPITAL}]{{2,}}(?![a-zß-ÿ])|[{_CAPITAL}]?[a-zß-ÿа-я]+")
 _LOWER_WORD = re.compile(r" (?:[a-z]{4}|(?:was|is|are|has|had|who|he|she|it|we)\b)")
-_NO_NAMES = frozenset(map(str.capitalize, NEVER))
+_NO_NAMES = frozenset(map(str.capitalize, NEVER_NAMES))
 _DATELINE_END = re.compile(r"\.? ?(?:\(|—|–|--|- )")
 _OPENERS = frozenset(".!?:|\"“‘'(—–-…>[*•")
 _SIZEABLE = 50  # the weight from which a town outranks the everyday word, after "in"
@@ -61,7 +61,7 @@ def in_lower_case(text: str, names: Names) -> list[Mention]:
     return [found for word in text.split() if word in names.forms and len(word) > 3 and (found := _famous(word, names))]
 
 
-@remembered
+@cached_per_names
 def _uncapitalised(names: Names) -> AhoCorasick | None:
     """A search for the learned names that capitals alone would not give away, such as "eBay" or "7-Eleven"."""
     texts = {text.lower() for text in names.learned_spellings if text.isascii() and not _RUN.fullmatch(text)}
@@ -83,13 +83,13 @@ def _in_line(line: str, offset: int, names: Names, english: bool) -> list[tuple[
         start, end = match.span()
         before = line[start - 12 if start > 12 else 0 : start].rstrip()
         opens = not before or before[-1] in _OPENERS
-        if before[-1:] == "," and start - last_end <= 3 and (home := _home(run, names)):
+        if before[-1:] == "," and start - last_end <= 3 and (home := _region_after_comma(run, names)):
             place, town = found[-1]
             if home.form in names.forms or _may_lie_in(town, home.candidates):  # but not "Jane Doe, MD"
                 found[-1] = place, town._replace(home=home.candidates)
                 found.append((offset + start, home._replace(form=home.candidates[0].key)))
                 run, opens = run[len(home.surface) :].lstrip(" .-"), False
-        parsed = in_run(run, names, opens, headline, english)
+        parsed = mentions_in_run(run, names, opens, headline, english)
         if not parsed:
             continue
         for mention in parsed:
@@ -114,14 +114,14 @@ def _may_lie_in(town: Mention, home: Candidates) -> bool:
     return named or any(home[0].key in (entry.key, *entry.within) for entry in town.candidates)
 
 
-@remembered
-def _home(run: str, names: Names) -> Mention | None:
+@cached_per_names
+def _region_after_comma(run: str, names: Names) -> Mention | None:
     """The region or country that opens a run which follows a name and a comma."""
-    first, *rest = units_of(run, names, False)
+    first, *rest = split_run(run, names, False)
     form = spelling(first.surface)
     candidates = names.get("," + form) or names.get(form)
     homes = tuple(entry for entry in candidates if entry.qid and entry.kind in ("region", "country"))
-    alone = not rest or rest[0].form in NEVER
+    alone = not rest or rest[0].form in NEVER_NAMES
     return Mention(first.surface, form, homes) if alone and homes and homes[0].weight >= FAMOUS else None
 
 
@@ -130,11 +130,11 @@ def _famous(word: str, names: Names) -> Mention | None:
     return mention if is_prominent(mention) and word not in word_lists().ordinary else None
 
 
-@remembered
+@cached_per_names
 def _in_hashtag(tag: str, names: Names) -> tuple[Mention, ...]:
     """Listed names in #BostonMarathon and #prayforboston, or the tag itself if it looks like a name."""
-    words = [word if word.isupper() else word.capitalize() for word in _HUMP.findall(tag)]
-    found = [unit for unit in units_of(" ".join(words), names, False) if unit.candidates]
+    words = [word if word.isupper() else word.capitalize() for word in _CAMEL_CASE_PART.findall(tag)]
+    found = [unit for unit in split_run(" ".join(words), names, False) if unit.candidates]
     found = [u._replace(located=len(found) == 1 and u.form == fold(tag)) for u in found if not is_word(u, False)]
     if found:
         return tuple(found)
@@ -148,4 +148,4 @@ def _in_hashtag(tag: str, names: Names) -> tuple[Mention, ...]:
                 if wordy and lower not in ordinary and (mention := _famous(name, names)):
                     return (mention,)
     plain = len(words) == 1 and tag[0].isupper() and len(lower) > 3 and lower.isalpha() and lower not in ordinary
-    return (Mention(tag, lower, ()),) if plain and lower not in NEVER else ()
+    return (Mention(tag, lower, ()),) if plain and lower not in NEVER_NAMES else ()

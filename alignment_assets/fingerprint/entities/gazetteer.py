@@ -10,8 +10,8 @@ from alignment_assets.fingerprint.lexicon import packed_lines, word_lists
 from alignment_assets.fingerprint.model import PLACE_KINDS, Alias, Kind
 
 PROMINENT = 250  # the weight from which a name is taken without a hint in its sentence
-FAMOUS = 1_000
-_LEARNED = 1_000_000
+FAMOUS = 1_000  # the weight of a world city
+_LEARNED_WEIGHT = 1_000_000
 
 
 class Entry(NamedTuple):
@@ -72,7 +72,7 @@ def dominant(candidates: Candidates) -> Entry | None:
 _caches: list[Any] = []
 
 
-def remembered[Result](function: Callable[..., Result]) -> Callable[..., Result]:
+def cached_per_names[Result](function: Callable[..., Result]) -> Callable[..., Result]:
     """Cache a function that takes Names. New Names empty the cache, which would keep the old ones in memory."""
     _caches.append(cached := lru_cache(1 << 17)(function))
     return cached
@@ -86,7 +86,7 @@ class Names:
             stale.cache_clear()
         self._rows = _rows()
         self._learned: dict[str, Candidates] = {}
-        self._taught: dict[str, Entry] = {}  # a built-in key -> the learned entry that it turned out to be
+        self._replaced: dict[str, Entry] = {}  # a built-in key -> the learned entry that replaces it
         self.learned_spellings: set[str] = set()
         by_key: dict[str, list[Alias]] = defaultdict(list)
         for alias in sorted(set(aliases), key=str):
@@ -98,16 +98,16 @@ class Names:
             texts = {text for alias in group for text in (alias.alias, alias.name) if fold(text)}
             same = self._same_as(first) or self._named_in_full(first, texts)
             if same and (same.qid or not first.qid):
-                entry = same._replace(weight=_LEARNED)
+                entry = same._replace(weight=_LEARNED_WEIGHT)
             elif same:
-                entry = same._replace(key=key, qid=first.qid, weight=_LEARNED)
+                entry = same._replace(key=key, qid=first.qid, weight=_LEARNED_WEIGHT)
                 claims[same.key].add(entry._replace(weight=same.weight))
             else:
-                entry = Entry(key, first.name, first.kind, first.qid, (), _LEARNED)
+                entry = Entry(key, first.name, first.kind, first.qid, (), _LEARNED_WEIGHT)
             self.learned_spellings |= texts
             for text in texts:
                 spelt[spelling(text)].add(entry)
-        self._taught = {key: entries.pop() for key, entries in claims.items() if len(entries) == 1}
+        self._replaced = {key: entries.pop() for key, entries in claims.items() if len(entries) == 1}
         self._learned = {form: tuple(sorted(entries, key=lambda e: e.key)) for form, entries in spelt.items()}
         self.forms: Collection[str] = {*self._rows, *spelt} if spelt else self._rows
 
@@ -136,7 +136,7 @@ class Names:
         found = _built_in(form) if form in self._rows else ()
         if self._learned:
             learned = self._learned.get(form, ())
-            found = tuple(self._taught.get(entry.key, entry) for entry in found)
+            found = tuple(self._replaced.get(entry.key, entry) for entry in found)
             keys = {entry.key for entry in learned}
             # Learning of another Paris makes the name ambiguous. It does not take the place of the famous one.
             if found and (found[0].qid or found[0].weight >= FAMOUS) and found[0].key not in keys:
@@ -145,7 +145,7 @@ class Names:
         return found
 
     @cached_property
-    def reach(self) -> dict[str, int]:
+    def longest_by_prefix(self) -> dict[str, int]:
         """For the first two characters of each Chinese spelling, the length of the longest."""
         forms = sorted((form for form in self.forms if not form.isascii()), key=len)
         return {form[:2]: len(form) for form in forms}

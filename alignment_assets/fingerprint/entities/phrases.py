@@ -3,24 +3,24 @@
 import re
 
 from alignment_assets.fingerprint import lexicon
-from alignment_assets.fingerprint.entities.gazetteer import FAMOUS, PROMINENT, Mention, Names, remembered
+from alignment_assets.fingerprint.entities.gazetteer import FAMOUS, PROMINENT, Mention, Names, cached_per_names
 from alignment_assets.fingerprint.entities.spelling import fold, spelling
 from alignment_assets.fingerprint.lexicon import HEADS, TITLES, word_lists
 from alignment_assets.fingerprint.model import Kind
 
 PARTICLES = lexicon.listed("de del da do dos la al el bin van von der")
 _GLUED = re.compile(r"([A-Z][a-z]{2,})([A-Z][a-zß-ÿ]{2,})")
-NEVER = lexicon.FUNCTION_WORDS["en"] | lexicon.CALENDAR | lexicon.NOISE
+NEVER_NAMES = lexicon.FUNCTION_WORDS["en"] | lexicon.CALENDAR | lexicon.NOISE
 _ALSO_GIVEN = lexicon.listed("april june august will")
 _ALSO_PEOPLE = lexicon.listed("jordan chad victoria hesse uri jersey")
 _LONGEST = 7  # words in a listed name
 
 
-@remembered
-def in_run(run: str, names: Names, opens: bool, headline: bool, english: bool) -> tuple[Mention, ...]:
+@cached_per_names
+def mentions_in_run(run: str, names: Names, opens: bool, headline: bool, english: bool) -> tuple[Mention, ...]:
     """The mentions in a run of capitalised words. `opens` says that it starts a sentence."""
     ordinary, given_names, _ = word_lists()
-    units = units_of(run, names, headline)
+    units = split_run(run, names, headline)
     found: list[Mention] = []
     pending: list[Mention] = []
     previous = ""
@@ -47,7 +47,7 @@ def in_run(run: str, names: Names, opens: bool, headline: bool, english: bool) -
                 flush()
                 previous = form
         elif (
-            (form in NEVER and not is_prominent(unit) and not (form in _ALSO_GIVEN and following and not opens))
+            (form in NEVER_NAMES and not is_prominent(unit) and not (form in _ALSO_GIVEN and following and not opens))
             or (unit.surface.islower() and form in ordinary and form not in PARTICLES)  # "Tulsa-based"
             or (form in TITLES and not after_given and following not in HEADS)
             or (headline and is_word(unit, after_given or (previous in TITLES and not pending)))
@@ -72,7 +72,7 @@ def is_prominent(unit: Mention) -> bool:
     return bool(unit.candidates) and unit.candidates[0].weight >= PROMINENT and not unit.doubtful
 
 
-def units_of(run: str, names: Names, headline: bool) -> list[Mention]:
+def split_run(run: str, names: Names, headline: bool) -> list[Mention]:
     """A run's words, with those that form a listed name joined."""
     words = run.replace("-", "- ").split()
     # Chinese sites often strip the space from a name.
@@ -94,7 +94,7 @@ def units_of(run: str, names: Names, headline: bool) -> list[Mention]:
     return units
 
 
-@remembered
+@cached_per_names
 def read_word(word: str, names: Names, shouted: bool) -> Mention:
     """One word as a mention. `shouted` says that the words around it are in capitals too."""
     ordinary, given_names, surnames = word_lists()
@@ -106,7 +106,7 @@ def read_word(word: str, names: Names, shouted: bool) -> Mention:
     if not candidates:
         return Mention(word, form, ())
     top = candidates[0]
-    if form in lexicon.STOP_WORDS or form in NEVER or form in _ALSO_PEOPLE:
+    if form in lexicon.STOP_WORDS or form in NEVER_NAMES or form in _ALSO_PEOPLE:
         doubtful = True
     elif form in ordinary:
         doubtful = top.weight < FAMOUS * 10 or top.kind == "region"

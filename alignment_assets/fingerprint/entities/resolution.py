@@ -12,11 +12,11 @@ from alignment_assets.fingerprint.words import words
 def resolve(mentions: list[Mention]) -> list[Entity]:
     """One entity for each thing mentioned, in order of first mention."""
     located = {mention.form for mention in mentions if mention.located}
-    settled: dict[str, Entry] = {}  # what a form means where the text says so outright
+    explicit: dict[str, Entry] = {}  # what a form means where the text says so outright
     people: dict[str, Entry] = {}  # a first or last name -> the person named in full
     for mention in mentions:
-        if mention.home and mention.form not in people and (town := _at_home(mention)):
-            settled.setdefault(mention.form, town)
+        if mention.home and mention.form not in people and (town := _town_in_region(mention)):
+            explicit.setdefault(mention.form, town)
         elif " " in mention.form or mention.kind == "person":
             top = dominant(mention.candidates) or _unlisted(mention.surface, mention.form, mention.kind)
             if top.kind == "person" or (top.kind == "name" and mention.form.count(" ") == 1):
@@ -24,17 +24,17 @@ def resolve(mentions: list[Mention]) -> list[Entity]:
                 for part in (parts[-1], parts[0]) if top.kind == "person" else parts[-1:]:
                     if part not in people or " " not in people[part].name:
                         people[part] = top
-    context = _context(mentions, located, settled, people)
+    context = _context(mentions, located, explicit, people)
     first: dict[str, Entry] = {}
     surfaces: dict[str, list[str]] = {}
     for mention in mentions:
         form = mention.form
-        if mention.home and form in settled and (town := _at_home(mention)):
+        if mention.home and form in explicit and (town := _town_in_region(mention)):
             entry: Entry | None = town
         elif form in people and _may_be_personal(mention, people[form]):
             entry = people[form]
         else:
-            entry = settled.get(form) or _read(mention, form in located, context)
+            entry = explicit.get(form) or _disambiguate(mention, form in located, context)
         if entry:
             surfaces.setdefault(entry.key, []).append(mention.surface)
             if first.setdefault(entry.key, entry).kind == "name":
@@ -59,19 +59,19 @@ def _may_be_personal(mention: Mention, person: Entry) -> bool:
 
 
 def _context(
-    mentions: list[Mention], located: set[str], settled: dict[str, Entry], people: dict[str, Entry]
+    mentions: list[Mention], located: set[str], explicit: dict[str, Entry], people: dict[str, Entry]
 ) -> set[str]:
     """The regions and countries that the text plainly is about."""
     context: set[str] = set()
     for mention in mentions:
         if mention.candidates or mention.home:
-            entry = settled.get(mention.form)
+            entry = explicit.get(mention.form)
             if not entry and mention.form not in people and (not mention.doubtful or mention.form in located):
                 entry = dominant(mention.candidates)
             if entry and (entry.weight >= 50 or mention.home or " " in mention.form):
                 context.add(entry.key)
                 context.update(entry.within)
-    # Athens and Georgia are each ambiguous, and together they are not.
+    # Settle a name that is both a country and a region by the towns named: Athens with Georgia.
     for mention in mentions:
         if len(mention.candidates) > 1 and {entry.kind for entry in mention.candidates[:2]} == {"country", "region"}:
             towns = (other for other in mentions if other.form in located or not other.doubtful)
@@ -81,7 +81,7 @@ def _context(
     return context
 
 
-def _at_home(mention: Mention) -> Entry | None:
+def _town_in_region(mention: Mention) -> Entry | None:
     """The town of "Paris, Texas". None for a mere list, as in "Paris, Germany and Spain"."""
     homes = {home.key for home in mention.home}
     for entry in mention.candidates:
@@ -94,10 +94,10 @@ def _at_home(mention: Mention) -> Entry | None:
     if home.kind == "country" and not mention.located:
         return None
     kind: Kind = "place" if mention.kind == "place" else "city"
-    return Entry(key_of(mention.form, home.key), _shown(mention.surface), kind, None, (home.key, *home.within))
+    return Entry(key_of(mention.form, home.key), _display_name(mention.surface), kind, None, (home.key, *home.within))
 
 
-def _read(mention: Mention, located: bool, context: set[str]) -> Entry | None:
+def _disambiguate(mention: Mention, located: bool, context: set[str]) -> Entry | None:
     ordinary, given_names, surnames = word_lists()
     form, candidates = mention.form, mention.candidates
     if not candidates:
@@ -116,7 +116,7 @@ def _read(mention: Mention, located: bool, context: set[str]) -> Entry | None:
             obscure = form in surnames or near[0].weight < (10 if len(form) > 5 else 100)
             if form in given_names or (obscure and not regional):
                 return _unlisted(mention.surface, form, "name")
-    return dominant(near) or _undecided(near)
+    return dominant(near) or _ambiguous(near)
 
 
 def _near(candidates: Candidates, context: set[str]) -> Candidates:
@@ -124,7 +124,7 @@ def _near(candidates: Candidates, context: set[str]) -> Candidates:
     if len(candidates) == 1 or not context:
         return candidates
     top = candidates[0]
-    # A Texan who visits Paris still goes to France.
+    # A world city beats its small namesakes, even in a text about their region.
     if top.weight >= FAMOUS and dominant(candidates):
         return (top,)
     if dominant(candidates) is None and top.qid:
@@ -138,7 +138,7 @@ def _near(candidates: Candidates, context: set[str]) -> Candidates:
 
 
 @lru_cache(1 << 12)
-def _undecided(candidates: Candidates) -> Entry:
+def _ambiguous(candidates: Candidates) -> Entry:
     """A name that several things bear: no QID, and only what is true of all the likely ones."""
     top = candidates[0]
     likely = [entry for entry in candidates if entry.weight * 4 >= top.weight]
@@ -151,8 +151,8 @@ def _undecided(candidates: Candidates) -> Entry:
 
 @lru_cache(1 << 16)
 def _unlisted(surface: str, form: str, kind: Kind) -> Entry:
-    return Entry(key_of(form), _shown(surface), kind)
+    return Entry(key_of(form), _display_name(surface), kind)
 
 
-def _shown(surface: str) -> str:
+def _display_name(surface: str) -> str:
     return surface.title() if surface.isupper() and len(surface) > 5 else surface

@@ -10,8 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
+from alignment_assets.events.recall import hashes_like
 from alignment_assets.matching.photos import SAME_PHOTO_BITS
-from alignment_assets.vectors.pictures import hashes_like, represent_pictures
+from alignment_assets.vectors.pictures import represent_pictures
 from eventalign.orchestration import runs
 from eventalign.status import batch_statuses
 from preprocessing_assets.sources.pictures.hashing import perceptual_hash

@@ -1,4 +1,4 @@
-"""Invented pairs of every kind. Refitting keeps the old scores on them, so it spares data unlike the labelled one."""
+"""Random pairs of every kind. A refit must keep the old scores on them, which protects data unlike the labels."""
 
 import numpy as np
 from scipy import sparse
@@ -10,30 +10,30 @@ from alignment_assets.matching.scorer import Scorer
 DRAWN = 100_000
 
 
-def anchors_for(scorer: Scorer) -> np.ndarray:
+def synthetic_pairs(scorer: Scorer) -> np.ndarray:
     """The feature values of random pairs, mostly of close calls: only there does a small change alter an event."""
-    chance = np.random.default_rng(0)
-    cosines = chance.random((DRAWN, 1)) ** 2 * chance.lognormal(0, 0.6, (DRAWN, len(SIMILARITIES)))
-    cosines *= chance.random(cosines.shape) < 0.85
+    rng = np.random.default_rng(0)
+    cosines = rng.random((DRAWN, 1)) ** 2 * rng.lognormal(0, 0.6, (DRAWN, len(SIMILARITIES)))
+    cosines *= rng.random(cosines.shape) < 0.85
     left = np.arange(DRAWN)
-    features = features_of(Pairs(_random_profiles(chance), left, DRAWN + left, cosines.clip(max=1)))
+    features = features_of(Pairs(_random_profiles(rng), left, DRAWN + left, cosines.clip(max=1)))
     scores = scorer.judge(features)
-    kept = chance.random(DRAWN) < 0.03 + 4 * scores * (1 - scores)
+    kept = rng.random(DRAWN) < 0.03 + 4 * scores * (1 - scores)
     return np.array([features[name][kept] for name in scorer.features], np.float32).T
 
 
-def _random_profiles(chance: np.random.Generator) -> Profiles:
+def _random_profiles(rng: np.random.Generator) -> Profiles:
     """The left sides of all pairs, then the right sides. They have no terms, as their cosines are drawn directly."""
     count = 2 * DRAWN
 
     def mostly_shared() -> np.ndarray:
         """From 0 to 1, and for most pairs the same on both sides."""
-        return np.where(chance.random(count) < 0.85, np.tile(chance.random(DRAWN), 2), chance.random(count))
+        return np.where(rng.random(count) < 0.85, np.tile(rng.random(DRAWN), 2), rng.random(count))
 
-    size = np.exp(chance.uniform(-4, 5.5, count).clip(min=0)).round()
+    size = np.exp(rng.uniform(-4, 5.5, count).clip(min=0)).round()
     social, dated = mostly_shared() < 0.3, mostly_shared() < 0.7
-    day = np.exp(chance.uniform(-6, 5, count))
-    spread = (size > 1) * np.exp(chance.uniform(-4, 2, count))
+    day = np.exp(rng.uniform(-6, 5, count))
+    spread = (size > 1) * np.exp(rng.uniform(-4, 2, count))
     shares = {
         "size": 1,
         "published": dated,
@@ -41,16 +41,16 @@ def _random_profiles(chance: np.random.Generator) -> Profiles:
         "told": dated,
         "told_day": dated * day,
         "told_day_squared": dated * (day**2 + spread**2),
-        "length": 1.7 + mostly_shared() * np.where(social, 1.5, 4.5) + chance.normal(0, 0.25, count),
+        "length": 1.7 + mostly_shared() * np.where(social, 1.5, 4.5) + rng.normal(0, 0.25, count),
         "social": social,
         "chinese": mostly_shared() < 0.4,
         "background": 0.3 * mostly_shared() ** 2,
     }
     # The less a profile's members have in common, the shorter their sum. Some have no names, places or days at all.
-    agreement = chance.random((count, 1)) * chance.uniform(0.3, 1, (count, len(SIMILARITIES)))
+    agreement = rng.random((count, 1)) * rng.uniform(0.3, 1, (count, len(SIMILARITIES)))
     norms = np.sqrt(size[:, None] + (size * (size - 1))[:, None] * agreement)
     optional = np.isin(SIMILARITIES, ["names", "places", "days"])
-    norms *= ~optional | (chance.random(norms.shape) < 0.7)
+    norms *= ~optional | (rng.random(norms.shape) < 0.7)
     tallies = np.column_stack([size * shares[name] for name in TALLIES])
     empty = sparse.csr_array((count, 0))
     return Profiles(empty, np.empty((count, 0)), tallies, norms, np.empty(0), empty)
