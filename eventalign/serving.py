@@ -15,6 +15,7 @@ import uvicorn
 from starlette.types import Receive, Scope, Send
 
 from eventalign.orchestration.instance import open_instance
+from eventalign.orchestration.processes import HOME_WORKER, process_group
 from eventalign.search.background import keep_indexed
 from eventalign.web.app import create_app
 from eventalign.web.guard import is_loopback, needs_token
@@ -98,18 +99,20 @@ def _listen(host: str, port: int, option: str) -> socket.socket:
 def _dagster(home: Home, port: int) -> Iterator[subprocess.Popen[bytes]]:
     click.echo("Starting. If another command is using this home's vectors, it finishes first.", err=True)
     home.vectors.reach(own=True)
-    with open_instance(home) as instance:
+    with (
+        open_instance(home) as instance,
+        process_group() as start,
+        (home.settings.home / "dagster.log").open("ab") as log,  # appending lets a purge empty it
+    ):
         sync_partitions(instance, home.db)
         for run in instance.get_runs(UNFINISHED):  # the sensor then starts their batches again
             if run.status == Status.CANCELING:
                 instance.report_run_canceled(run)
             elif run.status != Status.QUEUED and not is_of_command(run):
                 instance.report_run_failed(run, "The server stopped during this run.")
-    command = [sys.executable, "-P", "-m", "eventalign.orchestration.dagster_server", str(port)]
-    # The guard's input ends when we do, however we end. It then kills its group: Dagster and all of its runs.
-    with (
-        subprocess.Popen(["/bin/sh", "-c", "read _; kill -KILL 0"], stdin=subprocess.PIPE, process_group=0) as guard,
-        (home.settings.home / "dagster.log").open("ab") as log,  # appending lets a purge empty it
-    ):
         log.truncate(0)
-        yield subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, process_group=guard.pid)
+        if home.settings.broker_url:
+            start(HOME_WORKER, stdout=log, stderr=log)
+        yield start(
+            [sys.executable, "-P", "-m", "eventalign.orchestration.dagster_server", str(port)], stdout=log, stderr=log
+        )

@@ -9,6 +9,7 @@ from preprocessing_assets.sources.exports import REJECTS
 from preprocessing_assets.sources.mapping import MAPPING_VERSION, is_mapped, map_batch, unaccounted_revisions
 from preprocessing_assets.sources.records import unquoted
 from preprocessing_assets.steps import (
+    AT_HOME,
     INGEST,
     ROUND_TAG,
     Metadata,
@@ -29,11 +30,15 @@ from resources.settings import Settings
     **INGEST,
     group_name="preprocessing",
     kinds={"file"},
+    op_tags=AT_HOME,
     code_version="1",
     check_specs=[dg.AssetCheckSpec("checksums_match", asset="raw_backup", blocking=True)],
 )
 def raw_backup(
-    context: dg.AssetExecutionContext, mysql: dg.ResourceParam[Database], archive: dg.ResourceParam[Archive]
+    context: dg.AssetExecutionContext,
+    mysql: dg.ResourceParam[Database],
+    archive: dg.ResourceParam[Archive],
+    settings: dg.ResourceParam[Settings],
 ) -> dg.MaterializeResult:
     """One folder in the archive per revision of a batch: a byte-for-byte copy, with checksums."""
     damaged: dict[str, str] = {}
@@ -50,6 +55,7 @@ def raw_backup(
     materialise(context, mysql, copy)
     if damaged:
         fail_batches(context, mysql, damaged)
+    batches.write_status(mysql, settings)
     check = dg.AssetCheckResult(passed=not damaged, metadata={"damaged": list(damaged.values())})
     return dg.MaterializeResult(check_results=[check])
 
@@ -83,7 +89,7 @@ def t_source(
     return dg.MaterializeResult(check_results=[check])
 
 
-@dg.asset(**INGEST, group_name="preprocessing", kinds={"json"}, deps=[t_source], code_version="1")
+@dg.asset(**INGEST, group_name="preprocessing", kinds={"json"}, deps=[t_source], code_version="1", op_tags=AT_HOME)
 def big_wash_json(
     context: dg.AssetExecutionContext, mysql: dg.ResourceParam[Database], settings: dg.ResourceParam[Settings]
 ) -> dg.MaterializeResult:

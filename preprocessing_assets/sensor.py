@@ -30,7 +30,8 @@ def batch_sensor(
     watch(mysql, settings, uuid4().hex)
     keys = sync_partitions(instance, mysql)
     running = [run for run in instance.get_runs(UNFINISHED) if not _fail_if_abandoned(instance, mysql, run)]
-    if any(SENSOR_TAG.items() <= run.tags.items() for run in running):
+    own = [run for run in running if SENSOR_TAG.items() <= run.tags.items()]
+    if len(own) >= (settings.parallel_batches if settings.broker_url else 1):
         # Waiting keeps the order if that run fails, and lets all that arrives meanwhile share the next one.
         return dg.SensorResult(skip_reason="The batches that are ready wait for the run before them.")
     ready = [

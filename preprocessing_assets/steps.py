@@ -1,5 +1,6 @@
 """What the assets share in Dagster: one step works through the run's batches, and each batch fails on its own."""
 
+import socket
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import nullcontext
 from typing import Any, TypedDict
@@ -30,6 +31,11 @@ INGEST = AssetOptions(
     retry_policy=dg.RetryPolicy(RETRIES, delay=1, backoff=dg.Backoff.EXPONENTIAL),
     pool="ingest",
 )
+
+
+# With workers, the steps that read or write the home's own folders go to a worker on this machine.
+HOME_QUEUE = f"home@{socket.gethostname()}"
+AT_HOME = {"dagster-celery/queue": HOME_QUEUE}
 
 
 class MissingParentError(Exception):

@@ -3,6 +3,7 @@
 from collections.abc import Generator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 import dagster as dg
 from pydantic import Field
@@ -15,6 +16,8 @@ from resources.models.text import TextModel
 from resources.mysql.database import Database
 from resources.settings import Settings, load_settings
 
+SENT_SETTINGS: dict[str, Any] = {}  # on a worker, those that the home's side sent with the step
+
 
 class SettingsResource(dg.ConfigurableResource[Settings]):
     """The home's config.yaml and the EVENTALIGN_* variables. They hold passwords, so Dagster is given only the home."""
@@ -22,7 +25,8 @@ class SettingsResource(dg.ConfigurableResource[Settings]):
     home: str | None = Field(default=None, description="The home's folder. By default it is EVENTALIGN_HOME.")
 
     def create_resource(self, context: dg.InitResourceContext) -> Settings:
-        return load_settings(Path(self.home) if self.home else None)
+        own = load_settings(Path(self.home) if self.home else None)
+        return Settings(**dict(own) | SENT_SETTINGS) if SENT_SETTINGS else own
 
 
 class MySQLResource(dg.ConfigurableResource[Database]):

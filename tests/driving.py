@@ -10,9 +10,9 @@ from uuid import uuid4
 import dagster as dg
 
 import eventalign
-from eventalign.definitions import build_definitions
+from eventalign.definitions import build_definitions, job_named
 from eventalign.exports import TABLES
-from eventalign.orchestration.runs import QUIET, open_resources
+from eventalign.orchestration.launching import QUIET, open_resources
 from preprocessing_assets import batches
 from preprocessing_assets.batches.partitions import sync_partitions
 from preprocessing_assets.batches.scanning import scan
@@ -34,7 +34,8 @@ def write_batch(folder, **records):
 
 @cache
 def ingest_job():
-    return build_definitions().resolve_job_def(JOB)
+    """Its executor plays no part in `execute_in_process`."""
+    return job_named(JOB)
 
 
 def take_in(home, folder):

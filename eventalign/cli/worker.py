@@ -4,7 +4,8 @@ import click
 
 
 @click.command()
-def worker() -> None:
+@click.option("--queue", default="dagster", hidden=True)
+def worker(queue: str) -> None:
     """Run the steps that EVENTALIGN_BROKER_URL hands out, one at a time, until interrupted."""
     from eventalign.orchestration.broker import require_shared_stores
     from resources.home import open_home
@@ -13,7 +14,7 @@ def worker() -> None:
         require_shared_stores(home)
         from eventalign.orchestration.worker import work
 
-        work(home)
+        work(home, queue)
 
 
 COMMANDS = [worker]

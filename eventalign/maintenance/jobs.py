@@ -11,6 +11,8 @@ from resources.milvus.vectors import Vectors
 from resources.mysql.database import Database
 from resources.settings import Settings
 
+HERE = dg.in_process_executor  # never on workers, which cannot see the home's folders
+
 
 @dg.op
 def audit_home(
@@ -62,17 +64,17 @@ def reindex_home(
     context.add_output_metadata(reindex(Home(settings, mysql, milvus, archive)))
 
 
-@dg.job(name="audit", description="Checks that the archive, SQL and Milvus agree.")
+@dg.job(name="audit", description="Checks that the archive, SQL and Milvus agree.", executor_def=HERE)
 def audit_job() -> None:
     audit_home()
 
 
-@dg.job(name="backup", description="Backs up the database, the settings and the archive.")
+@dg.job(name="backup", description="Backs up the database, the settings and the archive.", executor_def=HERE)
 def backup_job() -> None:
     back_up_home()
 
 
-@dg.job(name="reindex", description="Rebuilds Milvus from the archive and SQL.")
+@dg.job(name="reindex", description="Rebuilds Milvus from the archive and SQL.", executor_def=HERE)
 def reindex_job() -> None:
     reindex_home()
 

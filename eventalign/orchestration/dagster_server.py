@@ -13,10 +13,12 @@ from typing import Any
 import uvicorn
 from starlette.types import ASGIApp
 
+from eventalign.orchestration.processes import command_line
 from eventalign.web.guard import OwnSiteOnly
 
 # Dagster's own policy limits scripts, but lets its pages fetch from anywhere.
 POLICY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; frame-ancestors 'none'"
+DEFINITIONS = "eventalign.definitions"
 QUIET = ("--log-level", "warning")
 
 
@@ -27,12 +29,12 @@ def main(port: str) -> None:
     with TemporaryDirectory() as folder:
         socket, workspace = Path(folder, "code"), Path(folder, "workspace.yaml")
         workspace.write_text(f"load_from: [grpc_server: {{socket: '{socket}', location_name: eventalign}}]")
-        code = _start("dagster", "api", "grpc", "--socket", socket, "--module-name", "eventalign.definitions", *QUIET)
+        code = subprocess.Popen(command_line("dagster", "api", "grpc", "-s", socket, "-m", DEFINITIONS, *QUIET))
         from dagster_webserver.cli import cli as webserver  # it is slow to import, and so is the code
 
         while not socket.exists() and code.poll() is None:
             time.sleep(0.05)
-        daemon = _start("dagster-daemon", "run", "--workspace", workspace, *QUIET)
+        daemon = subprocess.Popen(command_line("dagster-daemon", "run", "--workspace", workspace, *QUIET))
         for child in (code, daemon):
             Thread(target=_end_with, args=[child], daemon=True).start()
         _guard_the_ui()
@@ -40,12 +42,6 @@ def main(port: str) -> None:
             webserver(["--workspace", str(workspace), "--host", "127.0.0.1", "--port", port, *QUIET])
         finally:
             daemon.terminate()
-
-
-def _start(command: str, *arguments: object) -> subprocess.Popen[bytes]:
-    """Run one of Dagster's commands. They need not be on PATH."""
-    script = f"from importlib.metadata import entry_points; entry_points()[{command!r}].load()()"
-    return subprocess.Popen([sys.executable, "-P", "-c", script, *map(str, arguments)])
 
 
 def _end_with(child: subprocess.Popen[bytes]) -> None:

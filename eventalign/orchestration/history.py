@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import dagster as dg
 import sqlalchemy as sa
 
-from eventalign.orchestration.instance import open_instance
+from eventalign.orchestration.instance import EVENT_INDEX, open_instance
 from preprocessing_assets.batches.partitions import possible_keys, sync_partitions, unless_key_is_refused
 from preprocessing_assets.batches.sharing import BATCHES_TAG, short_name
 from resources.home import Home
@@ -22,7 +22,7 @@ CHECKS = sa.table("asset_check_executions", sa.column("run_id"))
 def forget_runs(home: Home, batches: Sequence[str]) -> None:
     """Delete the runs that name the batches. Each run goes last, so that a second try finds what is left of it."""
     folder = home.settings.home / "dagster"
-    index = folder / "history/runs/index.db"
+    index = folder / EVENT_INDEX
     on_mysql = home.db.kind == "mysql"
     with open_instance(home) as instance:
         live = set(sync_partitions(instance, home.db).values())

@@ -3,8 +3,9 @@
 import logging
 import os
 import shutil
+import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from resources.mysql.database import MYSQL_PATIENCE
 from resources.stamps import stamp
 
 MYSQL_URL = "DAGSTER_MYSQL_URL"
+EVENT_INDEX = "history/runs/index.db"  # without MySQL
 # They are named, because the database may hold a user's own tables too.
 DAGSTER_TABLES = (
     *("asset_check_executions", "asset_daemon_asset_evaluations", "asset_event_tags", "asset_keys", "backfill_tags"),
@@ -28,7 +30,8 @@ DAGSTER_TABLES = (
 )
 
 
-def open_instance(home: Home) -> dg.DagsterInstance:
+@contextmanager
+def open_instance(home: Home) -> Iterator[dg.DagsterInstance]:
     """Open the instance, and point this process's environment at it so that child processes find it."""
     folder = home.settings.home / "dagster"
     config = yaml.safe_load(Path(__file__).with_name("dagster.yaml").read_bytes())
@@ -36,7 +39,8 @@ def open_instance(home: Home) -> dg.DagsterInstance:
         from eventalign.orchestration.broker import require_shared_stores
 
         require_shared_stores(home)
-        config["concurrency"]["runs"] = {"max_concurrent_runs": home.settings.parallel_batches}
+        config["concurrency"]["runs"]["max_concurrent_runs"] += home.settings.parallel_batches - 1
+        config["concurrency"]["pools"]["default_limit"] = home.settings.parallel_batches  # dispatch.py keeps the order
     if home.db.kind == "mysql":  # a variable can fill in this file's values, but cannot choose the kind of storage
         if not find_spec("dagster_mysql"):
             raise UserError(
@@ -50,13 +54,17 @@ def open_instance(home: Home) -> dg.DagsterInstance:
     os.environ.update(DAGSTER_HOME=str(folder), EVENTALIGN_HOME=str(home.settings.home))
     write_atomically(folder / "dagster.yaml", [b"# Written by eventalign at each start.\n", yaml.dump(config).encode()])
     # Capturing the output of steps would take a command's terminal away from it.
-    no_capture = {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"}
+    no_capture = {"module": "dagster.core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"}
     home.db.engine.connect().close()
     with home.db.lock("schema"), _created_whole(home, folder):
         instance = dg.DagsterInstance.local_temp(str(folder), overrides={"compute_logs": no_capture})
-    if home.db.kind == "mysql":  # which keeps connections open; a new one for each operation triples a run's time
-        instance.optimize_for_webserver(statement_timeout=0, pool_recycle=60, max_overflow=20)
-    return instance
+    with instance, ExitStack() as stack:
+        # Dagster connects anew for each event. MySQL is slow to connect, and SQLite to close its last connection.
+        if home.db.kind == "mysql":
+            instance.optimize_for_webserver(statement_timeout=0, pool_recycle=60, max_overflow=20)
+        else:
+            stack.enter_context(closing(sqlite3.connect(folder / EVENT_INDEX))).execute("PRAGMA schema_version")
+        yield instance
 
 
 def _not_a_retry(record: logging.LogRecord) -> bool:

@@ -1,34 +1,32 @@
 """Running the ingest job from a command."""
 
 import re
-import sys
 import time
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, redirect_stderr
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, islice
 from pathlib import Path
-from typing import Any, TextIO
 from uuid import uuid4
 
 import dagster as dg
 
 from alignment_assets.assets import REALIGN_TAG
-from eventalign.definitions import build_definitions
 from eventalign.orchestration.instance import open_instance
+from eventalign.orchestration.launching import Launch, launcher
 from preprocessing_assets import batches
 from preprocessing_assets.batches.partitions import sync_partitions
 from preprocessing_assets.batches.scanning import scan, watch
 from preprocessing_assets.batches.sharing import run_tags, share_runs
-from preprocessing_assets.sensor import JOB, command_lock
+from preprocessing_assets.sensor import UNFINISHED, command_lock
 from preprocessing_assets.steps import ROUND_TAG
 from preprocessing_assets.wash.rounds import end_round, resume_round
 from resources.errors import UserError, database_failure
 from resources.home import Home
 from resources.stamps import stamp
 
-# The run's log is in Dagster's UI. The terminal is for progress and the outcome.
-QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+type Failures = Iterator[tuple[str, str | None]]  # batches, each with why it failed, if it did
 
 
 @dataclass(frozen=True)
@@ -44,7 +42,7 @@ class Round:
 
     home: Home
     instance: dg.DagsterInstance
-    job: dg.JobDefinition
+    launch: Launch
     key: str
 
     def ingest(self, folders: Sequence[Path]) -> Iterator[Outcome]:
@@ -84,50 +82,40 @@ class Round:
         return self._run_all([row.batch for row in batches.ready(db)])
 
     def _run_all(self, names: Sequence[str], tags: Mapping[str, str] = {}) -> Iterator[Outcome]:
-        db = self.home.db
+        """With workers, several runs are under way at once."""
+        db, settings = self.home.db, self.home.settings
         keys = sync_partitions(self.instance, db)
         rows = [batches.find(db, batch) for batch in dict.fromkeys(names)]
-        for shared in share_runs(self.instance, db, rows, keys):
-            finished = {old.revision for batch in shared for old in batches.revisions(db, batch) if old.aligned}
-            for batch, failure in self._run(shared, keys, tags):
+        finished = {old.revision for row in rows for old in batches.revisions(db, row.batch) if old.aligned}
+        started = (self._start(shared, keys, tags) for shared in share_runs(self.instance, db, rows, keys))
+        under_way = deque(islice(started, settings.parallel_batches if settings.broker_url else 1))
+        while under_way:
+            for batch, failure in under_way.popleft():
                 revisions = [new.revision for new in batches.revisions(db, batch) if new.revision not in finished]
                 yield Outcome(batch, failure, revisions)
+            under_way.extend(islice(started, 1))
 
-    def _run(
-        self, shared: Sequence[str], keys: Mapping[str, str], tags: Mapping[str, str]
-    ) -> Iterator[tuple[str, str | None]]:
-        """Each batch with its failure. A batch that fails ends the run, so the others are run again without it."""
-        last_attempt = batches.last_attempt(self.home.db)
-        failure = _failure(self._execute(run_tags(shared, keys) | {ROUND_TAG: self.key, **tags}))
-        batches.write_status(self.home.db, self.home.settings)
-        reasons = batches.failures_since(self.home.db, last_attempt, shared) if failure else {}
-        if not failure or len(shared) == 1:
-            yield from ((batch, reasons.get(batch, failure)) for batch in shared)
-        elif not reasons:  # any of them may be the cause
-            for batch in shared:
-                yield from self._run([batch], keys, tags)
-        else:
-            for failed, group in groupby(shared, reasons.__contains__):
-                part = list(group)
-                yield from ((batch, reasons[batch]) for batch in part) if failed else self._run(part, keys, tags)
+    def _start(self, shared: Sequence[str], keys: Mapping[str, str], tags: Mapping[str, str]) -> Failures:
+        """Start one run. A batch that fails ends it, so the others are then run again without that batch."""
+        db = self.home.db
+        last_attempt = batches.last_attempt(db)
+        wait = self.launch(run_tags(shared, keys) | {ROUND_TAG: self.key, **tags})
 
-    def _execute(self, tags: dict[str, str]) -> Sequence[dg.DagsterEvent]:
-        with redirect_stderr(_WithoutLogFailures(sys.stderr)):
-            return self.job.execute_in_process(
-                QUIET, instance=self.instance, tags=tags, raise_on_error=False, resources=open_resources(self.home)
-            ).all_events
+        def failures() -> Failures:
+            failure = _failure(wait())
+            batches.write_status(db, self.home.settings)
+            reasons = batches.failures_since(db, last_attempt, shared) if failure else {}
+            if not failure or len(shared) == 1:
+                yield from ((batch, reasons.get(batch, failure)) for batch in shared)
+            elif not reasons:  # any of them may be the cause
+                for batch in shared:
+                    yield from self._start([batch], keys, tags)
+            else:
+                for failed, group in groupby(shared, reasons.__contains__):
+                    part = list(group)
+                    yield from ((batch, reasons[batch]) for batch in part) if failed else self._start(part, keys, tags)
 
-
-def open_resources(home: Home) -> dict[str, object]:
-    """The resources that the command has open already. Milvus Lite would take seconds to start again for each run."""
-    return {
-        "settings": home.settings,
-        "mysql": home.db,
-        "milvus": home.vectors,
-        "archive": home.archive,
-        "text_model": home.text_model,
-        "image_model": home.image_model,
-    }
+        return failures()
 
 
 def _failure(events: Sequence[dg.DagsterEvent]) -> str | None:
@@ -149,25 +137,14 @@ def _failure(events: Sequence[dg.DagsterEvent]) -> str | None:
     return None
 
 
-class _WithoutLogFailures:
-    """Dagster prints the database's raw error for each event that it cannot log. The command names the cause once."""
-
-    def __init__(self, stream: TextIO) -> None:
-        self._stream = stream
-
-    def write(self, text: str) -> int:
-        return 0 if text.startswith("Exception while writing logger call") else self._stream.write(text)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._stream, name)
-
-
 @contextmanager
 def open_round(home: Home, *command: object) -> Iterator[Round]:
     """A round, which the same `command` takes up again if this one is killed or fails."""
     key = resume_round(home.db, stamp(command)[:16]) if command else uuid4().hex
-    with open_instance(home) as instance, home.db.lock(command_lock(key)):
-        yield Round(home, instance, build_definitions().resolve_job_def(JOB), key)
+    with open_instance(home) as instance, home.db.lock(command_lock(key)), launcher(home, instance) as launch:
+        for run in instance.get_runs(dg.RunsFilter(statuses=UNFINISHED.statuses, tags={ROUND_TAG: key})):
+            instance.report_run_failed(run, "The command that started this run is gone.")
+        yield Round(home, instance, launch, key)
     end_round(home.db, key)
 
 

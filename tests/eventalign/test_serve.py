@@ -8,11 +8,16 @@ import subprocess
 import time
 from contextlib import contextmanager
 
+import dagster as dg
 import httpx
 import psutil
 from playwright.sync_api import expect, sync_playwright
 
-from tests.driving import COMMAND, command, write_batch
+from alignment_assets.events.revisions import EVENTS_LOCK
+from eventalign.orchestration.instance import open_instance
+from preprocessing_assets import batches
+from preprocessing_assets.batches.scanning import scan
+from tests.driving import COMMAND, command, take_in, write_batch
 from tests.eventalign.newsroom import FIRE, FLOOD
 from tests.servers import free_port, listening, program, wait_for
 
@@ -122,9 +127,30 @@ def correct(page):
     expect(members).to_have_count(len(FLOOD))
 
 
-def test_nothing_outlives_a_killed_server():
-    with served(signal.SIGKILL):
-        pass
+def test_runs_from_the_ui_wait_their_turn_terminate_is_final_and_nothing_outlives_a_killed_server(home):
+    def ask(query):
+        return httpx.post(f"{dagster}/graphql", json={"query": query}, timeout=60).json()["data"]
+
+    def statuses():
+        return [run.status.value for run in reversed(instance.get_runs())]
+
+    os.environ.update(EVENTALIGN_SCAN_SECONDS="0", EVENTALIGN_STABLE_SCANS="1")
+    take_in(home, write_batch(home.settings.home / "old", news=FIRE))
+    home.vectors.close()
+    folder = write_batch(home.settings.receive_dir / "new", news=FLOOD)
+    batches.accept(home.db, folder, scan(folder).signature, "round")
+    with open_instance(home) as instance, home.db.lock(EVENTS_LOCK), served(signal.SIGKILL) as (_, dagster):
+        wait_for(lambda: instance.get_materialized_partitions(dg.AssetKey("topic_representations")))  # now it waits
+        ask("""mutation {launchRun(executionParams: {
+            selector: {repositoryLocationName: "eventalign", repositoryName: "__repository__", jobName: "__ASSET_JOB",
+                assetSelection: [{path: ["big_wash_json"]}], assetCheckSelection: []},
+            executionMetadata: {tags: [{key: "dagster/partition", value: "old"}]}}) {__typename}}""")
+        time.sleep(3)  # three turns of the queue
+        assert statuses() == ["STARTED", "QUEUED"]
+        ask(f'mutation {{terminateRun(runId: "{instance.get_runs()[-1].run_id}") {{__typename}}}}')
+        wait_for(lambda: batches.find(home.db, "new").state == "failed" and statuses()[-1] == "SUCCESS")
+        assert statuses() == ["CANCELED", "SUCCESS"]
+        assert "terminated" in batches.find(home.db, "new").reason
 
 
 def test_it_refuses_to_start_unsafely_or_on_a_taken_port():

@@ -15,7 +15,7 @@ from eventalign.maintenance.audit import audit
 from eventalign.maintenance.backups import make_backup
 from eventalign.maintenance.repair import plan
 from eventalign.maintenance.withdrawal import remove_batch
-from eventalign.orchestration.runs import open_resources
+from eventalign.orchestration.launching import open_resources
 from resources.mysql.database import Database
 from resources.mysql.schema import T_Store, T_Vector_Space
 from tests.driving import command, export, take_in, write_batch

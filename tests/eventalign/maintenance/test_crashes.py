@@ -19,6 +19,7 @@ import sqlalchemy as sa
 from pymilvus import MilvusException
 
 from preprocessing_assets import batches
+from preprocessing_assets.batches import sharing
 from resources.errors import UnavailableError
 from resources.milvus.vectors import SHARD
 from tests.driving import retry_at_once, write_batch
@@ -90,6 +91,7 @@ def stop_at_the_second_batch(stop):
             stop()
 
     sa.event.listen(sa.Engine, "before_cursor_execute", watch)
+    sharing.MOST_BATCHES = 1  # so that the first has its run to itself, as a large batch would
     retry_at_once()
 
 

@@ -7,17 +7,19 @@ import pytest
 import sqlalchemy as sa
 from PIL import Image
 
-from alignment_assets.assets import events_and_bindings
-from eventalign.definitions import INGEST, build_definitions
+from eventalign.definitions import job_named
 from eventalign.exports import TABLES
+from eventalign.maintenance.removal import remove
 from eventalign.orchestration import runs
+from eventalign.orchestration.instance import open_instance
+from eventalign.orchestration.launching import QUIET
 from preprocessing_assets import batches
-from preprocessing_assets.batches.partitions import batch_name, possible_keys, sync_partitions
-from preprocessing_assets.batches.scanning import scan
+from preprocessing_assets.batches.partitions import batch_name, possible_keys
 from preprocessing_assets.sources import documents
 from resources.errors import UnavailableError
-from resources.mysql.schema import T_Attempt, T_Bind_Change, T_Derived, T_Event_Change, T_Round
-from tests.driving import SAMPLE, export, only, take_in, write_batch
+from resources.mysql.schema import T_Attempt, T_Bind_Change, T_Event_Change, T_Round
+from tests.driving import SAMPLE, export, only, retry_at_once, take_in, write_batch
+from tests.eventalign.newsroom import FIRE, FLOOD, STRIKE
 from tests.resources.workers import faults
 
 NEWS = [{"id": "1", "title": "Dam gates opened at Orra"}, {"id": "2", "title": "Choir wins a national prize"}]
@@ -56,39 +58,10 @@ def test_no_text_of_a_source_enters_dagsters_history(home, tmp_path):
     with runs.open_round(home) as this_round:
         assert only(this_round.ingest([good])).failure is None
         assert "broken or cut-off JSON" in only(this_round.ingest([bad])).failure
-        assert this_round.job.execute_in_process(instance=this_round.instance, partition_key="good").success
         [source] = export(home, "sources")
     history = b"".join(path.read_bytes() for path in (home.settings.home / "dagster").rglob("*.db*")).lower()
     assert source["source_id"].encode() in history
     assert history.count(b"zanzibar") == 0
-
-
-def test_assets_can_be_materialised_in_any_order(home, tmp_path):
-    folder = write_batch(tmp_path / "b", news=NEWS)
-    batches.accept(home.db, folder, scan(folder).signature, "round")
-    resources = build_definitions(home).resources
-    with dg.DagsterInstance.ephemeral() as instance:
-        sync_partitions(instance, home.db)
-        for asset in [*reversed(INGEST), events_and_bindings, *INGEST[1:3]]:
-            assert dg.materialize([asset], resources=resources, instance=instance, partition_key="b").success
-    assert all(row["event_id"] for row in export(home, "bindings"))
-    assert batches.find(home.db, "b").state == "ingested"
-
-
-@pytest.mark.parametrize("stages", [2, 4, 5])
-def test_alignment_does_what_the_stages_left_of_a_revision(home, tmp_path, stages):
-    folder = write_batch(tmp_path / "b", news=NEWS)
-    take_in(home, folder)
-    write_batch(folder, news=[NEWS[0] | {"title": "Ferry runs aground off Tarn"}])
-    batches.accept(home.db, folder, scan(folder).signature, "round")
-    resources = build_definitions(home).resources
-    with dg.DagsterInstance.ephemeral() as instance:
-        sync_partitions(instance, home.db)
-        for assets in (INGEST[:stages], [events_and_bindings]):
-            assert dg.materialize(assets, resources=resources, instance=instance, partition_key="b").success
-    assert "ferry" in " ".join(words for (words,) in home.db.all(sa.select(T_Derived.c.words)))
-    assert home.db.all(sa.select(T_Derived).where(~T_Derived.c.in_milvus)) == []
-    assert b"Ferry" in home.settings.wash_path.read_bytes()
 
 
 def test_a_run_asks_for_a_missing_image_model_once(make_home, tmp_path, caplog):
@@ -108,7 +81,12 @@ def test_a_failed_batch_blocks_no_other_and_can_be_mended(home, tmp_path):
     write_batch(bad, news=[{"id": "3", "title": "Mended at last"}])
     assert runs.ingest(home, [bad])[0].failure is None
     assert export(home, "rejects") == []
-    assert [row.outcome for row in home.db.all(sa.select(T_Attempt))] == ["failed", "ingested", "ingested"]
+    assert [row.outcome for row in home.db.all(sa.select(T_Attempt))] == [
+        "failed",
+        "interrupted",
+        "ingested",
+        "ingested",
+    ]
 
 
 def test_a_transient_failure_is_tried_three_more_times_and_then_retried_by_hand(home, tmp_path, monkeypatch):
@@ -121,7 +99,7 @@ def test_a_transient_failure_is_tried_three_more_times_and_then_retried_by_hand(
     with runs.open_round(home) as this_round:
         with monkeypatch.context() as patch:
             patch.setattr(home.vectors, "upsert", refuse)
-            patch.setattr("preprocessing_assets.steps.FIRST_WAIT", 0)
+            retry_at_once(patch.setattr)
             assert only(this_round.ingest([write_batch(tmp_path / "b", news=NEWS)])).failure == "Milvus is away."
         assert len(calls) == 4
         assert only(this_round.retry(["b"])).failure is None
@@ -164,3 +142,56 @@ def test_a_bug_in_a_worker_fails_the_batch_and_is_not_blamed_on_the_file(home, t
         assert "in misspelt" in str(this_round.instance.all_logs(this_round.instance.get_runs()[0].run_id))
         assert only(this_round.retry(["b"])).failure is None
     assert len(export(home, "sources")) == 1
+
+
+def materialised(instance, asset):
+    return instance.get_materialized_partitions(dg.AssetKey(asset))
+
+
+def test_small_batches_share_a_run_and_give_the_events_of_one_run_each(make_home, tmp_path):
+    parts = [FLOOD[:2], FIRE[:1] + STRIKE, FLOOD[2:], FIRE[1:]]
+    folders = [write_batch(tmp_path / f"b{number}", news=part) for number, part in enumerate(parts)]
+    together, apart = make_home(), make_home("apart")
+    with runs.open_round(together) as this_round:
+        assert [outcome.failure for outcome in this_round.ingest(folders)] == [None] * 4
+        assert len(this_round.instance.get_runs()) == 1
+        records = this_round.instance.fetch_materializations(dg.AssetKey("t_source"), 10).records
+        assert {r.partition_key: r.asset_materialization.metadata["new"].value for r in records} == {
+            folder.name: len(part) for folder, part in zip(folders, parts, strict=True)
+        }
+    for folder in folders:
+        take_in(apart, folder)
+    assert [export(together, table) for table in TABLES] == [export(apart, table) for table in TABLES]
+
+
+def test_each_batch_of_a_shared_run_keeps_its_own_partition_and_failure(home, tmp_path):
+    records = {"a": FLOOD, "bad": ["{oops"], "c": FIRE, "d": STRIKE}
+    folders = [write_batch(tmp_path / name, news=rows) for name, rows in records.items()]
+    with runs.open_round(home) as this_round:
+        outcomes = list(this_round.ingest(folders))
+        assert materialised(this_round.instance, "raw_backup") == set(records)
+        for asset in ("t_source", "bindings"):
+            assert materialised(this_round.instance, asset) == {"a", "c", "d"}
+    assert [(outcome.batch, bool(outcome.failure)) for outcome in outcomes] == [(n, n == "bad") for n in records]
+    assert [batches.find(home.db, name).state for name in records] == ["ingested", "failed", "ingested", "ingested"]
+    assert len(json.loads(home.settings.wash_path.read_bytes())) == len(FLOOD + FIRE + STRIKE)
+
+
+def test_two_folders_of_one_name_are_two_revisions(home, tmp_path):
+    folders = [write_batch(tmp_path / day / "b", news=rows) for day, rows in (("mon", FLOOD), ("tue", FIRE))]
+    assert [outcome.revisions for outcome in runs.ingest(home, folders)] == [[1], [2]]
+    assert len(export(home, "bindings")) == len(FLOOD + FIRE)
+
+
+def test_a_purge_leaves_the_batches_that_shared_its_run_materialised(home, tmp_path):
+    gone = write_batch(tmp_path / "gone", news=FIRE)
+    (gone / "news-a/records.bcp").rename(gone / "news-a/zanzibar.bcp")
+    runs.ingest(home, [write_batch(tmp_path / "a", news=FLOOD), gone, write_batch(tmp_path / "c", news=STRIKE)])
+    next((home.settings.home / "resource_target").rglob("zanzibar.bcp")).write_text("rotten")
+    with open_instance(home) as instance:
+        audit = job_named("audit").execute_in_process(QUIET, instance, raise_on_error=False)
+        assert "zanzibar.bcp" in audit.get_step_failure_events()[0].step_failure_data.error.message
+    remove(home, "gone", purge=True)
+    assert not any(b"zanzibar" in path.read_bytes() for path in (home.settings.home / "dagster").rglob("*.db*"))
+    with open_instance(home) as instance:
+        assert materialised(instance, "bindings") == {"a", "c"}

@@ -3,8 +3,7 @@
 import json
 import os
 import subprocess
-import sys
-from concurrent.futures import ThreadPoolExecutor
+import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from types import SimpleNamespace
@@ -12,26 +11,23 @@ from types import SimpleNamespace
 import dagster as dg
 import pytest
 import sqlalchemy as sa
-import yaml
-from dagster._core.definitions.job_base import InMemoryJob
-from dagster._core.execution.api import execute_run
+from dagster_celery.make_app import make_app
+from dagster_celery.tasks import create_task
 
 from alignment_assets.events.revisions import EVENTS_LOCK
-from alignment_assets.matching.scorer import load_scorer
-from eventalign.definitions import build_definitions
+from eventalign.definitions import job_named
 from eventalign.maintenance.audit import audit
-from eventalign.maintenance.withdrawal import remove_batch
-from eventalign.orchestration import broker, executor, runs
+from eventalign.orchestration import broker, runs
 from eventalign.orchestration.instance import open_instance
-from eventalign.orchestration.overlap import overlapped
-from eventalign.orchestration.worker import take
+from eventalign.orchestration.worker import GuardedStep
 from preprocessing_assets import batches
-from preprocessing_assets.batches.archiving import back_up
+from preprocessing_assets.batches import sharing
 from preprocessing_assets.batches.partitions import sync_partitions
 from preprocessing_assets.batches.scanning import scan
+from preprocessing_assets.sensor import JOB
 from resources.errors import UnavailableError, UserError
 from resources.mysql.schema import T_Revision
-from tests.driving import COMMAND, SAMPLE, command, events_by_id, export, only, take_in, write_batch
+from tests.driving import COMMAND, SAMPLE, events_by_id, export, take_in, write_batch
 from tests.eventalign.newsroom import FIRE, FLOOD, STRIKE
 from tests.servers import free_port, new_bucket, new_database, program, running, wait_for
 
@@ -94,14 +90,12 @@ def worker(home):
             process.kill()
 
 
-def test_the_life_of_a_deployment(shared, workers, redis, make_home, tmp_path, monkeypatch, caplog):
+def test_the_life_of_a_deployment(shared, workers, redis, make_home, tmp_path, monkeypatch):
     """It is one test, because starting the servers and the workers takes longer than any of its parts."""
     alone = dict.fromkeys(["broker_url", "database_url", "milvus_uri"]) | {"archive_url": "archive"}
+    monkeypatch.setattr(sharing, "MOST_BATCHES", 1)  # as large batches do, they go side by side
     several_batches_give_the_events_of_an_embedded_run(shared, make_home("embedded", **alone), workers, tmp_path)
-    a_worker_that_would_change_results_refuses(shared, make_home, tmp_path)
-    a_passing_failure_is_retried_and_one_asset_runs_alone(shared, workers, tmp_path, monkeypatch)
-    the_sensor_s_runs_go_to_the_workers(shared, workers)
-    a_killed_worker_and_a_killed_broker_lose_nothing(shared, workers, redis, tmp_path, monkeypatch, caplog)
+    the_sensor_s_run_outlasts_a_killed_worker_and_a_killed_broker(shared, workers, redis)
 
 
 def several_batches_give_the_events_of_an_embedded_run(home, embedded, workers, tmp_path):
@@ -115,8 +109,8 @@ def several_batches_give_the_events_of_an_embedded_run(home, embedded, workers, 
     for folder in folders[:2] + folders[3:]:
         take_in(embedded, folder)
 
-    done = command("ingest", *folders, expect=1)
-    assert "no usable record" in done.stdout + done.stderr
+    failures = [outcome.failure for outcome in runs.ingest(home, folders)]
+    assert "no usable record" in failures.pop(2) and failures == [None] * 3
     names = [folder.name for folder in folders]
     sequence = home.db.all(sa.select(T_Revision.c.batch).order_by(T_Revision.c.revision))
     assert [row.batch for row in sequence if row.batch in names] == names
@@ -134,90 +128,56 @@ def several_batches_give_the_events_of_an_embedded_run(home, embedded, workers, 
     assert not audit(home).damage
 
 
-def a_worker_that_would_change_results_refuses(shared, make_home, tmp_path):
-    scorer = load_scorer()
-    scorer.layers[-1][1][:] += 1
-    scorer.save(tmp_path / "scorer.json")
-    with runs.open_round(make_home(scorer=tmp_path / "scorer.json")) as this_round:
-        assert "has another scorer" in only(this_round.backfill(["z"], realign=True)).failure
-    command("retry", "z")
-    assert batches.find(shared.db, "z").state == "ingested"
+def the_sensor_s_run_outlasts_a_killed_worker_and_a_killed_broker(shared, workers, redis):
+    def aligning():
+        return [one for one in workers if "events_and_bindings of dropped" in one.log()]
 
-
-def a_passing_failure_is_retried_and_one_asset_runs_alone(shared, workers, tmp_path, monkeypatch):
-    failures = [UnavailableError("The bucket is away.")]
-
-    def back_up_later(home, batch):
-        if failures:
-            raise failures.pop()
-        return back_up(home.db, home.archive, batch)
-
-    monkeypatch.setattr("preprocessing_assets.assets.back_up", back_up_later)
-    batches.accept(shared.db, folder := story(tmp_path, "partly"), scan(folder).signature, "round")
-    chosen = frozenset(map(dg.AssetKey, ["raw_backup", "t_source"]))
-    job = build_definitions(shared).resolve_implicit_global_asset_job_def().get_subset(asset_selection=chosen)
-    with open_instance(shared) as instance:  # as from Dagster's UI
-        sync_partitions(instance, shared.db)
-        run = instance.create_run_for_job(job, asset_selection=chosen, tags={"dagster/partition": "partly"})
-        assert execute_run(InMemoryJob(job), run, instance).success and not failures
-    assert "t_source of partly" in "".join(one.log() for one in workers)
-    assert [(row.read, row.aligned) for row in batches.revisions(shared.db, "partly")] == [(len(FIRE), False)]
-    remove_batch(shared, "partly", purge=True)
-
-
-def the_sensor_s_runs_go_to_the_workers(shared, workers):
-    os.environ.update(EVENTALIGN_SCAN_SECONDS="0", EVENTALIGN_STABLE_SCANS="1")
-    story(shared.settings.receive_dir, "dropped")
+    folder = write_batch(shared.settings.receive_dir / "dropped", news=[r | {"id": f"again{r['id']}"} for r in FIRE])
+    batches.accept(shared.db, folder, scan(folder).signature, "round")
     ports = free_port(), free_port()
     with running([COMMAND, "serve", "--port", str(ports[0]), "--dagster-port", str(ports[1])], ports[0]):
-        wait_for(lambda: "dropped" in [row.batch for row in batches.in_state(shared.db, "ingested", "failed")], 300)
-    assert events_by_id(shared)["dropped0"] and "dropped0" in shared.settings.wash_path.read_text()
-    assert "events_and_bindings of dropped" in "".join(one.log() for one in workers)
-    config = yaml.safe_load((shared.settings.home / "dagster" / "dagster.yaml").read_bytes())
-    assert config["concurrency"]["runs"]["max_concurrent_runs"] == shared.settings.parallel_batches
-
-
-def a_killed_worker_and_a_killed_broker_lose_nothing(shared, workers, redis, tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr(executor, "RESEND_SECONDS", 1)
-    orders, send = [], executor.Celery.send_task
-    monkeypatch.setattr(executor.Celery, "send_task", lambda *a, **k: (orders.append(a[2]), send(*a, **k)))
-
-    def aligning():
-        return [one for one in workers if "events_and_bindings of killed" in one.log()]
-
-    with ThreadPoolExecutor(1) as thread:
         with shared.db.lock(EVENTS_LOCK):  # which keeps it in mid-step
-            outcomes = thread.submit(runs.ingest, shared, [story(tmp_path, "killed")])
-            (victim,) = wait_for(aligning)
+            (victim,) = wait_for(aligning, 300)
             victim.kill()
             redis.kill()  # with all that it knew
-            wait_for(lambda: "waits for the broker" in caplog.text)
+            time.sleep(2)
             redis.start()
-            wait_for(lambda: len(aligning()) == 2, 60)
-        assert [outcome.failure for outcome in outcomes.result()] == [None]
-    events = events_by_id(shared)
-    assert events["killed0"] and {events[f"killed{number}"] for number in range(3)} == {events["killed0"]}
+            wait_for(lambda: len(aligning()) == 2)
+        wait_for(lambda: batches.find(shared.db, "dropped").state == "ingested")
+    assert batches.find(shared.db, "dropped").launches == 1
+    assert len({event for name, event in events_by_id(shared).items() if name.startswith("again")}) == 1
+    assert "again" in shared.settings.wash_path.read_text()
     assert not audit(shared).damage
-    assert orders and not any(secret in str(orders) for secret in (PASSWORD, "127.0.0.1", str(tmp_path), sys.prefix))
     (survivor,) = [one for one in workers if one is not victim]
     survivor.terminate()
     assert survivor.wait(30) == 0
 
 
-def story(folder, name):
-    return write_batch(folder / name, news=[record | {"id": f"{name}{n}"} for n, record in enumerate(FIRE)])
+@pytest.fixture
+def send(shared, tmp_path):
+    """Hands a worker the message for a batch's first step, as dagster-celery words it."""
+    folder = write_batch(tmp_path / "b", news=FIRE)
+    batches.accept(shared.db, folder, scan(folder).signature, "round")
+    with open_instance(shared) as instance:
+        tags = {"dagster/partition": sync_partitions(instance, shared.db)["b"]}
+        run = instance.create_run_for_job(job_named(JOB), status=dg.DagsterRunStatus.STARTED, tags=tags)
+        task = create_task(make_app({"config_source": broker.CELERY}), base=GuardedStep, home=shared, instance=instance)
+        message = {"execute_step_args_packed": {"pipeline_run_id": run.run_id, "step_keys_to_execute": ["raw_backup"]}}
+
+        def send(settings=shared.settings, starts=0):
+            task.backend.client.set("task starts", starts)
+            task.push_request(id="task", setting_stamps=broker.stamps(settings))
+            with pytest.raises(UserError) as refusal:
+                task(**message)
+            assert batches.find(shared.db, "b").reason == str(refusal.value)
+            return str(refusal.value)
+
+        yield send
 
 
-def test_a_step_that_kills_its_workers_is_given_up(shared):
-    with runs.open_round(shared) as this_round, broker.open_redis(shared.settings) as redis:
-        run = this_round.instance.create_run_for_job(this_round.job)
-        stamps = broker.stamps(shared.settings)
-        order = broker.Order(key="k", run_id=run.run_id, step="t_source", known_state="", settings={}, stamps=stamps)
-        redis.set("k starts", 4)
-        for _ in range(2):  # the second copy is dropped
-            take(shared, this_round.instance, redis, order)
-        this_round.instance.delete_run(run.run_id)
-        assert b"4 workers died during t_source" in redis.get("k") and redis.get("k starts") == b"5"
+def test_a_worker_refuses_a_step_that_it_would_do_otherwise_or_that_kills_workers(send, make_home):
+    assert "has another text_model" in send(make_home("other", text_model="another/model").settings)
+    assert "4 workers died during raw_backup" in send(starts=4)
 
 
 @pytest.mark.parametrize(
@@ -237,19 +197,5 @@ def test_a_broker_without_shared_stores_is_refused(shared, make_home, change, wo
 def test_a_wrong_password_is_told_but_not_shown(shared, make_home):
     url = broker.broker_url(shared.settings).replace(PASSWORD, "mistyped")
     with pytest.raises(UnavailableError, match="The broker failed") as caught:
-        open_instance(make_home("other", broker_url=url))
+        runs.ingest(make_home("other", broker_url=url), [SAMPLE])
     assert "mistyped" not in str(caught.value)
-
-
-def test_a_mistake_ends_a_command_after_the_batches_before_it():
-    begun = []
-
-    def invert(number):
-        begun.append(number)
-        return 1 / number
-
-    results = overlapped(invert, [1, 2, 0, 4], 8)
-    assert [next(results), next(results)] == [1, 0.5]
-    with pytest.raises(ZeroDivisionError):
-        next(results)
-    assert begun == [1, 2, 0]

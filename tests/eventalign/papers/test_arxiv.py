@@ -9,7 +9,7 @@ import dagster as dg
 import pytest
 
 from eventalign.definitions import build_definitions
-from eventalign.orchestration.runs import open_resources
+from eventalign.orchestration.launching import open_resources
 from eventalign.papers import arxiv as client
 from eventalign.papers import collection
 from eventalign.papers.arxiv import open_arxiv, spell_query

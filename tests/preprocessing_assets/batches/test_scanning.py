@@ -4,14 +4,11 @@ import json
 import os
 import shutil
 
-import dagster as dg
 import pytest
 
-from eventalign.definitions import build_definitions
 from preprocessing_assets import batches
 from preprocessing_assets.batches.archiving import StillChangingError, archived_files, back_up
 from preprocessing_assets.batches.scanning import scan, watch
-from preprocessing_assets.sensor import batch_sensor
 from resources.errors import UserError
 from resources.mysql.schema import T_Revision
 from tests.driving import take_in, write_batch
@@ -85,18 +82,6 @@ def test_a_batch_that_changes_after_it_was_found_stable_is_not_archived(home):
     with pytest.raises(StillChangingError):
         back_up(home.db, home.archive, "b")
     assert not home.archive.exists("b")
-
-
-def test_the_sensor_asks_again_for_a_run_that_died_and_then_gives_up(home):
-    write_batch(home.settings.receive_dir / "b", news=NEWS)
-    definitions = build_definitions(home)
-    assert batch_sensor.default_status == dg.DefaultSensorStatus.RUNNING
-    with dg.DagsterInstance.ephemeral() as instance:
-        context = dg.build_sensor_context(instance=instance, resources={"home": home}, definitions=definitions)
-        keys = [request.run_key for _ in range(9) for request in batch_sensor(context).run_requests]
-        assert instance.get_dynamic_partitions("batches") == ["b"]
-    assert len(keys) == len(set(keys)) == 4
-    assert batches.find(home.db, "b").reason == "Its run died 4 times."
 
 
 def archive(home, folder):

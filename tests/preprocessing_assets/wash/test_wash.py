@@ -10,14 +10,14 @@ from preprocessing_assets.batches.scanning import scan
 from preprocessing_assets.sources.mapping import map_batch
 from preprocessing_assets.wash import rounds
 from resources.errors import UserError
-from tests.driving import export, write_batch
+from tests.driving import export, materialise, write_batch
 
 
 def add(home, name, ids, round_key):
     folder = write_batch(home.settings.receive_dir / name, news=[{"id": id_, "text": f"text {id_}"} for id_ in ids])
     back_up(home.db, home.archive, batches.accept(home.db, folder, scan(folder).signature, round_key))
     map_batch(home.db, home.archive, home.settings, name)
-    return rounds.add_to_round(home.db, name, round_key)
+    materialise(home, name, "big_wash_json")
 
 
 def listed(home):
@@ -40,8 +40,9 @@ def test_a_backfill_opens_a_round_only_for_sources_that_changed(make_home):
     )
     back_up(home.db, home.archive, batches.accept(home.db, folder, scan(folder).signature, "first"))
     for round_key, fields in (("first", {}), ("second", {"news": {"author": "nom"}})):
-        map_batch(make_home(fields=fields), "b")
+        map_batch(home.db, home.archive, make_home(fields=fields).settings, "b")
         rounds.add_to_round(home.db, "b", round_key)
+    rounds.write_wash(home.db, home.settings)
     assert listed(home) == "a"
 
 

@@ -1,0 +1,91 @@
+"""The two ways in which a command runs the ingest job: in its own process, or on workers."""
+
+import json
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stderr
+from functools import partial
+from typing import Any, TextIO
+from uuid import uuid4
+
+import dagster as dg
+
+from eventalign.definitions import job_named, reconstructable
+from eventalign.orchestration.processes import HOME_WORKER, Start, process_group
+from preprocessing_assets.sensor import JOB
+from resources.errors import UnavailableError
+from resources.home import Home
+
+type Tags = dict[str, str]
+type Wait = Callable[[], Sequence[dg.DagsterEvent]]  # returns a run's events, once it has ended
+type Launch = Callable[[Tags], Wait]
+
+# The run's log is in Dagster's UI. The terminal is for progress and the outcome.
+QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+
+
+@contextmanager
+def launcher(home: Home, instance: dg.DagsterInstance) -> Iterator[Launch]:
+    if not home.settings.broker_url:
+        job = job_named(JOB)
+        yield lambda tags: partial(_run_here, home, instance, job, tags)
+        return
+    with process_group() as start:
+        start(HOME_WORKER, stdout=subprocess.DEVNULL)
+        yield partial(_launch_on_workers, start, instance)
+
+
+def open_resources(home: Home) -> dict[str, object]:
+    """The resources that a command has open already. Milvus Lite would take seconds to start again for each run."""
+    return {
+        "settings": home.settings,
+        "mysql": home.db,
+        "milvus": home.vectors,
+        "archive": home.archive,
+        "text_model": home.text_model,
+        "image_model": home.image_model,
+    }
+
+
+def _run_here(home: Home, instance: dg.DagsterInstance, job: dg.JobDefinition, tags: Tags) -> Sequence[dg.DagsterEvent]:
+    with redirect_stderr(_WithoutLogFailures(sys.stderr)):
+        resources = open_resources(home)
+        return job.execute_in_process(QUIET, instance, tags=tags, raise_on_error=False, resources=resources).all_events
+
+
+def _launch_on_workers(start: Start, instance: dg.DagsterInstance, tags: Tags) -> Wait:
+    """Returns once the run exists, since runs keep the order in which they were created."""
+    mark = {".eventalign/launch": uuid4().hex}
+    process = start([sys.executable, "-P", "-m", __name__, json.dumps(tags | mark)])
+    while process.poll() is None and not instance.get_run_ids(dg.RunsFilter(tags=mark)):
+        time.sleep(0.1)
+    if not (found := instance.get_run_ids(dg.RunsFilter(tags=mark))):
+        raise UnavailableError("Dagster could not start a run.")
+
+    def wait() -> Sequence[dg.DagsterEvent]:
+        process.wait()
+        if (run := instance.get_run_by_id(found[0])) and not run.is_finished:  # later runs would wait for it
+            instance.report_run_failed(run, "Its process was killed.")
+        return [entry.dagster_event for entry in instance.all_logs(found[0]) if entry.dagster_event]
+
+    return wait
+
+
+class _WithoutLogFailures:
+    """Dagster prints the database's raw error for each event that it cannot log. The command names the cause once."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def write(self, text: str) -> int:
+        return 0 if text.startswith("Exception while writing logger call") else self._stream.write(text)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+
+if __name__ == "__main__":
+    with dg.DagsterInstance.get() as opened:
+        dg.execute_job(reconstructable(JOB), opened, run_config=QUIET, tags=json.loads(sys.argv[1]))
