@@ -124,17 +124,22 @@ def _on_cpu(folder: Path, words: WordModel) -> Forward:
     return forward
 
 
-def _exported(folder: Path) -> Path:
-    """The graph in the user's cache.
-
-    Another process makes it, so that this one never holds torch's gigabyte. That runs at the lowest priority, so that
-    it slows no ingest.
-    """
+def graph_path(folder: Path) -> Path:
+    """Where the model's graph is kept. The name changes with any of the model's files."""
     files = sorted(
         (str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in folder.rglob("*") if path.is_file()
     )
     cache_folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "eventalign"
-    graph = cache_folder / f"{stamp(EXPORT_VERSION, files)}.onnx"
+    return cache_folder / f"{stamp(EXPORT_VERSION, files)}.onnx"
+
+
+def _exported(folder: Path) -> Path:
+    """The graph, which is exported at first use.
+
+    Another process makes it, so that this one never holds torch's gigabyte. That runs at the lowest priority, so that
+    it slows no ingest.
+    """
+    graph = graph_path(folder)
     with file_lock(graph.with_suffix(".lock")):
         if not graph.exists():
             export = [sys.executable, "-P", "-m", "resources.models.transformer_export", str(folder), str(graph)]

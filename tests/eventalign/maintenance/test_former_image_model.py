@@ -10,6 +10,7 @@ from eventalign.maintenance.backups.restore import restore
 from eventalign.maintenance.reindex import reindex
 from eventalign.search.search import Query, search
 from resources.errors import UserError
+from resources.milvus.lite import reach_lite
 from resources.models.image import DEFAULT_MODEL
 from resources.mysql.schema import T_Picture, T_Source, T_Vector_Space
 from tests.driving import take_in
@@ -26,14 +27,20 @@ def _former_model_is_cached(clip, tmp_path, monkeypatch):
     monkeypatch.setattr(hub, "try_to_load_from_cache", lambda name, file: look_up(name, file, caches.get(name)))
 
 
+@pytest.fixture(scope="module")
+def lite_uri(tmp_path_factory):
+    with reach_lite(tmp_path_factory.mktemp("lite") / "milvus") as uri:
+        yield uri
+
+
 @pytest.fixture
-def old_home(make_home, tmp_path):
+def old_home(make_home, tmp_path, lite_uri, monkeypatch):
     """Makes a home with one picture and a backup, as they were: only the backup's config.yaml names the model."""
+    monkeypatch.setenv("EVENTALIGN_MILVUS_URI", lite_uri)  # a Lite for each home would take seconds to start
 
     def make(model_was_there):
         ingesting = make_home(image_model=FORMER_IMAGE_MODEL if model_was_there else str(tmp_path / "absent"))
         take_in(ingesting, shape_batch(tmp_path / "old", ("red", "circle")))
-        ingesting.vectors.close()
         backup, _ = make_backup(make_home(image_model=FORMER_IMAGE_MODEL))
         assert FORMER_IMAGE_MODEL in (backup / "config.yaml").read_text()
         return make_home(), backup
@@ -77,7 +84,6 @@ def test_a_reindex_moves_a_home_to_the_default(old_home, make_home, tmp_path):
     assert vectors(home) == FORMER
     assert reindex(moving)["pictures"] == 2
     take_in(moving, batch)
-    moving.vectors.close()
     assert_sound(home, DEFAULT)  # the setting is no longer needed
 
 

@@ -2,14 +2,18 @@ import json
 import shutil
 from datetime import UTC, datetime
 
+import dagster as dg
 import pytest
 import sqlalchemy as sa
+from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from alignment_assets.vectors.pictures import represent_pictures
+from eventalign.cli import cli
 from eventalign.maintenance.withdrawal import remove_batch
-from eventalign.orchestration import runs
+from eventalign.orchestration.instance import open_instance
+from eventalign.search import meaning
 from eventalign.search import search as searching
 from eventalign.search.collections import create_collection
 from eventalign.search.search import Query, search, warm_up
@@ -24,7 +28,8 @@ from resources.home import open_home
 from resources.models.image import DEFAULT_QUERY_MODEL
 from resources.mysql.schema import T_Source
 from resources.settings import Settings
-from tests.driving import command, take_in, write_batch
+from tests.driving import take_in, write_batch
+from tests.servers import new_database
 from tests.tiny_clip import shape_batch
 
 FILLER = "The committee met again on the budget, and heard the treasurer at length. " * 6
@@ -140,6 +145,34 @@ def test_a_filter_finds_its_few_among_many_better_matches(library, titles, monke
     assert set(found) - {"山火"} == expected
 
 
+@indexed_only
+@pytest.mark.parametrize("kind", ["sources", "passages"])
+def test_a_broad_filter_finds_by_meaning_what_lies_behind_nearer_passages(library, titles, monkeypatch, kind):
+    """All of the nearest passages are the report's, so the first searches of Milvus give nothing that passes."""
+    text = "委员会再次开会讨论预算和通货膨胀"
+    assert titles(library, text, kind=kind)[0] == "Annual report"
+    monkeypatch.setattr(searching, "DEPTH", 1)
+    monkeypatch.setattr(meaning, "FEWEST_HITS", 1)
+    assert titles(library, text, kind=kind, since=datetime(2024, 1, 1), limit=1) == ["Rates"]
+
+
+@indexed_only
+def test_a_long_source_hides_no_other_from_meaning(library, titles, monkeypatch):
+    monkeypatch.setattr(searching, "DEPTH", 2)
+    monkeypatch.setattr(meaning, "FEWEST_HITS", 1)
+    assert titles(library, "委员会再次开会讨论预算和通货膨胀", limit=2) == ["Annual report", "Rates"]
+
+
+@pytest.mark.parametrize("kind", ["sources", "passages"])
+def test_lite_itself_gives_what_its_copy_in_memory_does(library, kind):
+    query = Query("a storm in Madrid hit the cup final", kind, limit=3)
+    with open_home(library.settings) as without_copy:
+        direct = search(without_copy, query)
+    copied = search(library, query)
+    assert [hit.snippet for hit in direct] == [hit.snippet for hit in copied]
+    assert [hit.score for hit in direct] == pytest.approx([hit.score for hit in copied], abs=0.001)
+
+
 def test_a_section_is_searched_alone(library):
     hits = search(library, Query("the treasurer and the budget", "passages", section="Harbour"))
     assert {hit.section for hit in hits} == {"Harbour"}
@@ -207,24 +240,31 @@ def test_a_query_past_a_limit_is_refused(options):
         Query(**{"text": "x"} | options)
 
 
-@pytest.mark.parametrize("indexed", [False, True])
-def test_search_follows_updates_and_removals(any_home, tmp_path, titles, index, indexed):
+@pytest.mark.parametrize(("indexed", "on_mysql"), [(False, False), (True, False), (True, True)])
+def test_search_follows_updates_and_removals(
+    make_home, request, monkeypatch, tmp_path, titles, index, indexed, on_mysql
+):
+    if on_mysql:
+        monkeypatch.setenv("EVENTALIGN_DATABASE_URL", new_database(request.getfixturevalue("mysql")))
+    home = make_home() if on_mysql else make_home(milvus_uri=None)  # with a Lite of its own, it has a copy in memory
+
     def found(text):
         if indexed:
-            index(any_home)
-        return titles(any_home, text, min_score=0.5)
+            index(home)
+        warm_up(home)
+        return titles(home, text, min_score=0.5)
 
     take_in(
-        any_home,
+        home,
         write_batch(tmp_path / "first", news=[article("Zoo", "A quagga escaped in Madrid."), article("B", "Rain")]),
     )
-    assert found("quagga") == titles(any_home, "quagga", place="Spain", source_type="news") == ["Zoo"]
-    take_in(any_home, write_batch(tmp_path / "second", news=[article("Zoo", "Tickets cost more on Sundays.")]))
+    assert found("quagga") == titles(home, "quagga", place="Spain", source_type="news") == ["Zoo"]
+    take_in(home, write_batch(tmp_path / "second", news=[article("Zoo", "Tickets cost more on Sundays.")]))
     assert (found("A quagga escaped"), found("tickets")) == ([], ["Zoo"])
-    remove_batch(any_home, "second")
+    remove_batch(home, "second")
     assert (found("quagga"), found("Tickets cost more on Sundays")) == (["Zoo"], [])
-    remove_batch(any_home, "first")
-    assert titles(any_home, "quagga") == []
+    remove_batch(home, "first")
+    assert titles(home, "quagga") == []
 
 
 def test_the_keyword_index_is_rebuilt_when_deleted_or_of_another_database(make_home, tmp_path, titles):
@@ -274,7 +314,7 @@ def test_words_find_pictures(make_home, tmp_path, clip):
 def test_the_default_models_find_pictures_in_both_languages(home, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr("resources.models.image.transformer", pytest.fail)  # an ingest needs no query model
-        assert runs.ingest(home, [shape_batch(tmp_path / "batch", *SHAPES)])[0].failure is None
+        take_in(home, shape_batch(tmp_path / "batch", *SHAPES))
     shown = {source_id: shape for source_id, shape in home.db.all(sa.select(*T_Source.c["source_id", "original_id"]))}
     queries = {
         "circle": ("a red circle", "红色的圆形"),
@@ -298,6 +338,9 @@ def test_an_unusable_query_model_stops_only_the_search_for_pictures(make_home, t
 
 
 def test_the_commands_search_and_finish_what_status_shows_as_waiting(tmp_path):
+    def command(*arguments):
+        return CliRunner().invoke(cli, arguments, catch_exceptions=False)
+
     with open_home() as home:
         take_in(home, write_batch(tmp_path / "batch", news=[article(title, *rest) for title, rest in NEWS.items()]))
         assert "5 sources wait" in batch_statuses(home)["batch"].note
@@ -307,3 +350,5 @@ def test_the_commands_search_and_finish_what_status_shows_as_waiting(tmp_path):
     assert "Indexed 5" in command("index").stdout
     best = json.loads(command("search", "央行加息", "--json").stdout)[0]
     assert (best["title"], best["published_at"]) == ("Rates", "2024-03-03T00:00:00Z")
+    with open_home() as home, open_instance(home) as instance:
+        assert instance.get_materialized_partitions(dg.AssetKey("passages")) == {"batch"}

@@ -6,14 +6,12 @@ import shutil
 import socket
 import subprocess
 import sys
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from itertools import product
 from pathlib import Path
-from threading import Thread
 
 import numpy as np
 import pytest
-from huggingface_hub import try_to_load_from_cache
+from huggingface_hub import close_session, try_to_load_from_cache
 
 from resources.errors import UnavailableError
 from resources.models.image import DEFAULT_MODEL, DEFAULT_QUERY_MODEL, image_encoder, query_encoder
@@ -21,26 +19,19 @@ from tests.tiny_clip import COLOURS, SHAPES, draw_shape, put_in_cache
 
 
 @pytest.fixture
-def run_offline(pytestconfig):
-    """Runs a script against a hub that has nothing, checks that it asked for nothing, and returns what it printed."""
-    requests = []
+def empty_cache(tmp_path, monkeypatch):
+    """An empty Hugging Face cache. The test fails if it looks up any host."""
+    hosts = []
 
-    class Hub(BaseHTTPRequestHandler):
-        def log_request(self, *_):  # every method is refused, and so comes here
-            requests.append(self.requestline)
+    def refuse(host, *_, **__):
+        hosts.append(host)
+        raise socket.gaierror
 
-    def run(script, **variables):
-        environment = os.environ | variables | {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}"}
-        script = f"import sys; from resources.models.image import *; from tests.tiny_clip import *\n{script}"
-        command = [sys.executable, "-c", script]
-        done = subprocess.run(command, cwd=pytestconfig.rootpath, env=environment, capture_output=True, text=True)
-        assert (done.returncode, requests) == (0, []), done.stderr
-        return done.stdout.splitlines()
-
-    with HTTPServer(("127.0.0.1", 0), Hub) as server:
-        Thread(target=server.serve_forever).start()
-        yield run
-        server.shutdown()
+    close_session()  # an open connection would need no look-up
+    monkeypatch.setattr(socket, "getaddrinfo", refuse)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "cache"))
+    yield tmp_path / "cache"
+    assert hosts == []
 
 
 @pytest.fixture(scope="session")
@@ -94,45 +85,44 @@ def test_the_default_weights_run_as_openai_trained_them(default_folders):
     assert np.allclose(image_encoder(DEFAULT_MODEL)([image]), expected, atol=1e-3)
 
 
-def test_a_cached_default_asks_the_hub_nothing_and_a_query_needs_no_image_side(default_folders, run_offline):
-    printed = run_offline("""
-print(query_encoder(DEFAULT_MODEL)(["红色圆形"]).shape, "open_clip" in sys.modules)
-print(image_encoder(DEFAULT_MODEL)([draw_shape("red", "circle")]).shape)""")
-    assert printed == ["(1, 512) False", "(1, 512)"]
+def run_without_hub(script):
+    """Run a script in a process whose hub refuses every connection. It prints last whether torch was imported."""
+    prologue = "import sys, atexit; atexit.register(lambda: print('torch' in sys.modules))"
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        environment = os.environ | {"HF_ENDPOINT": f"http://127.0.0.1:{deaf.getsockname()[1]}"}
+        command = [sys.executable, "-c", f"{prologue}\nfrom resources.models.image import *\n{script}"]
+        return subprocess.run(command, env=environment, capture_output=True, text=True)
 
 
-def test_the_default_pair_loads_from_folders_with_no_network(default_folders, run_offline, tmp_path):
-    images, queries = default_folders
-    script = f"""
-images = image_encoder({images!r})([draw_shape("red", "circle"), draw_shape("blue", "square")])
-print((query_encoder({images!r}, {queries!r})(["蓝色方形", "a red circle"]) @ images.T).argmax(axis=1))"""
-    assert run_offline(script, HF_HUB_CACHE=str(tmp_path)) == ["[1 0]"]
+def test_a_query_for_the_cached_default_needs_neither_the_hub_nor_torch(default_folders):
+    done = run_without_hub("print(query_encoder(DEFAULT_MODEL)(['红色圆形']).shape)")
+    assert (done.stdout, done.stderr) == ("(1, 512)\nFalse\n", "")
 
 
-def test_a_named_text_tower_loads_from_the_folder_or_the_cache_with_no_network(with_tower, run_offline, tmp_path):
+def test_the_default_pair_loads_from_folders_with_no_network(default_folders, empty_cache):
+    images = image_encoder.__wrapped__(default_folders[0])([draw_shape("red", "circle"), draw_shape("blue", "square")])
+    assert (query_encoder(*default_folders)(["蓝色方形", "a red circle"]) @ images.T).argmax(axis=1).tolist() == [1, 0]
+
+
+def test_a_named_text_tower_loads_from_the_folder_or_the_cache_with_no_network(with_tower, empty_cache, tmp_path):
     model, tower = with_tower
     whole = shutil.copytree(tower, shutil.copytree(model, tmp_path / "whole"), dirs_exist_ok=True)
-    script = f"""
-import os
-print(query_encoder({str(whole)!r})(["red", "blue"]).tolist())
-try:
-    query_encoder({str(model)!r})
-except Exception as error:
-    print(error)
-for name, folder in (("shapes/tiny", {str(model)!r}), ("shapes/tower", {str(tower)!r})):
-    put_in_cache(Path(os.environ["HF_HUB_CACHE"]), name, folder)
-for name in ("shapes/tiny", "hf-hub:shapes/tiny", {str(model)!r}):
-    print(query_encoder(name)(["red", "blue"]).tolist())"""
-    vectors, refusal, *from_cache = run_offline(script, HF_HUB_CACHE=str(tmp_path / "cache"))
-    assert refusal.endswith("its config names shapes/tower, so put that model's config.json in the folder.")
-    assert from_cache == [vectors] * 3
-    assert not np.allclose(*json.loads(vectors))  # as they would be if the tokenizer had no words
+    vectors = query_encoder(str(whole))(["red", "blue"])
+    assert not np.allclose(*vectors)  # as they would be if the tokenizer had no words
+    with pytest.raises(UnavailableError, match=r"names shapes/tower, so put that model's config\.json in the folder"):
+        query_encoder(str(model))
+    put_in_cache(empty_cache, "shapes/towered", model)
+    put_in_cache(empty_cache, "shapes/tower", tower)
+    for name in ("shapes/towered", "hf-hub:shapes/towered", str(model)):
+        assert np.array_equal(query_encoder(name)(["red", "blue"]), vectors)
 
 
-def test_a_hub_name_keeps_its_own_text_tower(clip, tmp_path, monkeypatch):
-    put_in_cache(tmp_path, "shapes/tiny", clip)
-    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
-    assert np.allclose(*(query_encoder(name)(["red circle"]) for name in ("shapes/tiny", str(clip))))
+def test_a_cached_hub_name_asks_the_hub_nothing_and_keeps_its_own_text_tower(clip, empty_cache):
+    put_in_cache(empty_cache, "shapes/tiny", clip)
+    names = "shapes/tiny", str(clip)
+    assert np.allclose(*(image_encoder(name)([draw_shape("red", "circle")]) for name in names))
+    assert np.allclose(*(query_encoder(name)(["red circle"]) for name in names))
 
 
 @pytest.mark.parametrize("weights", [None, b"cut short"])
@@ -146,14 +136,7 @@ def test_a_model_without_sound_weights_is_never_used(clip, tmp_path, weights):
 
 def test_a_model_out_of_reach_fails_without_retries_or_torch(tmp_path, monkeypatch):
     monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
-    script = (
-        "import sys, atexit; atexit.register(lambda: print('torch' in sys.modules)); "
-        "from resources.models.image import image_encoder; image_encoder('shapes/absent')"
-    )
-    with socket.socket() as deaf:
-        deaf.bind(("127.0.0.1", 0))
-        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{deaf.getsockname()[1]}")
-        result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert "Retrying" not in result.stderr
-    assert "UnavailableError: The image model shapes/absent cannot be loaded" in result.stderr
-    assert result.stdout == "False\n"
+    done = run_without_hub("image_encoder('shapes/absent')")
+    assert "Retrying" not in done.stderr
+    assert "UnavailableError: The image model shapes/absent cannot be loaded" in done.stderr
+    assert done.stdout == "False\n"

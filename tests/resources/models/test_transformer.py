@@ -21,6 +21,7 @@ def test_vectors_are_those_of_sentence_transformers_in_any_batch():
     model = running.transformer(MODEL)
     for found in (model.encode(TEXTS), np.concatenate([model.encode([text]) for text in TEXTS])):
         assert (found * expected).sum(axis=1).min() > 0.97
+    assert running.graph_path(model_folder(MODEL)).stat().st_size < 30e6  # the embedding table is not in it
 
 
 @pytest.fixture(scope="module")
@@ -43,10 +44,15 @@ def tiny_model(tmp_path_factory):
     return folder
 
 
+@pytest.mark.filterwarnings("ignore:You are using the legacy TorchScript")  # the new exporter needs onnxscript
 def test_a_model_in_a_folder_keeps_its_own_length_and_pooling(tiny_model, tmp_path, monkeypatch):
     from sentence_transformers import SentenceTransformer
 
+    from resources.models.transformer_export import export
+
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    (tmp_path / "eventalign").mkdir()
+    export(tiny_model, running.graph_path(tiny_model))  # here, since another process would import torch again
     expected = SentenceTransformer(str(tiny_model), device="cpu").encode(TEXTS, normalize_embeddings=True)
     monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
     model = running.Transformer(str(tiny_model))
@@ -60,6 +66,15 @@ def test_a_model_in_a_folder_keeps_its_own_length_and_pooling(tiny_model, tmp_pa
     monkeypatch.setattr(running, "_has_gpu", lambda: True)
     monkeypatch.setattr(running, "_on_gpu", lambda folder: on_gpu(folder, "cpu"))
     assert (running.Transformer(str(tiny_model)).encode(TEXTS) * expected).sum(axis=1).min() > 0.999
+
+
+def test_the_export_has_the_lowest_priority_and_its_failure_is_named(tiny_model, tmp_path, monkeypatch):
+    (python := tmp_path / "python").write_text('#!/bin/sh\necho "failed at niceness $(nice)" >&2; exit 1')
+    python.chmod(0o755)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setattr("sys.executable", str(python))
+    with pytest.raises(UserError, match="cannot be run: failed at niceness 19"):
+        running.Transformer(str(tiny_model))
 
 
 def test_a_folder_without_a_model_is_named(tmp_path):
