@@ -15,6 +15,7 @@ from eventalign.search.background import catch_up
 from eventalign.search.indexing import count_waiting
 from resources.errors import UnavailableError, UserError
 from resources.milvus.lite import reach_lite
+from resources.models import image
 from resources.models.text import model_folder
 from resources.mysql.schema import T_Picture
 from resources.mysql.search_schema import T_Passage
@@ -80,7 +81,8 @@ def test_nothing_is_dropped_for_an_image_model_that_cannot_be_had(home, make_hom
         reindex(changed)
     assert audit(changed).status == "passed"
 
-    monkeypatch.setattr("resources.models.image.image_encoder", lambda name: None)  # it goes away after the check
+    loaders = iter([lambda name: None, image.image_encoder])  # it goes away after the check
+    monkeypatch.setattr(image, "image_encoder", lambda name: next(loaders)(name))
     assert reindex(changed)["pictures"] == 0
     assert changed.db.scalar(sa.select(T_Picture.c.vector)) is None
 

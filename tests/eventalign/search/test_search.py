@@ -274,7 +274,8 @@ def test_the_keyword_index_is_rebuilt_when_deleted_or_of_another_database(make_h
         assert titles(home, animal) == ["Zoo"]
     shutil.rmtree(other.settings.home / "keywords")
     (one.settings.home / "keywords").rename(other.settings.home / "keywords")
-    assert (titles(one, "quagga"), titles(other, "quagga"), titles(other, "okapi")) == (["Zoo"], [], ["Zoo"])
+    asked = (one, "quagga"), (other, "quagga"), (other, "okapi")
+    assert [titles(home, word, min_score=0.5) for home, word in asked] == [["Zoo"], [], ["Zoo"]]
 
 
 def test_a_search_does_not_wait_for_an_ingest_that_is_under_way(home, tmp_path, titles):
