@@ -59,14 +59,15 @@ class LocalIds:
         digests = [_digest(record) for record in local]
         query = sa.select(Local.digest, sa.func.min(Local.source_id)).group_by(Local.digest)
         seen: dict[str, str] = dict(rows_in(self._connection, query, Local.digest, digests))
-        urls = Counter(url for url, _ in {(record["url"], record["source_id"]) for record in local})
+        urls = Counter(key for key, _ in {((r["source_type"], r["url"]), r["source_id"]) for r in local})
         decisions: list[dict[str, object]] = []
         for record in records:
             claimed, file = record["source_id"], record["file"]
             parent = self._latest.get((file, record["parent_source_id"] or ""))
             if _is_local(record):
                 new, place, digest = _version(record), self._place(record), digests[len(decisions)]
-                new.url = new.url if urls[record["url"]] == 1 else None  # a shared URL is that of a list page
+                if urls[record["source_type"], record["url"]] > 1:  # a shared URL is that of a list page
+                    new.url = None
                 others = [known[other] for other in [*claimants[claimed][-RECENT:], claimed] if other in known]
                 source_id = self._decided.get(place) or self._choose(record, new, others, known, seen.get(digest))
                 record["source_id"] = new.source_id = self._latest[file, claimed] = source_id

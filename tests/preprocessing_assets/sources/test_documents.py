@@ -36,19 +36,6 @@ def read(tmp_path):
     return read
 
 
-@pytest.fixture
-def fake_mineru(tmp_path, monkeypatch):
-    def install(body):
-        (tmp_path / "site/mineru").mkdir(parents=True)
-        (tmp_path / "site/mineru/__init__.py").touch()
-        (tmp_path / "site/mineru/parser.py").write_text(f"import os, time, types\ndef parse(*_, **__):\n    {body}")
-        monkeypatch.syspath_prepend(tmp_path / "site")
-        stop_idle_workers()
-
-    yield install
-    stop_idle_workers()
-
-
 def pdf(*pages, **options):
     """A page is a line of text, or an image that fills it."""
     with pymupdf.open() as document:
@@ -97,6 +84,39 @@ def test_importing_loads_no_parser():
     assert not {"numpy", "PIL", "pymupdf", "mineru", "av", "mammoth", "httpx", "trafilatura"} & set(loaded)
 
 
+FAILING_MINERU = """
+import os, time, types
+
+def parse(path, **_):
+    if path.stem == "raises":
+        raise KeyError("boom")
+    if path.stem == "crashes":
+        os._exit(3)
+    if path.stem == "hangs":
+        time.sleep(600)
+    return types.SimpleNamespace(structured_content=lambda: {"pages": []})
+"""
+
+
+def test_pymupdf_takes_over_from_mineru(read, tmp_path, monkeypatch, request):
+    (tmp_path / "site/mineru").mkdir(parents=True)
+    (tmp_path / "site/mineru/__init__.py").touch()
+    (tmp_path / "site/mineru/parser.py").write_text(FAILING_MINERU)
+    monkeypatch.syspath_prepend(tmp_path / "site")
+    stop_idle_workers()
+    request.addfinalizer(stop_idle_workers)
+    reasons = {
+        "crashes": "crashed",
+        "raises": "KeyError: 'boom'",
+        "blank": "returned nothing",
+        "hangs": "parse_seconds",
+    }
+    for name, reason in reasons.items():
+        source = read(f"{name}.pdf", pdf(ENGLISH), parse_seconds=6 if name == "hangs" else 300)
+        assert (source.tweet_topic, source.details["parser"]) == (ENGLISH, "pymupdf")
+        assert reason in source.details["parser_reason"]
+
+
 @pytest.mark.parametrize("parser", ["mineru", "pymupdf"])
 def test_a_pdf_is_read_in_order_with_its_photo(read, monkeypatch, parser):
     if parser == "mineru":
@@ -117,7 +137,7 @@ def test_a_pdf_is_read_in_order_with_its_photo(read, monkeypatch, parser):
 
 
 def test_only_pages_without_usable_text_go_through_ocr(read):
-    source = read("mixed.pdf", pdf(CHINESE, draw_text("Bridge closed until Friday"), "", ENGLISH))
+    source = read("mixed.pdf", pdf(CHINESE, draw_text("Bridge closed until Friday", (192, 192)), "", ENGLISH))
     assert source.tweet_topic == f"{CHINESE}\n\nBridge closed until Friday\n\n{ENGLISH}"
     assert source.details["parser"].endswith("+ocr")
     assert source.details["parser_reason"].endswith("usable text on page 2.")
@@ -127,7 +147,7 @@ def test_only_pages_without_usable_text_go_through_ocr(read):
 @pytest.mark.parametrize("stand_in", [lambda code: 0xFFFD, lambda code: ord("!\"#$&'*+:;<=>?@"[code % 15])])
 def test_a_font_that_maps_to_nonsense_goes_through_ocr(read, stand_in):
     with pymupdf.open() as document:
-        page = document.new_page(width=400, height=60)
+        page = document.new_page(width=360, height=260)
         page.insert_text((10, 30), ENGLISH)
         pairs = " ".join(f"<{code:02x}> <{stand_in(code):04x}>" for code in range(33, 127))
         table = document.get_new_xref()
@@ -150,22 +170,6 @@ def test_pages_past_the_limit_of_ocr_are_named(read, monkeypatch):
 def test_a_pdf_of_one_photo_is_kept(read):
     source = read("photo.pdf", pdf(draw_shape("red", "triangle")))
     assert len(source.media) == 1
-
-
-@pytest.mark.parametrize(
-    ("body", "reason"),
-    [
-        ("raise KeyError('boom')", "KeyError: 'boom'"),
-        ("os._exit(3)", "crashed"),
-        ("time.sleep(600)", "parse_seconds"),
-        ("return types.SimpleNamespace(structured_content=lambda: {'pages': []})", "returned nothing"),
-    ],
-)
-def test_pymupdf_takes_over_from_mineru(read, fake_mineru, body, reason):
-    fake_mineru(body)
-    source = read("a.pdf", pdf(ENGLISH), parse_seconds=6 if "sleep" in body else 300)
-    assert (source.tweet_topic, source.details["parser"]) == (ENGLISH, "pymupdf")
-    assert reason in source.details["parser_reason"]
 
 
 def test_mineru_stays_offline_whatever_its_own_configuration(monkeypatch):

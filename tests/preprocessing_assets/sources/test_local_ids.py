@@ -93,17 +93,15 @@ VERSIONS = {
 }
 
 
-@pytest.mark.parametrize("source_type", ["news", "twitter"])
 @pytest.mark.parametrize("case", [*(f"other: {name}" for name in OTHER_RECORDS), *VERSIONS])
-def test_another_record_is_kept_and_a_version_updates(make_home, tmp_path, case, source_type):
-    home = make_home(timezone="Asia/Shanghai")
+def test_another_record_is_kept_and_a_version_updates(home, tmp_path, case):
     first, second = VERSIONS.get(case) or OTHER_RECORDS[case.removeprefix("other: ")]
-    deliver(home, tmp_path / "a", **{source_type: [first]})
-    [first_id] = stored(home)
-    deliver(home, tmp_path / "b", **{source_type: [second]})
+    deliver(home, tmp_path / "a", news=[first], twitter=[first])
+    first_ids = list(stored(home))
+    deliver(home, tmp_path / "b", news=[second], twitter=[second])
     found = stored(home)
-    expected = [second["text"]] if case in VERSIONS else [first["text"], second["text"]]
-    assert (list(found.values()), next(iter(found))) == (expected, first_id)
+    expected = [second["text"]] * 2 if case in VERSIONS else [first["text"]] * 2 + [second["text"]] * 2
+    assert (list(found.values()), list(found)[:2]) == (expected, first_ids)
     read_again(home, "ba")
     assert stored(home) == found
     if case in VERSIONS:
@@ -162,7 +160,8 @@ def test_a_reply_finds_the_parent_of_its_own_batch(any_home, tmp_path, source_ty
         read_again(any_home, "abc")
 
 
-def test_a_source_keeps_its_id_when_its_namesake_is_removed(home, tmp_path):
+def test_a_source_keeps_its_id_when_its_namesake_is_removed(make_home, tmp_path):
+    home = make_home()
     take_in(home, write_batch(tmp_path / "a", news=[row(FIRE, MONDAY)]))
     take_in(home, write_batch(tmp_path / "b", news=[row(CHOIR, TUESDAY)]))
     _, choir = stored(home)
@@ -183,9 +182,9 @@ def test_a_source_that_was_edited_step_by_step_is_not_doubled_by_a_backfill(home
 
 @settings(derandomize=True, max_examples=12, deadline=None, suppress_health_check=list(HealthCheck), database=None)
 @given(st.lists(st.integers(1, 2 * RECENT), min_size=1, max_size=3 * RECENT))
-def test_each_record_ends_as_one_source_in_its_latest_version(make_home, tmp_path_factory, days):
+def test_each_record_ends_as_one_source_in_its_latest_version(empty_home, tmp_path_factory, days):
     folder = tmp_path_factory.mktemp("days")
-    home, latest = make_home(folder.name), {}
+    home, latest = empty_home(), {}
     for turn, day in enumerate(days):
         latest[day] = f"Story {day}00 {day}01 {day}02, version {turn}"
         deliver(home, folder / str(turn), news=[row(latest[day], f"2024-03-{day:02}T09:30:00Z")])

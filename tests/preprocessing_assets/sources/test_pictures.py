@@ -18,6 +18,7 @@ from resources.settings import Settings
 from tests.drawn_media import draw_text, encode, write_video
 
 NOTICE = "Bridge closed until Friday"
+SQUARE = (192, 192)  # OCR enlarges a picture by its shorter side, so a narrow one costs several times as much
 BLANK = encode(Image.new("RGB", (8, 8), "white"))
 
 
@@ -46,7 +47,7 @@ def post(*media, text=""):
 
 @pytest.mark.parametrize(("text", "turn"), [("大桥封闭至周五", 0), (NOTICE, 90), (NOTICE, 180), (NOTICE, 270)])
 def test_a_loose_image_gives_its_text_whichever_way_up(tmp_path, text, turn):
-    draw_text(text, (200, 100)).rotate(turn, expand=True).save(tmp_path / "a.png")
+    draw_text(text, SQUARE).rotate(turn, expand=True).save(tmp_path / "a.png")
     source = read_media(tmp_path, "a.png", Settings(home=tmp_path))
     assert (source.source_type, source.tweet_topic, source.media) == ("media", text, [Media("a.png")])
 
@@ -60,7 +61,7 @@ def test_a_line_on_the_seam_of_a_long_screenshot_is_read_once(tmp_path):
 
 
 def test_a_video_gives_each_line_once(tmp_path):
-    write_video(tmp_path / "a.mp4", [draw_text(text, (192, 96)) for text in ("Storm warning", NOTICE, "Storm warning")])
+    write_video(tmp_path / "a.mp4", [draw_text(text, SQUARE) for text in ("Storm warning", NOTICE, "Storm warning")])
     assert read_media(tmp_path, "a.mp4", Settings(home=tmp_path)).tweet_topic == f"Storm warning\n{NOTICE}"
 
 
@@ -107,7 +108,7 @@ def test_a_bad_file_is_a_reject(tmp_path, data, cause):
 
 
 def test_a_caption_joins_the_text_and_a_broken_picture_is_a_warning(tmp_path, vision_model):
-    draw_text(NOTICE).save(tmp_path / "a.jpg")
+    draw_text(NOTICE, SQUARE).save(tmp_path / "a.jpg")
     source = post(Media("gone.jpg"), Media("a.jpg"))
     options = {"caption_url": vision_model.url, "caption_model": "eyes", "caption_key": "secret"}
     add_picture_text(tmp_path, source, Settings(home=tmp_path, **options))
@@ -116,7 +117,7 @@ def test_a_caption_joins_the_text_and_a_broken_picture_is_a_warning(tmp_path, vi
     [(path, authorization, body)] = vision_model.requests
     assert (path, authorization, body["model"]) == ("/v1/chat/completions", "Bearer secret", "eyes")
     sent = body["messages"][0]["content"][1]["image_url"]["url"]
-    assert Image.open(io.BytesIO(b64decode(sent.partition(",")[2]))).size == draw_text(NOTICE).size
+    assert Image.open(io.BytesIO(b64decode(sent.partition(",")[2]))).size == draw_text(NOTICE, SQUARE).size
 
 
 @pytest.mark.parametrize(("status", "cause"), [(401, "HTTP 401"), (200, "chat completion")])

@@ -91,13 +91,14 @@ def test_an_idle_worker_leaves(monkeypatch):
     wait_until(lambda: is_gone(pid))
 
 
-def test_a_busy_worker_and_its_children_die_with_a_killed_parent():
-    script = (
+def test_a_busy_worker_and_its_children_die_with_a_killed_parent(tmp_path):
+    script = tmp_path / "no_main_guard.py"
+    script.write_text(
         f"import os, re; from {workers.__name__} import run; "
         "print(run(30, os.getpid), run(30, os.spawnlp, os.P_NOWAIT, 'sleep', 'sleep', '60'), flush=True); "
         f"run(60, re.fullmatch, *{BACKTRACK[1:]})"
     )
-    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as parent:
+    with subprocess.Popen([sys.executable, script], stdout=subprocess.PIPE) as parent:
         worker, child = map(int, parent.stdout.readline().split())
         wait_until(lambda: psutil.Process(worker).cpu_percent(0.1) > 5)
         parent.kill()

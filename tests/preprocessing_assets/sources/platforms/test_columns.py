@@ -25,13 +25,13 @@ layouts = pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
 
 @layouts
 @pytest.mark.parametrize("around", ["%s", '{"code": 0, "data": %s}', "[%s]"])
-@pytest.mark.parametrize("folder", ["news", "twitter", "facebook", "wiki"])
 @pytest.mark.parametrize(("count", "without"), [(3, []), (1, []), (3, ["id", "title", "date"])])
-def test_columns_give_the_sources_of_rows(read, layout, around, folder, count, without):
+def test_columns_give_the_sources_of_rows(read, layout, around, count, without):
     frame = pd.DataFrame(ROWS[:count]).drop(columns=without)
-    by_rows = read({f"{folder}/a.json": frame.to_json(orient="records")})
-    assert len({source.source_id for source in by_rows}) == count
-    assert read({f"{folder}/a.json": around % layout(frame)}) == by_rows
+    files = [f"{folder}/a.json" for folder in ("news", "twitter", "facebook", "wiki")]
+    by_rows = read(dict.fromkeys(files, frame.to_json(orient="records")))
+    assert len({source.source_id for source in by_rows}) == count * len(files)
+    assert read(dict.fromkeys(files, around % layout(frame))) == by_rows
 
 
 def test_numbered_columns_may_leave_out_empty_cells(read):

@@ -1,3 +1,0 @@
-from tests.preprocessing_assets.sources.readers.conftest import read
-
-__all__ = ["read"]
