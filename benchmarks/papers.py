@@ -24,7 +24,7 @@ import sqlalchemy as sa
 
 from eventalign.papers.catalogue import update_catalogue
 from eventalign.papers.keywords import refresh_index
-from eventalign.papers.queries import Wanted, find_papers
+from eventalign.papers.queries import PaperQuery, find_papers
 from preprocessing_assets import batches
 from preprocessing_assets.batches.archiving import back_up
 from preprocessing_assets.batches.scanning import scan
@@ -93,7 +93,7 @@ def timed(work: Callable[[], object]) -> tuple[float, float]:
 def search_times(home: Home) -> list[float]:
     """Queries of one to three words from titles, so common words come as often as they do there."""
     titles = [row.title.split() for row in home.db.all(sa.select(T_Paper_Record.c.title).limit(100))]
-    queries = [Wanted(" ".join(words[: 1 + number % 3])) for number, words in enumerate(titles)]
+    queries = [PaperQuery(" ".join(words[: 1 + number % 3])) for number, words in enumerate(titles)]
     return [timed(lambda wanted=wanted: find_papers(home, wanted, 20))[0] for wanted in queries]
 
 

@@ -2,8 +2,8 @@
 
 import csv
 import io
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import IO, Any
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import IO, NamedTuple
 
 import orjson
 
@@ -11,31 +11,27 @@ from alignment_assets.events import exports as aligned
 from preprocessing_assets.sources import exports as mapped
 from resources.mysql.database import Database, chunks
 
-Rows = Iterable[dict[str, Any]]
+type Rows = Iterable[Mapping[str, object]]
 
-TABLES: dict[str, tuple[Callable[[Database], Rows], Sequence[str]]] = {
-    "sources": (mapped.sources, mapped.SOURCE_FIELDS),
-    "bindings": (aligned.bindings, ("source_id", "original_id", "event_id", "role", "score", "reason", "duplicate_of")),
-    "events": (
-        aligned.events,
-        (
-            "event_id",
-            "title",
-            "core_id",
-            "core_ids",
-            "association_ids",
-            "start",
-            "end",
-            "places",
-            "entities",
-            "related",
-            "size",
-        ),
-    ),
-    "entities": (aligned.entities, ("entity_key", "qid", "name", "kind", "source_ids", "event_ids")),
-    "rejects": (mapped.rejects, ("batch", "file", "line", "reason")),
+
+class Table(NamedTuple):
+    read: Callable[[Database], Rows]
+    fields: Sequence[str]  # an empty table still has a CSV header and a Parquet schema
+
+
+_EVENT_FIELDS = (
+    *("event_id", "title", "core_id", "core_ids", "association_ids"),
+    *("start", "end", "places", "entities", "related", "size"),
+)
+_BINDING_FIELDS = ("source_id", "original_id", "event_id", "role", "score", "reason", "duplicate_of")
+TABLES = {
+    "sources": Table(mapped.sources, mapped.SOURCE_FIELDS),
+    "bindings": Table(aligned.bindings, _BINDING_FIELDS),
+    "events": Table(aligned.events, _EVENT_FIELDS),
+    "entities": Table(aligned.entities, ("entity_key", "qid", "name", "kind", "source_ids", "event_ids")),
+    "rejects": Table(mapped.rejects, ("batch", "file", "line", "reason")),
 }
-LISTS = {"core_ids", "association_ids", "places", "entities", "related", "source_ids", "event_ids"}
+_LIST_FIELDS = ("core_ids", "association_ids", "places", "entities", "related", "source_ids", "event_ids")
 
 
 def json_lines(rows: Rows) -> Iterator[bytes]:
@@ -52,17 +48,15 @@ def csv_lines(rows: Rows, fields: Sequence[str]) -> Iterator[bytes]:
 
 
 def write_parquet(rows: Rows, fields: Sequence[str], output: IO[bytes]) -> None:
-    import pandas as pd
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    types = {"line": pa.int64(), "size": pa.int64(), "score": pa.float64()} | dict.fromkeys(
-        LISTS, pa.list_(pa.string())
-    )
+    types = {"line": pa.int64(), "size": pa.int64(), "score": pa.float64()}
+    types |= dict.fromkeys(_LIST_FIELDS, pa.list_(pa.string()))
     schema = pa.schema([(field, types.get(field, pa.string())) for field in fields])
     with pq.ParquetWriter(output, schema) as writer:
         for chunk in chunks(rows, 20_000):
-            writer.write_table(pa.Table.from_pandas(pd.DataFrame(chunk, dtype=object), schema, preserve_index=False))
+            writer.write_table(pa.Table.from_pylist(chunk, schema))
 
 
 def _cell(value: object) -> object:

@@ -1,4 +1,4 @@
-"""The command line's entry point. Commands import what they need only when they run, so help is instant."""
+"""The command line's entry point. Commands import what they need only when they run, which keeps --help quick."""
 
 import os
 import sys

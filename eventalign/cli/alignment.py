@@ -1,10 +1,13 @@
 """Commands that show events, explain and correct bindings, and fit the scorer."""
 
+import getpass
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from eventalign.cli.home import pass_home
 from eventalign.cli.output import json_option, one_line, print_json, print_table
 
 if TYPE_CHECKING:
@@ -30,12 +33,10 @@ labels_option = click.option(
 @click.option("--limit", type=click.IntRange(1, 10**9), default=20, show_default=True)
 @click.option("--order", type=click.Choice(["size", "recent"]), default="size", show_default=True)
 @json_option
-def events(event_id: str | None, limit: int, order: str, as_json: bool) -> None:
+@pass_home
+def events(home: Home, event_id: str | None, limit: int, order: str, as_json: bool) -> None:
     """List events, or show one. A merged id leads to its successor."""
-    from resources.home import open_home
-
-    with open_home() as home:
-        print_events(home, limit, order, event_id, as_json)
+    print_events(home, limit, order, event_id, as_json)
 
 
 def print_events(
@@ -64,12 +65,12 @@ def print_events(
 @click.command()
 @click.argument("source_id")
 @json_option
-def explain(source_id: str, as_json: bool) -> None:
+@pass_home
+def explain(home: Home, source_id: str, as_json: bool) -> None:
     """Show why a source is where it is, and the runner-up. Its original id will do, if only one source has it."""
     from alignment_assets.events.evidence import explain_source
-    from resources.home import open_home
 
-    with open_home() as home, home.db.read() as connection:
+    with home.db.read() as connection:
         found = explain_source(connection, source_id)
     if as_json:
         print_json(found)
@@ -91,54 +92,46 @@ def explain(source_id: str, as_json: bool) -> None:
 
 @click.command()
 @click.argument("event_ids", nargs=-1, required=True, metavar="EVENT OTHER...")
-def merge(event_ids: tuple[str, ...]) -> None:
+@pass_home
+def merge(home: Home, event_ids: tuple[str, ...]) -> None:
     """Merge events into the first."""
     from alignment_assets.events import corrections
-    from resources.home import open_home
 
-    with open_home() as home:
-        _print_correction(*corrections.merge(home.db, home.text_model, event_ids, _author()))
+    _print_correction(*corrections.merge(home.db, home.text_model, event_ids, _author()))
 
 
 @click.command()
 @click.argument("event_id", metavar="EVENT")
 @click.argument("source_ids", nargs=-1, required=True, metavar="SOURCE...")
-def split(event_id: str, source_ids: tuple[str, ...]) -> None:
+@pass_home
+def split(home: Home, event_id: str, source_ids: tuple[str, ...]) -> None:
     """Split sources off an event, into a new one. Their replies go with them."""
     from alignment_assets.events import corrections
-    from resources.home import open_home
 
-    with open_home() as home:
-        _print_correction(*corrections.split(home.db, home.text_model, event_id, source_ids, _author()))
+    _print_correction(*corrections.split(home.db, home.text_model, event_id, source_ids, _author()))
 
 
 @click.command()
 @click.argument("source_id", metavar="SOURCE")
 @click.argument("event_id", metavar="EVENT")
-def move(source_id: str, event_id: str) -> None:
+@pass_home
+def move(home: Home, source_id: str, event_id: str) -> None:
     """Move a source to an event, or with `none` out of all events. Its replies go with it."""
     from alignment_assets.events import corrections
-    from resources.home import open_home
 
-    with open_home() as home:
-        _print_correction(
-            *corrections.move(
-                home.db, home.text_model, [source_id], None if event_id == "none" else event_id, _author()
-            )
-        )
+    target = None if event_id == "none" else event_id
+    _print_correction(*corrections.move(home.db, home.text_model, [source_id], target, _author()))
 
 
 @click.command()
 @click.argument("correction", type=click.IntRange(1, 2**62), required=False)
-def undo(correction: int | None) -> None:
+@pass_home
+def undo(home: Home, correction: int | None) -> None:
     """Undo a merge, split or move (default: the last)."""
     from alignment_assets.events import corrections
-    from resources.home import open_home
 
-    with open_home() as home:
-        click.echo(
-            f"Correction {corrections.undo(home.db, home.text_model, home.settings, correction, _author())} is undone."
-        )
+    undone = corrections.undo(home.db, home.text_model, home.settings, correction, _author())
+    click.echo(f"Correction {undone} is undone.")
 
 
 @click.command()
@@ -205,9 +198,6 @@ def train(folders: tuple[Path, ...], labels: tuple[Path, ...], output: Path, fro
 
 
 def _author() -> str:
-    import getpass
-    import os
-
     try:
         return getpass.getuser()
     except KeyError, OSError:  # a container's user may have no name

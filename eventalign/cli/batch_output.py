@@ -1,4 +1,4 @@
-"""Telling an operator how batches fared, or would fare."""
+"""Printing the outcome of an ingest, or of a dry run."""
 
 from collections import Counter
 from collections.abc import Sequence

@@ -1,33 +1,34 @@
 """Commands that hand data to other programs."""
 
 import sys
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import click
 
+from eventalign.cli.home import pass_home
 from eventalign.cli.output import print_json
+
+if TYPE_CHECKING:
+    from resources.home import Home
 
 
 @click.command()
 @click.argument("table", type=click.Choice(["sources", "bindings", "events", "entities", "rejects"]))
 @click.option("--format", "form", type=click.Choice(["jsonl", "csv", "parquet"]), default="jsonl", show_default=True)
-def export(table: str, form: str) -> None:
+@pass_home
+def export(home: Home, table: str, form: str) -> None:
     """Write a table to standard output."""
     from eventalign import exports
-    from resources.home import open_home
 
     if form == "parquet" and sys.stdout.isatty():
         raise click.ClickException(f"Parquet is binary. Add: > {table}.parquet")
     read, fields = exports.TABLES[table]
-    output = sys.stdout.buffer
-    with open_home() as home:
-        if form == "parquet":
-            exports.write_parquet(read(home.db), fields, output)
-        else:
-            output.writelines(
-                exports.csv_lines(read(home.db), fields) if form == "csv" else exports.json_lines(read(home.db))
-            )
-        output.flush()
+    rows, output = read(home.db), sys.stdout.buffer
+    if form == "parquet":
+        exports.write_parquet(rows, fields, output)
+    else:
+        output.writelines(exports.csv_lines(rows, fields) if form == "csv" else exports.json_lines(rows))
+    output.flush()
 
 
 @click.group()
@@ -36,16 +37,15 @@ def wash() -> None:
 
 
 @wash.command("next")
-def wash_next() -> None:
+@pass_home
+def wash_next(home: Home) -> None:
     """Print the current item, and write it to now_washjson/wash.json. After the last, print nothing."""
     from preprocessing_assets.wash.rounds import take_next
-    from resources.home import open_home
 
-    with open_home() as home:
-        if item := take_next(home.db, home.settings):
-            print_json(item)
-        else:
-            click.echo("batch_done: every item has been taken.", err=True)
+    if item := take_next(home.db, home.settings):
+        print_json(item)
+    else:
+        click.echo("batch_done: every item has been taken.", err=True)
 
 
 @wash.command("done")
@@ -60,12 +60,11 @@ def wash_skip() -> None:
     _finish("skipped")
 
 
-def _finish(outcome: Literal["done", "skipped"]) -> None:
+@pass_home
+def _finish(home: Home, outcome: Literal["done", "skipped"]) -> None:
     from preprocessing_assets.wash.rounds import finish
-    from resources.home import open_home
 
-    with open_home() as home:
-        print_json(finish(home.db, home.settings, outcome))
+    print_json(finish(home.db, home.settings, outcome))
 
 
 COMMANDS = [export, wash]

@@ -1,15 +1,19 @@
-"""Commands that prove that nothing was lost, and bring back what was."""
+"""Commands that audit, repair, back up, restore and migrate a home."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from eventalign.cli.home import pass_home
 from eventalign.cli.output import json_option, one_line, print_json, print_table
 from resources.errors import UserError
 
 if TYPE_CHECKING:
     from eventalign.maintenance.audit import Audit
+    from eventalign.maintenance.table_copy import Digests
+    from resources.home import Home
 
 
 @click.command()
@@ -24,7 +28,7 @@ def audit(as_json: bool) -> None:
         with open_home() as home:
             found = auditing.audit(home)
             path = save_report(home, "audit", found.report())
-    except (UserError, OSError) as error:  # such as a bad setting; left alone, it would exit as damage does
+    except (UserError, OSError) as error:  # such as a bad setting: uncaught, it would exit with 1, like damage
         found, path = auditing.Audit(error=str(error)), None
     if as_json:
         print_json(found.report())
@@ -46,7 +50,7 @@ def repair(context: click.Context, apply: bool) -> None:
     with open_home() as home:
         steps = plan(home)
         for number, step in enumerate(steps, 1):
-            click.echo(one_line(f"{number}. {'' if step.action else 'By hand: '}{step.says}"))
+            click.echo(one_line(f"{number}. {'' if step.action else 'By hand: '}{step.description}"))
             if apply and step.action:
                 step.action()
     if not steps:
@@ -66,13 +70,12 @@ def repair(context: click.Context, apply: bool) -> None:
     help="Only this table. The default is source_type and batch, or all of them with --json.",
 )
 @json_option
-def coverage(tables: tuple[str, ...], as_json: bool) -> None:
+@pass_home
+def coverage(home: Home, tables: tuple[str, ...], as_json: bool) -> None:
     """Set what was read against what manifests declared."""
     from eventalign.maintenance.coverage import coverage as measure
-    from resources.home import open_home
 
-    with open_home() as home:
-        found = measure(home)
+    found: Mapping[str, Any] = measure(home)
     if as_json:
         return print_json({name: found[name] for name in tables or found})
     for rows in filter(None, map(found.get, tables or ("source_type", "batch"))):
@@ -83,17 +86,18 @@ def coverage(tables: tuple[str, ...], as_json: bool) -> None:
 
 @click.command()
 @click.option("--to", "url", prompt="Database URL", hide_input=True, metavar="URL", help="Asked for, if left out.")
-def migrate(url: str) -> None:
+@pass_home
+def migrate(home: Home, url: str) -> None:
     """Move from SQLite to an empty MySQL or PostgreSQL database."""
     from eventalign.maintenance import migration
     from eventalign.maintenance.reports import save_report
-    from resources.home import open_home
 
-    with open_home() as home:
-        report = migration.migrate(home, url.strip())
+    report = migration.migrate(home, url.strip())
     if report["free_bytes"] is None:
         click.echo("The server's free space could not be seen from here.", err=True)
-    click.echo(f"{_rows(report)} were copied to {report['to']} and verified. Set EVENTALIGN_DATABASE_URL to it.")
+    click.echo(
+        f"{_rows(report['tables'])} were copied to {report['to']} and verified. Set EVENTALIGN_DATABASE_URL to it."
+    )
     if path := save_report(home, "migrate", report):
         click.echo(f"Report: {path}", err=True)
 
@@ -103,15 +107,14 @@ def migrate(url: str) -> None:
     "--to", "folder", type=click.Path(file_okay=False, path_type=Path), help="Default: the backup_dir setting."
 )
 @click.option("--keep", type=click.IntRange(1), help="How many backups to keep. Default: the backups_kept setting.")
-def backup(folder: Path | None, keep: int | None) -> None:
+@pass_home
+def backup(home: Home, folder: Path | None, keep: int | None) -> None:
     """Back up the database, the settings and the archive. The pipeline may keep running."""
     from eventalign.maintenance.backups import make_backup
-    from resources.home import open_home
 
-    with open_home() as home:
-        path, contents = make_backup(home, folder, keep)
+    path, contents = make_backup(home, folder, keep)
     click.echo(path)
-    click.echo(f"{_rows(contents)} and {len(contents['files']):,} files were backed up and verified.", err=True)
+    click.echo(f"{_rows(contents.tables)} and {len(contents.files):,} files were backed up and verified.", err=True)
 
 
 @click.command()
@@ -123,25 +126,24 @@ def restore(context: click.Context, folder: Path) -> None:
     from resources.settings import home_path
 
     path, contents = restore_backup(folder, home_path())
-    click.echo(f"{_rows(contents)} were restored from {path}.")
-    if contents["left_out"]:
-        click.echo(f"These settings are not in a backup, so set them as you need: {', '.join(contents['left_out'])}.")
+    click.echo(f"{_rows(contents.tables)} were restored from {path}.")
+    if contents.left_out:
+        click.echo(f"These settings are not in a backup, so set them as you need: {', '.join(contents.left_out)}.")
     context.invoke(audit)
 
 
 @click.command()
-def reindex() -> None:
+@pass_home
+def reindex(home: Home) -> None:
     """Rebuild Milvus, for the models and the server that the settings name. Events keep their ids."""
     from eventalign.maintenance.reindex import reindex as rebuild
-    from resources.home import open_home
 
-    with open_home() as home:
-        counts = rebuild(home)
+    counts = rebuild(home)
     click.echo(f"Milvus is rebuilt: {', '.join(f'{count:,} {space}' for space, count in counts.items())}.")
 
 
-def _rows(report: dict[str, Any]) -> str:
-    return f"{sum(table['rows'] for table in report['tables'].values()):,} rows"
+def _rows(tables: Digests) -> str:
+    return f"{sum(table['rows'] for table in tables.values()):,} rows"
 
 
 def _print_audit(found: Audit) -> None:

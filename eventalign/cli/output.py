@@ -2,7 +2,6 @@
 
 import re
 import sys
-import unicodedata
 from collections.abc import Iterable, Sequence
 
 import click
@@ -18,18 +17,11 @@ def print_json(value: object) -> None:
 
 
 def one_line(text: object) -> str:
-    """Users' text must not steer the terminal."""
+    """Replace control characters with a space, so that users' text cannot send commands to the terminal."""
     return _CONTROL.sub(" ", "" if text is None else str(text))
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    cells = [list(header), *([one_line(cell) for cell in row] for row in rows)]
-    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        click.echo(
-            "  ".join(cell + " " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)).rstrip()
-        )
+    from tabulate import tabulate
 
-
-def _width(text: str) -> int:
-    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)
+    click.echo(tabulate([list(map(one_line, row)) for row in (header, *rows)], tablefmt="plain", disable_numparse=True))

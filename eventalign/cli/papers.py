@@ -4,9 +4,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from eventalign.cli.home import pass_home
 from eventalign.cli.output import json_option, one_line, print_json, print_table
 
 if TYPE_CHECKING:
+    from eventalign.papers.queries import PaperDetail, Submission
     from resources.home import Home
 
 
@@ -19,17 +21,17 @@ def arxiv() -> None:
 @click.argument("query", nargs=-1, required=True)
 @click.option("--limit", type=click.IntRange(1, 10_000), default=10, show_default=True)
 @json_option
-def search(query: tuple[str, ...], limit: int, as_json: bool) -> None:
+@pass_home
+def search(home: Home, query: tuple[str, ...], limit: int, as_json: bool) -> None:
     """List the papers that match words, or a query such as 'cat:cs.CL AND ti:events'."""
     from eventalign.papers.arxiv import open_arxiv
-    from resources.home import open_home
 
-    with open_home() as home, open_arxiv(home.db, home.settings) as client:
+    with open_arxiv(home.db, home.settings) as client:
         entries = client.search(" ".join(query), limit)
     if as_json:
         print_json(entries)
     elif entries:
-        rows = ([e["arxiv_id"], e["published"][:10], _byline(e["authors"]), e["title"]] for e in entries)
+        rows = ([e.arxiv_id, e.published[:10], _byline(e.authors), e.title] for e in entries)
         print_table(["id", "submitted", "authors", "title"], rows)
     else:
         click.echo("arXiv has no such paper.")
@@ -40,18 +42,17 @@ def search(query: tuple[str, ...], limit: int, as_json: bool) -> None:
 @click.option("--to", "last", metavar="YYMM", help="The last month (default: the first).")
 @click.option("--query", help="Only papers that match, such as cat:cs.CL.")
 @click.option("--limit", type=click.IntRange(1), help="Stop after this many papers.")
-def collect(first: str, last: str | None, query: str | None, limit: int | None) -> None:
+@pass_home
+def collect(home: Home, first: str, last: str | None, query: str | None, limit: int | None) -> None:
     """Write these months' papers into the receive folder, as batches. Run it again to go on where it stopped."""
     from eventalign.papers import collection
-    from resources.home import open_home
 
-    with open_home() as home:
-        batches = []
-        for collected in collection.collect(home.db, home.settings, first, last or first, query, limit):
-            click.echo(str(collected))
-            for failure in collected.failures:
-                click.echo(one_line(f"  not fetched: {failure}"), err=True)
-            batches.append(collected)
+    batches = []
+    for collected in collection.collect(home.db, home.settings, first, last or first, query, limit):
+        click.echo(str(collected))
+        for failure in collected.failures:
+            click.echo(one_line(f"  not fetched: {failure}"), err=True)
+        batches.append(collected)
     if any(collected.failures for collected in batches):
         raise click.ClickException("Some papers could not be fetched. The same command will try them again.")
     click.echo("`eventalign run` or `serve` takes them in." if batches else "There is nothing new to collect.")
@@ -74,7 +75,7 @@ def papers(
     words: tuple[str, ...], name: str | None, part: str | None, limit: int, as_json: bool, **filters: Any
 ) -> None:
     """Find papers in the catalogue, by words of their titles, authors and abstracts, and by their submissions."""
-    from eventalign.papers.queries import Wanted, find_papers, show_paper
+    from eventalign.papers.queries import PaperQuery, find_papers, show_paper
     from resources.home import open_home
 
     if name and (words or any(filters.values())):
@@ -86,12 +87,12 @@ def papers(
             return _print_passages(home, " ".join(words), part, limit, as_json)
         if name:
             return (print_json if as_json else _print_paper)(show_paper(home, name))
-        found = find_papers(home, Wanted(" ".join(words), **filters), limit + 1)
+        found = find_papers(home, PaperQuery(" ".join(words), **filters), limit + 1)
     if as_json:
         print_json(found[:limit])
     elif found:
         rows = (
-            [p["paper_id"], p["year"], _byline(p["authors"]), p["title"][:80], "; ".join(map(_fate, p["submissions"]))]
+            [p.paper_id, p.year, _byline(p.authors), p.title[:80], "; ".join(map(_decision, p.submissions))]
             for p in found[:limit]
         )
         print_table(["id", "year", "authors", "title", "submissions"], rows)
@@ -120,33 +121,29 @@ def _byline(authors: list[str]) -> str:
     return f"{authors[0][:30]} et al." if len(authors) > 1 else "".join(authors)[:36]
 
 
-def _fate(submission: dict[str, Any]) -> str:
-    place = " ".join(str(submission[field]) for field in ("venue", "year", "track") if submission[field])
-    return f"{place}: {submission['outcome']}"
+def _decision(submission: Submission) -> str:
+    place = " ".join(str(part) for part in (submission.venue, submission.year, submission.track) if part)
+    return f"{place}: {submission.outcome}"
 
 
-def _print_paper(paper: dict[str, Any]) -> None:
-    def origin(row: dict[str, Any]) -> str:
-        return f"{row['batch']}/{row['file']}, line {row['line']}"
-
+def _print_paper(paper: PaperDetail) -> None:
     facts = {
-        "Authors": ", ".join(paper["authors"]),
-        "Year": paper["year"],
-        "arXiv": paper["arxiv_id"],
-        "DOI": paper["doi"],
-        "Categories": ", ".join(paper["categories"]),
-        "Full text": paper["source_id"],
-        "Abstract": paper["abstract"] or "unknown",
+        "Authors": ", ".join(paper.authors),
+        "Year": paper.year,
+        "arXiv": paper.arxiv_id,
+        "DOI": paper.doi,
+        "Categories": ", ".join(paper.categories),
+        "Full text": paper.source_id,
+        "Abstract": paper.abstract or "unknown",
     }
-    lines = [paper["title"], *(f"{label}: {value}" for label, value in facts.items() if value)]
-    for submission in paper["submissions"]:
-        lines.append(f"Submitted to {_fate(submission)}")
-        lines += [
-            f"  {row['track'] or 'no track'}, {row['decision'] or 'no decision'} ({origin(row)})"
-            for row in submission["history"]
-        ]
-    lines += [f"Record: {origin(record)}" for record in paper["records"]]
-    if structure := paper["structure"]:
+    lines = [paper.title, *(f"{label}: {value}" for label, value in facts.items() if value)]
+    for submission in paper.submissions:
+        lines.append(f"Submitted to {_decision(submission)}")
+        for row in submission.history:
+            origin = f"{row['batch']}/{row['file']}, line {row['line']}"
+            lines.append(f"  {row['track'] or 'no track'}, {row['decision'] or 'no decision'} ({origin})")
+    lines += [f"Record: {record.batch}/{record.file}, line {record.line}" for record in paper.records]
+    if structure := paper.structure:
         parts = ("sections", "appendices", "figures", "tables", "formulas", "references")
         lines.append(f"Structure (--json has it): {', '.join(f'{len(structure[part])} {part}' for part in parts)}")
     click.echo("\n".join(map(one_line, lines)))

@@ -2,11 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from typing import Any
+from typing import TypedDict, cast
 
 import sqlalchemy as sa
 
-from eventalign.papers.coverage import by_venue
+from eventalign.papers.coverage import VenueRow, by_venue
 from preprocessing_assets.batches.manifest import MANIFEST
 from preprocessing_assets.sources.readers.files import source_folders
 from preprocessing_assets.sources.readers.paper_files import holds_papers
@@ -15,13 +15,47 @@ from resources.mysql.columns import iso
 from resources.mysql.database import Query, Row
 from resources.mysql.schema import T_Attempt, T_Batch, T_Delivery, T_File, T_Reject, T_Revision, T_Source
 
-FIGURES = ("declared", "read", "rejects", "sources", "without_time", "without_text")
-type Rows = list[dict[str, Any]]
-Tallies = defaultdict[str, Counter[str]]
 Source, Revision = T_Source.c, T_Revision.c
+Tallies = defaultdict[str, Counter[str]]
 
 
-def coverage(home: Home) -> dict[str, Rows]:
+class Figures(TypedDict):
+    declared: int | None  # None if no manifest declared a number
+    read: int
+    rejects: int
+    sources: int
+    without_time: int
+    without_text: int
+
+
+class TypeRow(Figures):
+    source_type: str
+    coverage: str
+
+
+class BatchRow(Figures):
+    batch: str
+    attempts: int
+    coverage: str
+
+
+class DayRow(TypedDict):
+    day: str | None
+    source_type: str
+    deliveries: int
+    sources: int
+    without_text: int
+
+
+class Coverage(TypedDict):
+    source_type: list[TypeRow]
+    batch: list[BatchRow]
+    day: list[DayRow]
+    venue: list[VenueRow]
+    attempt: list[dict[str, object]]  # the rows of T_Attempt
+
+
+def coverage(home: Home) -> Coverage:
     by_type: Tallies = defaultdict(Counter)
     by_batch: Tallies = defaultdict(Counter)
     files_of, batches_of = defaultdict(list), defaultdict(set)
@@ -40,8 +74,8 @@ def coverage(home: Home) -> dict[str, Rows]:
         pairs = delivered.join(T_Delivery, T_Delivery.c.revision == Revision.revision).subquery()
         of_batch = _sources(pairs.c.batch).join_from(pairs, T_Source, Source.source_id == pairs.c.source_id)
         for tallies, query in ((by_type, _sources(Source.source_type)), (by_batch, of_batch)):
-            for name, *counts in connection.execute(query):
-                tallies[name].update(dict(zip(FIGURES[3:], counts, strict=True)))
+            for name, sources, undated, textless in connection.execute(query):
+                tallies[name].update(sources=sources, without_time=undated, without_text=textless)
         batches = connection.execute(sa.select(T_Batch).where(T_Batch.c.state != "removed"))
         verdicts = {row.batch: _verdict(row.state, files_of[row.batch]) for row in batches}
         attempts = connection.execute(sa.select(T_Attempt).order_by(T_Attempt.c.id)).all()
@@ -99,11 +133,11 @@ def _weakest(verdicts: set[str]) -> str:
     return min(verdicts, key=("incomplete", "undeclared", "increment", "complete").index, default="undeclared")
 
 
-def _figures(tally: Counter[str]) -> dict[str, int | None]:
-    return {name: tally[name] for name in FIGURES} | {"declared": tally.get("declared")}
+def _figures(tally: Counter[str]) -> Figures:
+    return cast(Figures, {name: tally[name] for name in Figures.__annotations__} | {"declared": tally.get("declared")})
 
 
-def _by_day(home: Home, connection: sa.Connection) -> Rows:
+def _by_day(home: Home, connection: sa.Connection) -> list[DayRow]:
     """By the day of publication in the home's zone. Rejects and manifests have no day."""
     deliveries = sa.select(sa.func.count()).where(T_Delivery.c.source_id == Source.source_id).scalar_subquery()
     query = sa.select(Source.published_at, Source.source_type, deliveries, Source.tweet_topic == "")
@@ -111,4 +145,6 @@ def _by_day(home: Home, connection: sa.Connection) -> Rows:
     for published, source_type, delivered, textless in connection.execute(query.execution_options(yield_per=5000)):
         day = published.astimezone(home.settings.timezone).date().isoformat() if published else ""
         days[day, source_type].update(deliveries=delivered, sources=1, without_text=int(textless))
-    return [{"day": day or None, "source_type": kind, **tally} for (day, kind), tally in sorted(days.items())]
+    return [
+        cast(DayRow, {"day": day or None, "source_type": kind, **tally}) for (day, kind), tally in sorted(days.items())
+    ]

@@ -48,7 +48,7 @@ def back_up_home(
     from eventalign.maintenance.backups import make_backup
 
     path, contents = make_backup(Home(settings, mysql, milvus, archive))
-    context.add_output_metadata({"backup": dg.MetadataValue.path(path), "files": len(contents["files"])})
+    context.add_output_metadata({"backup": dg.MetadataValue.path(path), "files": len(contents.files)})
 
 
 @dg.op(pool=INGEST["pool"])  # no batch can store its vectors meanwhile

@@ -4,14 +4,14 @@ import os
 import shutil
 from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 import sqlalchemy as sa
 
-from eventalign.maintenance.table_copy import Origin, address, awaits, claimed, copy_tables, publish
+from eventalign.maintenance.table_copy import Digests, Origin, address, claimed, copy_tables, is_partial_copy, publish
 from resources.errors import UserError
 from resources.home import Home
-from resources.mysql.database import Database, parse_url
+from resources.mysql.database import LOOPBACK, Database, parse_url
 from resources.mysql.schema import T_Store
 
 GROWTH = 2  # a server needs up to this many times the SQLite file's size
@@ -19,10 +19,14 @@ DATA_FOLDER = {
     "mysql": "SELECT @@datadir",
     "postgresql": "SELECT setting FROM pg_settings WHERE name = 'data_directory'",  # only administrators get a row
 }
+Report = TypedDict(
+    "Report",
+    {"from": str, "to": str, "resumed": bool, "needed_bytes": int, "free_bytes": int | None, "tables": Digests},
+)
 
 
-def migrate(home: Home, url: str) -> dict[str, Any]:
-    """Copy, verify, close the old database, and only then publish the new one. Returns the report."""
+def migrate(home: Home, url: str) -> Report:
+    """Copy, verify, close the old database, and only then publish the new one."""
     with closing(Database(parse_url(url))) as target:
         if home.db.kind != "sqlite" or target.kind == "sqlite":
             raise UserError(
@@ -30,15 +34,15 @@ def migrate(home: Home, url: str) -> dict[str, Any]:
             )
         file = Path(str(home.db.url.database)).resolve()
         with home.db.engine.connect() as source:
-            # Takes the writers' turn without counting as a write, so that an interrupted migration can resume.
+            # Block writers, but leave the count of writes alone, so that an interrupted migration can resume.
             source.execute(T_Store.update().values(writes=T_Store.c.writes))
             store = source.execute(sa.select(T_Store)).one()
             origin = Origin(str(file), store.writes)
-            if store.closed and not awaits(target, origin):
+            if store.closed and not is_partial_copy(target, origin):
                 raise UserError(store.closed)
             needed = GROWTH * file.stat().st_size
             free = _free_bytes(target)
-            if free is not None and free < needed and not awaits(target, origin):
+            if free is not None and free < needed and not is_partial_copy(target, origin):
                 raise UserError(f"The target needs about {needed >> 20:,} MiB, and its disk has {free >> 20:,} free.")
             with claimed(target, origin) as resumed:
                 tables = copy_tables(source, target)
@@ -47,14 +51,20 @@ def migrate(home: Home, url: str) -> dict[str, Any]:
                 source.commit()
                 with target.bare_engine.begin() as connection:
                     publish(connection)
-        space = {"needed_bytes": needed, "free_bytes": free}
-        return {"from": str(file), "to": address(target), "resumed": resumed, **space, "tables": tables}
+    return {
+        "from": str(file),
+        "to": address(target),
+        "resumed": resumed,
+        "needed_bytes": needed,
+        "free_bytes": free,
+        "tables": tables,
+    }
 
 
 def _free_bytes(target: Database) -> int | None:
     """SQL cannot ask for free space, so it is known only of a server on this machine."""
     with target.bare_engine.connect() as connection:
         folder = connection.exec_driver_sql(DATA_FOLDER[target.kind]).scalar()
-    if folder and target.url.host in (None, "localhost", "127.0.0.1", "::1") and os.access(folder, os.F_OK):
+    if folder and target.url.host in (None, *LOOPBACK) and os.access(folder, os.F_OK):
         return shutil.disk_usage(folder).free
     return None

@@ -1,4 +1,4 @@
-"""A plan that mends what the audit finds, from whatever still holds the truth."""
+"""Planning the repair of what the audit finds, from backups, the archive and SQL."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -47,7 +47,7 @@ EVENT_CHECKS = ("bindings_lead_to_events", "events_have_a_core", "events_match_t
 
 
 class Step(NamedTuple):
-    says: str
+    description: str
     action: Callable[[], object] | None = None  # None where only a person can help
 
 
@@ -73,8 +73,8 @@ def plan(home: Home) -> list[Step]:
         steps.append(Step(f"Rebuild {len(events):,} events from their bindings.", partial(_mend_events, home, events)))
     sources = take(*SOURCE_CHECKS)
     if batches := sorted({*_batches_of(home, sources), *take("records_are_accounted_for")}):
-        says = f"Read these batches again from the archive: {', '.join(batches)}."
-        steps.append(Step(says, partial(_read_again, home, batches, sources)))
+        description = f"Read these batches again from the archive: {', '.join(batches)}."
+        steps.append(Step(description, partial(_read_again, home, batches, sources)))
     if gaps or orphans:
         steps.append(Step("Store the vectors that Milvus lacks, and drop those of nothing.", partial(fill_gaps, home)))
     if found.unfinished["events"] or found.unfinished["vectors"] or orphans:

@@ -1,8 +1,8 @@
 """Keeping the reports of operations in the home."""
 
 import logging
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import orjson
 
@@ -17,8 +17,8 @@ def timestamp() -> str:
     return f"{now():%Y%m%dT%H%M%S.%fZ}"
 
 
-def save_report(home: Home, operation: str, report: dict[str, Any]) -> Path | None:
-    """The operation is over by now, so a report that cannot be saved must not pass for its failure."""
+def save_report(home: Home, operation: str, report: Mapping[str, object]) -> Path | None:
+    """Save a report, or only warn if that fails: the operation itself has already finished."""
     path = home.settings.home / "reports" / f"{operation}-{timestamp()}.json"
     try:
         path.parent.mkdir(exist_ok=True)

@@ -1,10 +1,10 @@
-"""Copying every table from one database into another, of any kind, and proving that the copy is whole."""
+"""Copying every table from one database into another, of any kind, and verifying the copy."""
 
 import hashlib
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 import orjson
 import sqlalchemy as sa
@@ -19,6 +19,16 @@ from resources.stamps import stamp
 
 TABLES = [table for table in metadata.sorted_tables if table is not T_Store]
 CHUNK = 2000
+
+
+class Digest(TypedDict):
+    """A table's number of rows, and a hash of them that does not depend on their order or on the database."""
+
+    rows: int
+    hash: str
+
+
+type Digests = dict[str, Digest]  # by table
 
 
 class Origin(NamedTuple):
@@ -39,11 +49,11 @@ def address(db: Database) -> str:
 
 @contextmanager
 def claimed(target: Database, origin: Origin) -> Iterator[bool]:
-    """Close the target to everyone else until it is published. Yields whether it has a part of this very origin."""
+    """Close the target to other commands until it is published. Yields whether an interrupted copy is resumed."""
     with target.lock("transfer", wait=False) as alone:
         if not alone:
             raise UserError(f"Another command is filling {address(target)}.")
-        filling = _filling(target) or ""
+        filling = _copy_marker(target) or ""
         name, version = origin.stamps
         if not filling.startswith(name):
             require_empty(target)
@@ -56,16 +66,17 @@ def claimed(target: Database, origin: Origin) -> Iterator[bool]:
         yield filling == name + version
 
 
-def awaits(target: Database, origin: Origin) -> bool:
-    return _filling(target) == "".join(origin.stamps)
+def is_partial_copy(target: Database, origin: Origin) -> bool:
+    return _copy_marker(target) == "".join(origin.stamps)
 
 
 def publish(connection: sa.Connection) -> None:
+    """Open a filled database to other commands."""
     connection.execute(T_Store.update().values(filling=None, closed=None))
 
 
 def require_empty(target: Database) -> None:
-    if _filling(target):
+    if _copy_marker(target):
         raise UserError(f"{address(target)} holds an unfinished copy of something else. Choose an empty database.")
     with target.bare_engine.connect() as connection:
         for name in sorted(set(sa.inspect(connection).get_table_names()) - {VERSION_TABLE, T_Store.name}):
@@ -73,7 +84,7 @@ def require_empty(target: Database) -> None:
                 raise UserError(f"{address(target)} already holds data, in {name}. Choose an empty database.")
 
 
-def copy_tables(source: sa.Connection, target: Database) -> dict[str, dict[str, Any]]:
+def copy_tables(source: sa.Connection, target: Database) -> Digests:
     """Fill a claimed target, read it back, and return each table's number of rows and hash."""
     digests = {}
     for table in TABLES:
@@ -93,10 +104,10 @@ def copy_tables(source: sa.Connection, target: Database) -> dict[str, dict[str, 
                     f"{table.name} reads back differently from {address(target)} ({found['rows']:,} rows for "
                     f"{digest['rows']:,}), so nothing was published. Run the command again to copy it afresh."
                 )
-        # Rows are dated by the writes.
+        # Keep the count of writes too, since other tables refer to it.
         state = source.execute(sa.select(*T_Store.c["writes", "reindexing", "topics_version"])).one()
         connection.execute(T_Store.update().values(state._asdict()))
-        if target.kind == "postgresql":  # whose planner would take the tables for empty
+        if target.kind == "postgresql":  # or its planner would think that the tables are empty
             connection.exec_driver_sql("ANALYZE")
         connection.commit()
     return {str(table.name): digest for table, digest in digests.items()}
@@ -104,7 +115,7 @@ def copy_tables(source: sa.Connection, target: Database) -> dict[str, dict[str, 
 
 def high_water_mark(connection: sa.Connection, table: sa.Table) -> int:
     """A number that no serial given out so far exceeds, those of deleted rows included."""
-    if connection.dialect.name == "mysql":  # information_schema may be a day old
+    if connection.dialect.name == "mysql":  # not information_schema, which may be a day old
         found = re.search(r"AUTO_INCREMENT=(\d+)", connection.exec_driver_sql(f"SHOW CREATE TABLE {table}").one()[1])
         return int(found[1]) - 1 if found else 0
     if connection.dialect.name == "postgresql":
@@ -127,7 +138,7 @@ def _sequence(table: sa.Table) -> sa.ColumnElement[Any]:
     return sa.func.to_regclass(sa.func.pg_get_serial_sequence(f'"{table.name}"', column.name))
 
 
-def _filling(target: Database) -> str | None:
+def _copy_marker(target: Database) -> str | None:
     with target.bare_engine.connect() as connection:
         known = sa.inspect(connection).has_table(T_Store.name)
         return connection.scalar(sa.select(T_Store.c.filling)) if known else None
@@ -157,12 +168,12 @@ def _copy(
         yield rows
 
 
-def _digest(chunks: Iterator[Sequence[Row]]) -> dict[str, Any]:
+def _digest(chunks: Iterator[Sequence[Row]]) -> Digest:
     """The hashes of rows are added up, because databases sort text differently."""
     count = total = 0
     for rows in chunks:
         count += len(rows)
         for row in rows:
-            spelled = orjson.dumps(tuple(row), default=bytes.hex)
-            total += int.from_bytes(hashlib.blake2b(spelled, digest_size=16).digest())
+            encoded = orjson.dumps(tuple(row), default=bytes.hex)
+            total += int.from_bytes(hashlib.blake2b(encoded, digest_size=16).digest())
     return {"rows": count, "hash": f"{total % 2**128:032x}"}

@@ -1,4 +1,4 @@
-"""Asking arXiv by its rules: one request at a time, three seconds apart, across all who share a database."""
+"""An arXiv client. Workers that share a database send one request at a time, three seconds apart, as arXiv asks."""
 
 import re
 import time
@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any
 from xml.etree import ElementTree
 
 import httpx
@@ -25,7 +24,7 @@ PAUSE = 3.0  # seconds from the end of one request to the start of the next
 ATTEMPTS = 5
 LONGEST_WAIT = 600
 PAGE = 500
-WINDOW = 10_000  # the API fails further into a list than this
+WINDOW = 10_000  # the API fails at offsets beyond this
 MAX_BYTES = 200 << 20
 _REDIRECTS = 3
 _NAMES = {
@@ -36,7 +35,27 @@ _NAMES = {
 _ENTRY_ID = re.compile(rf"/abs/({ARXIV_ID})(v\d{{1,4}})?$")
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
 
-type Entry = dict[str, Any]
+
+@dataclass(frozen=True)
+class Entry:
+    """A paper in arXiv's feed. The fields are named as the columns of a list of papers."""
+
+    arxiv_id: str
+    version: str  # such as v2
+    title: str
+    authors: list[str]
+    abstract: str
+    categories: list[str]
+    published: str
+    updated: str
+    doi: str | None
+    journal_ref: str | None
+    comment: str | None
+    url: str
+
+    @property
+    def versioned_id(self) -> str:
+        return self.arxiv_id + self.version
 
 
 class _TryAgain(Exception):
@@ -52,7 +71,7 @@ class Arxiv:
         """The best matches. Plain words must all occur; arXiv's own syntax, as in `cat:cs.CL`, is passed on."""
         found: list[Entry] = []
         while len(found) < limit:
-            entries, total = self.page(spell_query(query), len(found), min(PAGE, limit - len(found)), "relevance")
+            entries, total = self.page(arxiv_syntax(query), len(found), min(PAGE, limit - len(found)), "relevance")
             found += entries
             limit = min(limit, total)
         return found[:limit]
@@ -62,7 +81,7 @@ class Arxiv:
 
         def read(body: bytes) -> tuple[list[Entry], int]:
             entries, total = _read_feed(body)
-            if not entries and (start or midway or total):  # arXiv does so in mid-list, at times with a total of 0
+            if not entries and (start or midway or total):  # it happens in mid-list, even with a total of 0
                 raise _TryAgain("a page of the list came back empty")
             return entries, total
 
@@ -87,7 +106,7 @@ class Arxiv:
             except (_TryAgain, httpx.RequestError) as error:
                 cause = str(error) or type(error).__name__
                 with self.db.lock("arxiv"):
-                    self._hold(PAUSE * 2**attempt)
+                    self._delay_all(PAUSE * 2**attempt)
         raise UnavailableError(f"arXiv failed {ATTEMPTS} times on /{path.partition('?')[0]}: {cause}.")
 
     def _follow(self, path: str) -> bytes | None:
@@ -121,20 +140,22 @@ class Arxiv:
             if wait > LONGEST_WAIT:
                 raise UnavailableError(f"arXiv asks for a wait of {wait / 60:.0f} minutes. Try again after that.")
             time.sleep(wait)
-            self._hold(PAUSE)  # in case this process dies in mid-request
+            self._delay_all(PAUSE)  # in case this process dies in mid-request
             asked = 0.0
             try:
                 response = self.client.send(request, stream=True)
                 asked = retry_after(response.headers.get("Retry-After", ""), 0)
                 return response, _body(response)
             finally:
-                self._hold(max(PAUSE, asked))
+                self._delay_all(max(PAUSE, asked))
 
     def _wait(self) -> float:
+        """Seconds until any worker may send the next request."""
         turn = sa.select(T_Arxiv_Turn.c.not_before).where(T_Arxiv_Turn.c.host == _site(self.client.base_url))
         return max(0, ((self.db.scalar(turn) or now()) - now()).total_seconds())
 
-    def _hold(self, seconds: float) -> None:
+    def _delay_all(self, seconds: float) -> None:
+        """Make every worker wait at least this long."""
         not_before = now() + timedelta(seconds=max(seconds, self._wait()))
         with self.db.write() as connection:
             replace(connection, T_Arxiv_Turn.c.host, [{"host": _site(self.client.base_url), "not_before": not_before}])
@@ -151,7 +172,8 @@ def open_arxiv(db: Database, settings: Settings) -> Iterator[Arxiv]:
         yield Arxiv(db, client)
 
 
-def spell_query(query: str) -> str:
+def arxiv_syntax(query: str) -> str:
+    """Put plain words into arXiv's syntax. A query that already uses it is left alone."""
     if re.search(r"\b(?:ti|au|abs|co|jr|cat|rn|id|all|submittedDate|lastUpdatedDate):", query):
         return query
     terms = re.findall(r'"[^"]+"|[^\s"():]+', query)
@@ -198,8 +220,6 @@ def _read_feed(body: bytes) -> tuple[list[Entry], int]:
 
 
 def _read_entry(entry: ElementTree.Element) -> Entry:
-    """An entry under the names that a list of papers uses."""
-
     def text(name: str) -> str:
         return " ".join(entry.findtext(name, "", _NAMES).split())
 
@@ -208,17 +228,17 @@ def _read_entry(entry: ElementTree.Element) -> Entry:
     if not (named := _ENTRY_ID.search(text("id"))) or not _TIME.fullmatch(text("published")):
         raise _TryAgain("an entry has no arXiv id or no time")
     categories = (*entry.iterfind("arxiv:primary_category", _NAMES), *entry.iterfind("category", _NAMES))
-    return {
-        "arxiv_id": named[1],
-        "version": named[2] or "",
-        "title": text("title"),
-        "authors": [" ".join((name.text or "").split()) for name in entry.iterfind("author/name", _NAMES)],
-        "abstract": text("summary"),
-        "categories": list(dict.fromkeys(category.get("term") for category in categories)),
-        "published": text("published"),
-        "updated": text("updated"),
-        "doi": text("arxiv:doi") or None,
-        "journal_ref": text("arxiv:journal_ref") or None,
-        "comment": text("arxiv:comment") or None,
-        "url": f"https://arxiv.org/abs/{named[1]}",
-    }
+    return Entry(
+        arxiv_id=named[1],
+        version=named[2] or "",
+        title=text("title"),
+        authors=[" ".join((name.text or "").split()) for name in entry.iterfind("author/name", _NAMES)],
+        abstract=text("summary"),
+        categories=list(dict.fromkeys(category.get("term", "") for category in categories)),
+        published=text("published"),
+        updated=text("updated"),
+        doi=text("arxiv:doi") or None,
+        journal_ref=text("arxiv:journal_ref") or None,
+        comment=text("arxiv:comment") or None,
+        url=f"https://arxiv.org/abs/{named[1]}",
+    )

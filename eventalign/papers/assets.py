@@ -62,7 +62,7 @@ def search_arxiv(
 
     with open_arxiv(mysql, settings) as arxiv:
         entries = arxiv.search(config.query, config.limit)
-    rows = ({name: entry[name] for name in ("arxiv_id", "published", "title")} for entry in entries)
+    rows = ({"arxiv_id": entry.arxiv_id, "published": entry.published, "title": entry.title} for entry in entries)
     context.add_output_metadata({"found": len(entries), "papers": preview(rows)})
 
 

@@ -1,4 +1,4 @@
-"""Keeping papers and submissions true to the records that batches have delivered and withdrawn."""
+"""Updating papers and submissions from the records that batches have delivered or withdrawn."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -52,7 +52,7 @@ def _drain(db: Database) -> Iterator[list[Row]]:
                 return
             related = _related(connection, {change.record for change in changes})
             _regroup(connection, related)
-            if len(related) > 3 * CHUNK:  # so many share a title that they must not be regrouped once for each chunk
+            if len(related) > 3 * CHUNK:  # a very common title: regroup its records once, not once for each chunk
                 execute_in(connection, T_Paper_Change.delete(), Change.record, [record.record for record in related])
             connection.execute(T_Paper_Change.delete().where(Change.id <= changes[-1].id))
         yield changes
@@ -66,8 +66,8 @@ def _related(connection: sa.Connection, numbers: set[int]) -> list[Row]:
         rows = rows_in(connection, _RECORDS, Record.record, sorted(numbers))
         found.update((row.record, row) for row in rows)
         numbers = set()
-        for place, key in enumerate(KEYS):
-            values = {row[place] for row in rows} - asked[key]
+        for key in KEYS:
+            values = {getattr(row, key) for row in rows} - asked[key]
             asked[key] |= values
             numbers.update(row[0] for row in rows_in(connection, sa.select(Record.record), Record[key], sorted(values)))
         numbers -= found.keys()
@@ -83,7 +83,7 @@ def _regroup(connection: sa.Connection, records: list[Row]) -> None:
     paper_of = {record.record: paper_id for paper_id, group in papers.items() for record in group}
     insert(connection, T_Paper_Link, ({"record": record, "paper_id": paper} for record, paper in paper_of.items()))
     rows = (
-        {"paper_id": paper_id, "record": best_first(group)[0].record, "year": _first_year(group)}
+        {"paper_id": paper_id, "record": best_first(group)[0].record, "year": first_year(group)}
         for paper_id, group in papers.items()
     )
     insert(connection, T_Paper, rows)
@@ -91,8 +91,7 @@ def _regroup(connection: sa.Connection, records: list[Row]) -> None:
     listed = [record.record for record in records if record.venue]
     for row in rows_in(connection, _LISTINGS.select_from(DELIVERED), Record.record, listed):
         listings[paper_of[row.record]].append(row)
-    submissions = (row | {"paper_id": paper} for paper, rows in listings.items() for row in submissions_of(rows))
-    insert(connection, T_Submission, submissions)
+    insert(connection, T_Submission, (row for paper, rows in listings.items() for row in submissions_of(paper, rows)))
 
 
 def best_first(records: Iterable[Row]) -> list[Row]:
@@ -102,5 +101,5 @@ def best_first(records: Iterable[Row]) -> list[Row]:
     )
 
 
-def _first_year(records: list[Row]) -> int | None:
+def first_year(records: list[Row]) -> int | None:
     return min((record.year for record in records if record.year), default=None)

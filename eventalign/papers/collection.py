@@ -3,18 +3,18 @@
 import hashlib
 import re
 import shutil
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 from pathlib import Path
 
-import orjson
 import sqlalchemy as sa
 from dateutil.relativedelta import relativedelta
 
+from eventalign.exports import json_lines
 from eventalign.papers import arxiv
-from eventalign.papers.arxiv import Arxiv, Entry, open_arxiv, spell_query
+from eventalign.papers.arxiv import Arxiv, Entry, arxiv_syntax, open_arxiv
 from preprocessing_assets.batches.manifest import MANIFEST, Declared, Manifest
 from resources.errors import UnavailableError, UserError
 from resources.files import write_atomically
@@ -26,9 +26,9 @@ from resources.stamps import stamp
 
 LOCK = "arxiv collect"
 BATCH = 100  # papers
-FAILURES = 3  # papers in a row that could not be fetched, before we ask whether arXiv is down
+FAILURES = 3  # after this many papers fail in a row, check whether arXiv itself is down
 # Moderators can hold a paper for weeks, and it then appears under the day of its submission.
-SETTLED = timedelta(days=30)
+MODERATION = timedelta(days=30)
 DRAFT = ".arxiv-draft"  # the sensor passes over hidden folders
 METADATA = "arxiv-metadata/papers.jsonl"
 
@@ -62,7 +62,7 @@ def collect(
     db: Database, settings: Settings, first: str, last: str, query: str | None = None, limit: int | None = None
 ) -> Iterator[Collected]:
     """Write batches of the papers that no earlier collection wrote, `limit` at most."""
-    wanted, spelled = months(first, last), query and spell_query(query)
+    wanted, spelled = months(first, last), query and arxiv_syntax(query)
     with db.lock(LOCK, wait=False) as free, open_arxiv(db, settings) as client:
         if not free:
             raise UserError("Another collection is running. Try again when it has finished.")
@@ -74,7 +74,7 @@ def collect(
             for group in chunks(islice(entries, limit), BATCH):
                 collected = _write_batch(db, settings, client, month, group)
                 if complete := complete and not collected.failures:
-                    _save_checkpoint(db, listing, month, datetime.fromisoformat(group[-1]["published"]))
+                    _save_checkpoint(db, listing, month, datetime.fromisoformat(group[-1].published))
                 limit = limit and limit - len(group)
                 yield collected
             if limit == 0:
@@ -95,7 +95,7 @@ def _uncollected(db: Database, client: Arxiv, query: str | None, since: datetime
         entries, total = client.page(
             f"({query}) AND {period}" if query else period, start, arxiv.PAGE, "submittedDate", midway=bool(seen)
         )
-        by_name = {_name(entry): entry for entry in entries}
+        by_name = {entry.versioned_id: entry for entry in entries}
         with db.read() as connection:
             column = T_Arxiv_Paper.c.versioned_id
             seen.update(name for (name,) in rows_in(connection, sa.select(column), column, by_name))
@@ -105,7 +105,7 @@ def _uncollected(db: Database, client: Arxiv, query: str | None, since: datetime
         if start >= total:
             return
         if start + arxiv.PAGE > arxiv.WINDOW:  # begin a new list where this one has got to
-            reached = datetime.fromisoformat(entries[-1]["published"]).replace(second=0)
+            reached = datetime.fromisoformat(entries[-1].published).replace(second=0)
             if reached <= since:
                 raise UnavailableError("arXiv's list is not in the order of submission.")
             since, start = reached, 0
@@ -115,26 +115,27 @@ def _write_batch(db: Database, settings: Settings, client: Arxiv, month: datetim
     """The batch appears whole, by one rename. Until then its downloads wait in the draft, also for a later run."""
     draft, collected = settings.receive_dir / DRAFT, Collected()
     (draft / "documents").mkdir(parents=True, exist_ok=True)
-    fetched, files, streak = [], {}, 0
+    fetched, records, files, streak = [], [], {}, 0
     for entry in entries:
         try:
-            path = _download(client, draft / "documents", _name(entry))
+            path = _download(client, draft / "documents", entry.versioned_id)
         except UnavailableError as error:
-            collected.failures.append(f"{_name(entry)}: {error}")
+            collected.failures.append(f"{entry.versioned_id}: {error}")
             if (streak := streak + 1) % FAILURES == 0:  # stop if arXiv itself is down, and not just these papers
-                client.page(f"id:{entry['arxiv_id']}", 0, 1, "relevance")
+                client.page(f"id:{entry.arxiv_id}", 0, 1, "relevance")
             continue
-        streak = 0
+        streak, record = 0, asdict(entry)
         if path:
             files[f"documents/{path.name}"] = declared = _declare(path, 1)
-            entry["full_text_sha256"] = declared.sha256
-        fetched.append(entry)
+            record["full_text_sha256"] = declared.sha256
+        fetched.append(entry.versioned_id)
+        records.append(record)
     if fetched:
         collected.papers, collected.without_text = len(fetched), len(fetched) - len(files)
-        collected.batch = f"arxiv-{month:%y%m}-{stamp(fetched)[:8]}"
-        _publish(draft, collected.batch, fetched, files)
+        collected.batch = f"arxiv-{month:%y%m}-{stamp(records)[:8]}"
+        _publish(draft, collected.batch, records, files)
         with db.write() as connection:
-            rows = [{"versioned_id": _name(entry), "batch": collected.batch} for entry in fetched]
+            rows = [{"versioned_id": name, "batch": collected.batch} for name in fetched]
             replace(connection, T_Arxiv_Paper.c.versioned_id, rows)
     return collected
 
@@ -146,13 +147,14 @@ def _download(client: Arxiv, folder: Path, name: str) -> Path | None:
             return path
     if not (found := client.full_text(name)):
         return None
-    write_atomically(folder / f"{stem}{found[0]}", [found[1]])
-    return folder / f"{stem}{found[0]}"
+    suffix, content = found
+    write_atomically(path := folder / f"{stem}{suffix}", [content])
+    return path
 
 
-def _publish(draft: Path, batch: str, entries: list[Entry], files: dict[str, Declared]) -> None:
-    write_atomically(draft / METADATA, (orjson.dumps(entry, option=orjson.OPT_APPEND_NEWLINE) for entry in entries))
-    manifest = Manifest(files=files | {METADATA: _declare(draft / METADATA, len(entries))}, mode="increment")
+def _publish(draft: Path, batch: str, records: Sequence[Mapping[str, object]], files: dict[str, Declared]) -> None:
+    write_atomically(draft / METADATA, json_lines(records))
+    manifest = Manifest(files=files | {METADATA: _declare(draft / METADATA, len(records))}, mode="increment")
     write_atomically(draft / MANIFEST, [manifest.model_dump_json(indent=2).encode()])
     for path in list(draft.rglob("*")):  # lock files, and what a run for other papers left
         if path.is_file() and path.relative_to(draft).as_posix() not in (MANIFEST, *manifest.files):
@@ -171,10 +173,6 @@ def _declare(path: Path, records: int) -> Declared:
 
 
 def _save_checkpoint(db: Database, listing: str, month: datetime, reached: datetime) -> None:
-    since = max(month, min(reached, now() - SETTLED))
+    since = max(month, min(reached, now() - MODERATION))
     with db.write() as connection:
         replace(connection, T_Arxiv_Checkpoint.c.listing, [{"listing": listing, "since": since}])
-
-
-def _name(entry: Entry) -> str:
-    return entry["arxiv_id"] + entry["version"]

@@ -1,6 +1,6 @@
 """How many submissions the catalogue has of each venue, year and track, and what is not known of them."""
 
-from typing import Any
+from typing import TypedDict, cast
 
 import sqlalchemy as sa
 
@@ -8,7 +8,20 @@ from eventalign.papers.submissions import OUTCOMES
 from resources.mysql.paper_schema import T_Paper_Link, T_Paper_Record, T_Submission
 
 
-def by_venue(connection: sa.Connection) -> list[dict[str, Any]]:
+class VenueRow(TypedDict):
+    venue: str
+    year: int | None
+    track: str | None
+    submissions: int
+    accepted: int
+    rejected: int
+    withdrawn: int
+    unknown: int
+    conflict: int
+    without_abstract: int
+
+
+def by_venue(connection: sa.Connection) -> list[VenueRow]:
     """Each submission counts once: under its latest track, and under one of OUTCOMES."""
     submission = T_Submission.c
     has_abstract = sa.exists().where(
@@ -26,4 +39,4 @@ def by_venue(connection: sa.Connection) -> list[dict[str, Any]]:
         *(sa.func.count(sa.case((condition, 1))).label(name) for name, condition in tallies.items()),
     )
     order = submission.venue_key, sa.func.coalesce(submission.year, 0), submission.track_key
-    return [row._asdict() for row in connection.execute(query.group_by(*group).order_by(*order))]
+    return [cast(VenueRow, row._asdict()) for row in connection.execute(query.group_by(*group).order_by(*order))]

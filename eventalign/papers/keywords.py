@@ -20,11 +20,11 @@ from resources.stamps import stamp
 
 FOLDER = f"papers-{VERSION}"
 BLOCK = 20_000  # record numbers that are compared at a time
-COMMIT = 200_000  # records; a kill loses no more
+COMMIT = 200_000  # records between commits, which limits what a kill loses
 SCHEMA = schema()
 Record = T_Paper_Record.c
 _SEPARATORS = {code: " " for code in range(128) if not chr(code).isalnum()}
-# Records come and go only with these, which tell cheaply whether there is anything to do.
+# These cheap queries change whenever a record is added or removed, so they show whether the index is current.
 _STATE = (
     sa.select(sa.func.count(), *map(sa.func.sum, T_Paper_File.c["file_id", "new", "updated"])),
     sa.select(sa.func.max(T_Paper_Change.c.id)),
@@ -90,7 +90,7 @@ def _update(db: Database, index: tantivy.Index) -> None:
         last = connection.scalar(sa.select(sa.func.max(Record.record))) or 0
         total = connection.scalar(sa.select(sa.func.count()).select_from(T_Paper_Record)) or 0
         added = connection.scalar(sa.select(sa.func.count()).where(Record.record > reached)) or 0
-        # Records never change and their numbers only rise, so unless some have gone, only the end needs looking at.
+        # Records never change and their numbers only rise. So if none was removed, only the new ones need comparing.
         only_added = total - added == searcher.num_docs and newest == _stored(connection, reached, reached)
     with index.writer(num_threads=1) as writer:
         records = _differences(db, searcher, writer, reached + 1 if only_added else 1, max(last, reached))

@@ -1,4 +1,4 @@
-"""Which records tell of one paper. The answer depends on the records alone, not on the order in which they came."""
+"""Grouping the records that describe the same paper. The result does not depend on their order."""
 
 import re
 from collections import defaultdict
@@ -10,7 +10,7 @@ from alignment_assets.fingerprint.words import simplified
 from preprocessing_assets.sources.platforms.paper import key_of
 from resources.mysql.database import Row
 
-MAX_NAMESAKES = 300  # a title that more records bear, such as "Preface", tells no paper
+MAX_NAMESAKES = 300  # ignore titles shared by more records than this, such as "Preface": they identify no paper
 Name = frozenset[str]
 type Pair = tuple[Row, Row]
 
@@ -51,7 +51,7 @@ def group_papers(records: Sequence[Row]) -> dict[str, list[Row]]:
 
 
 def _compatible(one: _Paper, other: _Paper, by_title: bool) -> bool:
-    """An author's yearly "Editorial" has a DOI for each year. A preprint may appear under two."""
+    """Two DOIs with one title are two papers, like a yearly "Editorial", unless one is a preprint of the other."""
     if one.arxiv_id or other.arxiv_id:
         return one.arxiv_id == other.arxiv_id or not (one.arxiv_id and other.arxiv_id)
     return not (by_title and one.has_doi and other.has_doi)
@@ -100,4 +100,5 @@ def _alike(one: Name, other: Name) -> bool:
 
 
 def _is_full(part: str) -> bool:
+    """Whether a part of a name is more than an initial."""
     return len(part) > 1

@@ -1,15 +1,15 @@
-"""Finding papers in the catalogue, and telling all that is known of one."""
+"""Finding papers in the catalogue, and showing one in full."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 from itertools import islice
 from typing import Any
 
 import sqlalchemy as sa
 
-from eventalign.papers.catalogue import DELIVERED, PROVENANCE, best_first
-from eventalign.papers.submissions import name_key
+from eventalign.papers.catalogue import DELIVERED, PROVENANCE, best_first, first_year
+from eventalign.papers.submissions import Listing, name_key
 from preprocessing_assets.sources.cleaning import storable
 from preprocessing_assets.sources.platforms.paper import find_arxiv_id, find_doi, venue_and_year
 from resources.errors import UserError
@@ -19,11 +19,11 @@ from resources.mysql.paper_schema import T_Paper, T_Paper_Delivery, T_Paper_Link
 from resources.mysql.schema import T_Source
 
 ANYWHERE = "any"
-Record, Link, Submission = T_Paper_Record.c, T_Paper_Link.c, T_Submission.c
+Record, Link, Submitted = T_Paper_Record.c, T_Paper_Link.c, T_Submission.c
 
 
 @dataclass(frozen=True)
-class Wanted:
+class PaperQuery:
     text: str = ""
     category: str | None = None
     year: int | None = None  # of the submission if one is asked for, else of any record
@@ -34,7 +34,53 @@ class Wanted:
     accepted_at: str | None = None  # in the year of that rejection, or later
 
 
-def find_papers(home: Home, wanted: Wanted, limit: int) -> list[dict[str, Any]]:
+@dataclass
+class Submission:
+    venue: str
+    year: int | None
+    track: str | None
+    outcome: str
+    history: list[Listing]
+
+
+@dataclass
+class DeliveredRecord:
+    """What one line of a batch said of a paper."""
+
+    batch: str
+    revision: int
+    file: str
+    line: int
+    title: str
+    authors: list[str]
+    categories: list[str]
+    doi: str | None
+    url: str | None
+    venue: str | None
+    submission: str | None
+
+
+@dataclass(kw_only=True)
+class Paper:
+    paper_id: str | None = None  # None for a full text that no list names
+    arxiv_id: str | None
+    doi: str | None = None
+    title: str
+    abstract: str | None
+    authors: list[str]
+    year: int | None = None
+    categories: list[str] = field(default_factory=list)
+    source_id: str | None  # of the full text
+    submissions: list[Submission] = field(default_factory=list)
+    records: list[DeliveredRecord] = field(default_factory=list)
+
+
+@dataclass(kw_only=True)
+class PaperDetail(Paper):
+    structure: dict[str, Any] | None  # details.paper of the full text's source
+
+
+def find_papers(home: Home, wanted: PaperQuery, limit: int) -> list[Paper]:
     submitted = _submitted(wanted)
     year = None if wanted.venue or wanted.track or wanted.outcome else wanted.year
     if wanted.text or wanted.category or year:
@@ -54,22 +100,20 @@ def find_papers(home: Home, wanted: Wanted, limit: int) -> list[dict[str, Any]]:
         return _describe(connection, ids)
 
 
-def show_paper(home: Home, name: str) -> dict[str, Any]:
+def show_paper(home: Home, name: str) -> PaperDetail:
     """The paper with this id, arXiv id, DOI or full text's source id, with the structure of that text."""
     name = storable(name).strip()
     with home.db.read() as connection:
         papers = _describe(connection, _named(connection, name))
-        source_id = papers[0]["source_id"] if papers else name
+        source_id = papers[0].source_id if papers else name
         source = connection.execute(sa.select(T_Source).where(T_Source.c.source_id == source_id)).first()
     structure = source.details.get("paper") if source else None
     if papers:
-        return papers[0] | {"structure": structure}
+        return PaperDetail(**vars(papers[0]), structure=structure)
     if not structure:
         raise UserError(f"The catalogue has no paper {name}.")
-    known = {field: structure[field] for field in ("arxiv_id", "title", "authors", "abstract")}
-    unknown: dict[str, Any] = dict.fromkeys(("paper_id", "doi", "year"))
-    unknown |= {"categories": [], "submissions": [], "records": []}
-    return unknown | known | {"source_id": name, "structure": structure}
+    known = {part: structure[part] for part in ("arxiv_id", "title", "authors", "abstract")}
+    return PaperDetail(**known, source_id=name, structure=structure)
 
 
 def _named(connection: sa.Connection, name: str) -> list[str]:
@@ -80,26 +124,26 @@ def _named(connection: sa.Connection, name: str) -> list[str]:
     return []
 
 
-def _submitted(wanted: Wanted) -> sa.Select[str] | None:
+def _submitted(wanted: PaperQuery) -> sa.Select[str] | None:
     """The ids of the papers that have such submissions, or None if none was asked for."""
     conditions = []
     if wanted.venue or wanted.track or wanted.outcome:
         conditions += _at(T_Submission, wanted.venue or ANYWHERE)
         asked = {"year": wanted.year, "track_key": wanted.track and name_key(wanted.track), "outcome": wanted.outcome}
-        conditions += [Submission[column] == value for column, value in asked.items() if value is not None]
+        conditions += [Submitted[column] == value for column, value in asked.items() if value is not None]
     rejection, acceptance = T_Submission.alias(), T_Submission.alias()
-    career = []
+    decisions = []
     for table, outcome, venue in (
         (rejection, "rejected", wanted.rejected_at),
         (acceptance, "accepted", wanted.accepted_at),
     ):
         if venue:
-            career += [table.c.paper_id == Submission.paper_id, table.c.outcome == outcome, *_at(table, venue)]
+            decisions += [table.c.paper_id == Submitted.paper_id, table.c.outcome == outcome, *_at(table, venue)]
     if wanted.rejected_at and wanted.accepted_at:
-        career.append(acceptance.c.year >= rejection.c.year)
-    if career:
-        conditions.append(sa.exists().where(*career))
-    return sa.select(Submission.paper_id).where(*conditions) if conditions else None
+        decisions.append(acceptance.c.year >= rejection.c.year)
+    if decisions:
+        conditions.append(sa.exists().where(*decisions))
+    return sa.select(Submitted.paper_id).where(*conditions) if conditions else None
 
 
 def _at(table: sa.FromClause, named: str) -> list[sa.ColumnElement[bool]]:
@@ -121,7 +165,7 @@ def _first_papers(home: Home, pages: Iterable[list[int]], limit: int) -> list[st
     return list(islice(ids, limit))
 
 
-def _describe(connection: sa.Connection, ids: Sequence[str]) -> list[dict[str, Any]]:
+def _describe(connection: sa.Connection, ids: Sequence[str]) -> list[Paper]:
     joined = DELIVERED.join(T_Paper_Link, Link.record == Record.record)
     joined = joined.outerjoin(T_Source, T_Source.c.source_id == Record.source_id)
     query = sa.select(
@@ -130,25 +174,27 @@ def _describe(connection: sa.Connection, ids: Sequence[str]) -> list[dict[str, A
     records, submissions = defaultdict(list), defaultdict(list)
     for row in rows_in(connection, query.select_from(joined).order_by(*PROVENANCE[1:]), Link.paper_id, ids):
         records[row.paper_id].append(row)
-    for row in rows_in(connection, sa.select(T_Submission).order_by(Submission.number), Submission.paper_id, ids):
-        submissions[row.paper_id].append(
-            {name: getattr(row, name) for name in ("venue", "year", "track", "outcome", "history")}
-        )
+    for row in rows_in(connection, sa.select(T_Submission).order_by(Submitted.number), Submitted.paper_id, ids):
+        submissions[row.paper_id].append(_from_row(Submission, row))
     return [_paper(records[paper_id], submissions[paper_id]) for paper_id in ids if paper_id in records]
 
 
-def _paper(records: list[Row], submissions: list[dict[str, Any]]) -> dict[str, Any]:
+def _paper(records: list[Row], submissions: list[Submission]) -> Paper:
     ranked = best_first(records)
 
-    def best(field: str) -> Any:
-        return next((value for record in ranked if (value := getattr(record, field))), None)
+    def best(column: str) -> Any:
+        return next((value for record in ranked if (value := getattr(record, column))), None)
 
-    shown = ("batch", "revision", "file", "line", "title", "authors", "categories", "doi", "url", "venue", "submission")
-    return {field: best(field) for field in ("paper_id", "arxiv_id", "doi", "title", "abstract")} | {
-        "authors": best("authors") or [],
-        "year": min((record.year for record in records if record.year), default=None),
-        "categories": list(dict.fromkeys(category for record in ranked for category in record.categories)),
-        "source_id": best("full_text"),
-        "submissions": submissions,
-        "records": [{field: getattr(record, field) for field in shown} for record in records],
-    }
+    return Paper(
+        **{column: best(column) for column in ("paper_id", "arxiv_id", "doi", "title", "abstract")},
+        authors=best("authors") or [],
+        year=first_year(records),
+        categories=list(dict.fromkeys(category for record in ranked for category in record.categories)),
+        source_id=best("full_text"),
+        submissions=submissions,
+        records=[_from_row(DeliveredRecord, record) for record in records],
+    )
+
+
+def _from_row[T: (Submission, DeliveredRecord)](kind: type[T], row: Row) -> T:
+    return kind(*(getattr(row, column.name) for column in fields(kind)))

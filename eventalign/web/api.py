@@ -48,7 +48,7 @@ class Move(Signed):
     source_ids: list[Word]
 
 
-class Made(BaseModel):
+class CorrectionMade(BaseModel):
     correction: int
     event_id: str | None = Field(description="The event that received the sources.")
 
@@ -57,8 +57,8 @@ class Named(BaseModel):
     name: Word
 
 
-def _listed(page: Page[Any], paging: Paging, kind: type) -> Any:
-    """The page as it was asked for. In a spreadsheet, entities are their names, and plots are left out."""
+def _json_or_csv(page: Page[Any], paging: Paging, kind: type) -> Any:
+    """The page as JSON or CSV. In CSV, entities are only their names, and timelines are left out."""
     if paging.format == "json":
         return dict(page)
     adapter: TypeAdapter[Any] = TypeAdapter(kind)
@@ -73,7 +73,7 @@ def _listed(page: Page[Any], paging: Paging, kind: type) -> Any:
 @router.get("/events", tags=["events"])
 def list_events(home: CurrentHome, params: Annotated[EventParams, Query()]) -> Page[responses.ListedEvent]:
     """Events that overlap the period. In order of growth, only those that grew in its last 24 hours."""
-    return _listed(events.list_events(home, params), params, responses.ListedEvent)
+    return _json_or_csv(events.list_events(home, params), params, responses.ListedEvent)
 
 
 @router.get("/events/{event_id}", tags=["events"])
@@ -84,7 +84,7 @@ def get_event(home: CurrentHome, event_id: str) -> responses.EventDetail:
 
 @router.get("/events/{event_id}/sources", tags=["events"])
 def event_sources(home: CurrentHome, event_id: str, params: Annotated[MemberParams, Query()]) -> Page[responses.Source]:
-    return _listed(sources.event_sources(home, event_id, params), params, responses.Source)
+    return _json_or_csv(sources.event_sources(home, event_id, params), params, responses.Source)
 
 
 @router.get("/changes", tags=["events"])
@@ -99,7 +99,7 @@ def changes(
 
 @router.get("/sources", tags=["sources"])
 def list_sources(home: CurrentHome, params: Annotated[SourceParams, Query()]) -> Page[responses.Source]:
-    return _listed(sources.list_sources(home, params), params, responses.Source)
+    return _json_or_csv(sources.list_sources(home, params), params, responses.Source)
 
 
 @router.get("/sources/{source_id}", tags=["sources"])
@@ -116,17 +116,17 @@ def get_picture(home: CurrentHome, picture_id: Number) -> Response:
 
 @router.get("/entities", tags=["entities"])
 def list_entities(home: CurrentHome, params: Annotated[EntityParams, Query()]) -> Page[responses.Entity]:
-    return _listed(entities.list_entities(home, params), params, responses.Entity)
+    return _json_or_csv(entities.list_entities(home, params), params, responses.Entity)
 
 
 @router.get("/entities/{key:path}/events", tags=["entities"])
 def entity_events(home: CurrentHome, key: str, paging: Paged) -> Page[responses.EntityEvent]:
-    return _listed(entities.entity_events(home, key, paging), paging, responses.EntityEvent)
+    return _json_or_csv(entities.entity_events(home, key, paging), paging, responses.EntityEvent)
 
 
 @router.get("/entities/{key:path}/sources", tags=["entities"])
 def entity_sources(home: CurrentHome, key: str, paging: Paged) -> Page[responses.Source]:
-    return _listed(sources.entity_sources(home, key, paging), paging, responses.Source)
+    return _json_or_csv(sources.entity_sources(home, key, paging), paging, responses.Source)
 
 
 @router.get("/entities/{key:path}", tags=["entities"])
@@ -136,41 +136,41 @@ def get_entity(home: CurrentHome, key: str) -> responses.EntityDetail:
 
 @router.get("/search", tags=["search"], name="search")
 def search_all(home: CurrentHome, params: Annotated[SearchParams, Query()]) -> Page[Hit]:
-    return _listed(search.find(home, params), params, Hit)
+    return _json_or_csv(search.find(home, params), params, Hit)
 
 
 @router.get("/corrections", tags=["corrections"])
 def list_corrections(home: CurrentHome, paging: Paged) -> Page[responses.ListedCorrection]:
-    return _listed(events.list_corrections(home, paging), paging, responses.ListedCorrection)
+    return _json_or_csv(events.list_corrections(home, paging), paging, responses.ListedCorrection)
 
 
 @router.post("/corrections/merge", tags=["corrections"], status_code=201)
-def merge(home: CurrentHome, asked: Merge) -> Made:
-    return _made(*corrections.merge(home.db, home.text_model, asked.event_ids, asked.author))
+def merge(home: CurrentHome, body: Merge) -> CorrectionMade:
+    return _made(*corrections.merge(home.db, home.text_model, body.event_ids, body.author))
 
 
 @router.post("/corrections/split", tags=["corrections"], status_code=201)
-def split(home: CurrentHome, asked: Split) -> Made:
-    return _made(*corrections.split(home.db, home.text_model, asked.event_id, asked.source_ids, asked.author))
+def split(home: CurrentHome, body: Split) -> CorrectionMade:
+    return _made(*corrections.split(home.db, home.text_model, body.event_id, body.source_ids, body.author))
 
 
 @router.post("/corrections/move", tags=["corrections"], status_code=201)
-def move(home: CurrentHome, asked: Move) -> Made:
-    return _made(*corrections.move(home.db, home.text_model, asked.source_ids, asked.event_id, asked.author))
+def move(home: CurrentHome, body: Move) -> CorrectionMade:
+    return _made(*corrections.move(home.db, home.text_model, body.source_ids, body.event_id, body.author))
 
 
-def _made(correction: int, event_id: str | None) -> Made:
-    return Made(correction=correction, event_id=event_id)
+def _made(correction: int, event_id: str | None) -> CorrectionMade:
+    return CorrectionMade(correction=correction, event_id=event_id)
 
 
 @router.post("/corrections/{correction}/undo", tags=["corrections"], status_code=204)
-def undo(home: CurrentHome, correction: Number, asked: Signed | None = None) -> None:
-    corrections.undo(home.db, home.text_model, home.settings, correction, (asked or Signed()).author)
+def undo(home: CurrentHome, correction: Number, body: Signed | None = None) -> None:
+    corrections.undo(home.db, home.text_model, home.settings, correction, (body or Signed()).author)
 
 
 @router.get("/batches", tags=["batches"])
 def list_batches(home: CurrentHome, paging: Paged) -> Page[responses.Batch]:
-    return _listed(batches.list_batches(home, paging), paging, responses.Batch)
+    return _json_or_csv(batches.list_batches(home, paging), paging, responses.Batch)
 
 
 @router.get("/batches/{batch}", tags=["batches"])
@@ -180,7 +180,7 @@ def get_batch(home: CurrentHome, batch: str) -> responses.Batch:
 
 @router.get("/batches/{batch}/rejects", tags=["batches"])
 def list_rejects(home: CurrentHome, batch: str, paging: Paged) -> Page[responses.Reject]:
-    return _listed(batches.list_rejects(home, batch, paging), paging, responses.Reject)
+    return _json_or_csv(batches.list_rejects(home, batch, paging), paging, responses.Reject)
 
 
 @router.post("/batches/{batch}/retry", tags=["batches"], status_code=202)
@@ -197,12 +197,12 @@ def delete_batch(home: CurrentHome, batch: str, purge: bool = False) -> None:
 
 @router.get("/collections", tags=["collections"])
 def list_collections(home: CurrentHome, paging: Paged) -> Page[Collection]:
-    return _listed(page_slice(collections.list_collections(home), paging), paging, Collection)
+    return _json_or_csv(page_slice(collections.list_collections(home), paging), paging, Collection)
 
 
 @router.post("/collections", tags=["collections"], status_code=201)
-def create_collection(home: CurrentHome, asked: Named) -> Collection:
-    return collections.create_collection(home, asked.name)
+def create_collection(home: CurrentHome, body: Named) -> Collection:
+    return collections.create_collection(home, body.name)
 
 
 @router.delete("/collections/{name}", tags=["collections"], status_code=204)
@@ -212,7 +212,7 @@ def delete_collection(home: CurrentHome, name: str) -> None:
 
 @router.get("/collections/{name}/documents", tags=["collections"])
 def list_documents(home: CurrentHome, name: str, paging: Paged) -> Page[Document]:
-    return _listed(search.list_documents(home, name, paging), paging, Document)
+    return _json_or_csv(search.list_documents(home, name, paging), paging, Document)
 
 
 @router.post("/collections/{name}/documents", tags=["collections"], status_code=202)

@@ -1,4 +1,4 @@
-"""The explorer's application: its routes behind their guards, and failures as sentences."""
+"""The explorer's application: its routes, middleware and error handler."""
 
 from importlib.metadata import version
 from typing import Any
@@ -22,7 +22,7 @@ POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
-FORESEEN = (
+HANDLED = (
     HTTPException,
     RequestValidationError,
     UserError,
@@ -41,7 +41,7 @@ def create_app(home: Home) -> FastAPI:
         openapi_url="/api/openapi.json",
         docs_url=None,  # it would load Swagger UI from another host
         redoc_url=None,
-        exception_handlers=dict.fromkeys(FORESEEN, _explain),
+        exception_handlers=dict.fromkeys(HANDLED, _error_response),
     )
     app.state.home = home
     guarded = needs_token(home.settings)
@@ -56,7 +56,7 @@ def create_app(home: Home) -> FastAPI:
     return app
 
 
-async def _explain(request: Request, error: Any) -> Response:
+async def _error_response(request: Request, error: Any) -> Response:
     headers = None
     if isinstance(error, HTTPException):
         status, cause, headers = error.status_code, error.detail, error.headers
@@ -67,7 +67,7 @@ async def _explain(request: Request, error: Any) -> Response:
         status, cause = 422, " ".join(faults)
     else:
         cause, transient = describe(error) or (str(error), False)
-        # All that can be wrong with reading or deleting a named thing is that there is none.
+        # A GET or DELETE of a named thing can be the user's error only if there is no such thing.
         missing = isinstance(error, NotFoundError) or (request.path_params and request.method in ("GET", "DELETE"))
         status = 503 if transient else 413 if isinstance(error, TooLargeError) else 404 if missing else 400
     if request.scope["path"].startswith("/api/"):

@@ -1,4 +1,4 @@
-"""What the pages' forms do. Each leads on to a page, so that reloading repeats nothing."""
+"""The handlers of the pages' forms. Each redirects to a page, so that reloading repeats nothing."""
 
 from typing import Annotated, Literal
 from urllib.parse import quote, urlsplit
@@ -24,19 +24,19 @@ Next = Annotated[str, Query(alias="next")]
 router = APIRouter(include_in_schema=False)
 
 
-def _see(*segments: str) -> Response:
+def _redirect(*segments: str) -> Response:
     return RedirectResponse("".join(f"/{quote(segment, safe='')}" for segment in segments), 303)
 
 
-def _see_event(home: Home, event_id: str) -> Response:
-    """The event or, if nothing is left of it, the list where that can be undone."""
+def _redirect_to_event(home: Home, event_id: str) -> Response:
+    """Redirect to the event or, if it is now empty, to the corrections, where that can be undone."""
     with home.db.read() as connection:
         found = list(living(connection, [event_id]))
-    return _see("events", found[0].event_id) if found else _see("corrections")
+    return _redirect("events", found[0].event_id) if found else _redirect("corrections")
 
 
 def _event_id(typed: str) -> str:
-    """People paste an event's address as readily as its id."""
+    """The event id in what was typed, which may be the event's address."""
     if event_id := typed.strip().partition("?")[0].partition("#")[0].rstrip("/").rpartition("/")[2]:
         return event_id
     raise UserError("Choose the other event first.")
@@ -45,7 +45,7 @@ def _event_id(typed: str) -> str:
 @router.post("/events/{event_id}/merge")
 def merge(home: CurrentHome, event_id: str, other: Field) -> Response:
     corrections.merge(home.db, home.text_model, [event_id, _event_id(other)], AUTHOR)
-    return _see_event(home, event_id)
+    return _redirect_to_event(home, event_id)
 
 
 @router.post("/events/{event_id}/sources")
@@ -62,36 +62,36 @@ def regroup(
         _, target = corrections.move(
             home.db, home.text_model, source, _event_id(other) if action == "move" else None, AUTHOR
         )
-    return _see_event(home, target or event_id)
+    return _redirect_to_event(home, target or event_id)
 
 
 @router.post("/sources/{source_id}/move")
 def move(home: CurrentHome, source_id: str, other: Field) -> Response:
     _, target = corrections.move(home.db, home.text_model, [source_id], _event_id(other), AUTHOR)
-    return _see_event(home, str(target))
+    return _redirect_to_event(home, str(target))
 
 
 @router.post("/corrections/{correction}/undo")
 def undo(home: CurrentHome, correction: Number, event_id: Field = "") -> Response:
     corrections.undo(home.db, home.text_model, home.settings, correction, AUTHOR)
-    return _see_event(home, event_id)
+    return _redirect_to_event(home, event_id)
 
 
 @router.post("/batches/{batch}/retry")
 def retry_batch(home: CurrentHome, batch: str) -> Response:
     batches.retry(home, batch)
-    return _see("batches")
+    return _redirect("batches")
 
 
 @router.post("/collections")
 def create_collection(home: CurrentHome, name: Field) -> Response:
-    return _see("collections", collections.create_collection(home, name).name)
+    return _redirect("collections", collections.create_collection(home, name).name)
 
 
 @router.post("/collections/{name}/delete")
 def delete_collection(home: CurrentHome, name: str) -> Response:
     removal.delete_collection(home, name)
-    return _see("collections")
+    return _redirect("collections")
 
 
 @router.post("/collections/{name}/documents")
@@ -104,19 +104,19 @@ def upload(home: CurrentHome, name: str, file: list[UploadFile]) -> Response:
             refusals.append(str(error))
     if refusals:
         raise UserError(" ".join(refusals) + (" The other files were taken." if len(refusals) < len(file) else ""))
-    return _see("collections", name)
+    return _redirect("collections", name)
 
 
 @router.post("/documents/{document_id}/retry")
 def retry_document(home: CurrentHome, document_id: str) -> Response:
-    return _see("collections", collections.retry_document(home, document_id).collection)
+    return _redirect("collections", collections.retry_document(home, document_id).collection)
 
 
 @router.post("/documents/{document_id}/delete")
 def delete_document(home: CurrentHome, document_id: str) -> Response:
     collection = collections.get_document(home, document_id).collection
     removal.delete_document(home, document_id)
-    return _see("collections", collection)
+    return _redirect("collections", collection)
 
 
 @router.get("/language/{language}")
@@ -143,6 +143,6 @@ def login(request: Request, home: CurrentHome, token: Field, target: Next = "/")
 
 @router.post("/logout")
 def logout() -> Response:
-    response = _see("login")
+    response = _redirect("login")
     response.delete_cookie(COOKIE)
     return response

@@ -1,4 +1,4 @@
-"""What every request passes first: which sites may ask, who may read or write, and how much may be sent."""
+"""Middleware that checks each request's origin, token and size."""
 
 import hmac
 from dataclasses import dataclass
@@ -41,7 +41,7 @@ class OwnSiteOnly:
 
     app: ASGIApp
     policy: str
-    any_host: bool = False  # safe only behind tokens, which a page under a rebound name does not have
+    any_host: bool = False  # safe only with tokens, which a DNS-rebinding page does not have
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -72,7 +72,7 @@ class OwnSiteOnly:
 
 
 def key_of(token: str) -> str:
-    """What a browser keeps in place of the token."""
+    """The token's hash, which the cookie holds in place of the token."""
     return sha256(token.strip().encode()).hexdigest()
 
 

@@ -1,4 +1,4 @@
-"""The pages that show things."""
+"""The read-only pages."""
 
 from typing import Annotated
 

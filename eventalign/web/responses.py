@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from pydantic import BaseModel, ConfigDict, Field
 
 from eventalign.web.parameters import Paging, Role
-from resources.mysql.database import Query, Row
+from resources.mysql.database import Database, Query, Row
 
 
 class Page[Item](BaseModel):
@@ -24,6 +24,12 @@ def page_rows(connection: sa.Connection, query: Query, paging: Paging) -> tuple[
     """A page of rows, and whether more follow. Counting them all would often cost as much again."""
     rows = connection.execute(query.limit(paging.limit + 1).offset(paging.offset)).all()
     return rows[: paging.limit], len(rows) > paging.limit
+
+
+def read_page[Item: BaseModel](db: Database, query: Query, paging: Paging, model: type[Item]) -> Page[Item]:
+    with db.read() as connection:
+        rows, more = page_rows(connection, query, paging)
+    return page_of(map(model.model_validate, rows), paging, more)
 
 
 def page_slice[Item](items: Sequence[Item], paging: Paging) -> Page[Item]:

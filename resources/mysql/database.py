@@ -15,10 +15,7 @@ import sqlalchemy as sa
 
 from resources.errors import UnavailableError, UserError
 from resources.files import file_lock
-from resources.mysql import (
-    paper_schema,  # noqa: F401 - whoever has a database knows all of its tables
-    search_schema,  # noqa: F401 - whoever has a database knows all of its tables
-)
+from resources.mysql import paper_schema, search_schema  # noqa: F401 - importing them registers their tables
 from resources.mysql.migrations import upgrade
 from resources.mysql.schema import T_Store
 
@@ -29,7 +26,7 @@ DRIVERS = {"sqlite": "sqlite", "mysql": "mysql+pymysql", "mariadb": "mysql+pymys
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 WAIT_SECONDS = 3600
 UNPUBLISHED = "This database is being filled by `eventalign migrate` or `restore`. If that stopped, run it again."
-# A connection may hold a lock through hours of other work, or wait for the reader of an export. No server may end it.
+# Turn off the server's timeouts: a connection may hold a lock for hours, or wait for a slow reader of an export.
 MYSQL_PATIENCE = "SET wait_timeout=2000000, net_write_timeout=2000000 /*!80000 , max_execution_time=0 */"
 SESSION = {
     "sqlite": [f"PRAGMA busy_timeout={WAIT_SECONDS * 1000}", "PRAGMA cache_size=-65536", "PRAGMA secure_delete=FAST"],
@@ -70,7 +67,7 @@ class Database:
 
     @cached_property
     def bare_engine(self) -> sa.Engine:
-        """An engine that takes the schema as it finds it."""
+        """An engine that neither upgrades the schema nor checks that the database is open to readers."""
         try:
             engine = sa.create_engine(
                 self.url,
@@ -119,7 +116,7 @@ class Database:
             self._require_locks()
 
     def _require_locks(self) -> None:
-        """A lock goes with its connection, and somebody else may have it now."""
+        """Fail if a connection that held one of this thread's locks has closed: another process may have the lock."""
         for holder, thread in list(self._locks.items()):
             if thread == threading.get_ident():
                 try:
@@ -202,7 +199,7 @@ def insert(connection: sa.Connection, table: sa.Table, rows: Iterable[Mapping[st
         connection.execute(table.insert(), chunk)
 
 
-def replace(connection: sa.Connection, column: sa.Column[Any], rows: Sequence[dict[str, Any]]) -> None:
+def replace(connection: sa.Connection, column: sa.Column[Any], rows: Sequence[Mapping[str, Any]]) -> None:
     """Insert rows in place of those that have the same value in the column."""
     execute_in(connection, column.table.delete(), column, sorted({row[column.name] for row in rows}))
     insert(connection, column.table, rows)

@@ -1,7 +1,7 @@
 """The audit: whether the archive, SQL and Milvus agree. It changes none of them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 import sqlalchemy as sa
 
@@ -9,6 +9,7 @@ from eventalign.maintenance.audit import paper_checks, sql_checks, stores
 from resources.errors import describe
 from resources.home import Home
 from resources.mysql.columns import iso, now
+from resources.mysql.database import Query
 from resources.mysql.schema import T_Batch, T_Event, T_File, T_Reject, T_Revision, T_Source, T_Stale_Vector
 
 EXAMPLES = 10
@@ -33,7 +34,7 @@ class Audit:
     at: str | None = field(default_factory=lambda: iso(now()))
     counts: dict[str, int] = field(default_factory=dict)
     unfinished: dict[str, int] = field(default_factory=dict)
-    checks: dict[str, list[str]] = field(default_factory=dict)  # what breaks each
+    checks: dict[str, list[str]] = field(default_factory=dict)  # each check's offending rows or files
     error: str | None = None
 
     @property
@@ -44,7 +45,7 @@ class Audit:
     def status(self) -> str:
         return "error" if self.error else "failed" if self.damage else "passed"
 
-    def report(self) -> dict[str, Any]:
+    def report(self) -> dict[str, object]:
         checks = {name: {"problems": len(found), "examples": found[:EXAMPLES]} for name, found in self.checks.items()}
         return {"status": self.status} | vars(self) | {"checks": checks}
 
@@ -65,7 +66,7 @@ def audit(home: Home) -> Audit:
     return found
 
 
-def _count(connection: sa.Connection, queries: dict[str, Any]) -> dict[str, int]:
+def _count(connection: sa.Connection, queries: Mapping[str, Query]) -> dict[str, int]:
     return {
         name: connection.execute(query.with_only_columns(sa.func.count(), maintain_column_froms=True)).scalar_one()
         for name, query in queries.items()

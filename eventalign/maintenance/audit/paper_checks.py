@@ -1,12 +1,11 @@
 """Checks that the paper catalogue agrees with what batches delivered."""
 
-from collections.abc import Iterator
-from typing import Any
-
 import sqlalchemy as sa
 
+from eventalign.maintenance.audit.sql_checks import Problems, unmatched
 from eventalign.papers.submissions import overall
 from preprocessing_assets.sources.paper_records import STORED
+from resources.mysql.database import Query
 from resources.mysql.paper_schema import (
     T_Paper,
     T_Paper_Change,
@@ -23,7 +22,7 @@ File, Delivery, Record = T_Paper_File.c, T_Paper_Delivery.c, T_Paper_Record.c
 Link, Paper, Submission = T_Paper_Link.c, T_Paper.c, T_Submission.c
 
 
-def problems(connection: sa.Connection) -> Iterator[tuple[str, list[str]]]:
+def problems(connection: sa.Connection) -> Problems:
     """Each check's name, with examples of damage. Conflicting decisions are what the lists said, not damage."""
     for name, queries in _checks().items():
         examples = [
@@ -41,7 +40,7 @@ def problems(connection: sa.Connection) -> Iterator[tuple[str, list[str]]]:
     yield "outcomes_follow_from_decisions", [f"paper {paper_id}" for paper_id in wrong[:EXAMPLES]]
 
 
-def _checks() -> dict[str, dict[str, sa.Select[Any]]]:
+def _checks() -> dict[str, dict[str, Query]]:
     waiting = Record.record.in_(sa.select(T_Paper_Change.c.record))
     delivered = sa.select(sa.func.count()).where(Delivery.file_id == File.file_id).scalar_subquery()
     unfinished = sa.exists().where(
@@ -55,20 +54,20 @@ def _checks() -> dict[str, dict[str, sa.Select[Any]]]:
     return {
         "paper_records_accounted_for": {
             "the stored records of file {} differ from its counts": sa.select(File.file_id).where(delivered != STORED),
-            "file {} gave paper records, but is in no batch": _without(File.file_id, T_File.c.id),
-            "records came from file {}, which is unknown": _without(Delivery.file_id, File.file_id).distinct(),
-            "record {} was delivered, but is gone": _without(Delivery.record, Record.record),
-            "no batch delivered record {}": _without(Record.record, Delivery.record).where(~waiting),
+            "file {} gave paper records, but is in no batch": unmatched(File.file_id, T_File.c.id),
+            "records came from file {}, which is unknown": unmatched(Delivery.file_id, File.file_id).distinct(),
+            "record {} was delivered, but is gone": unmatched(Delivery.record, Record.record),
+            "no batch delivered record {}": unmatched(Record.record, Delivery.record).where(~waiting),
         },
         "every_paper_record_is_catalogued": {
-            "record {} belongs to no paper": _without(Record.record, Link.record).where(~waiting),
+            "record {} belongs to no paper": unmatched(Record.record, Link.record).where(~waiting),
             "record {} still waits; repeat the last ingest or removal": sa.select(T_Paper_Change.c.record).where(
                 ~unfinished
             ),
-            "record {} belongs to a paper, but is gone": _without(Link.record, Record.record),
+            "record {} belongs to a paper, but is gone": unmatched(Link.record, Record.record),
         },
         "papers_match_their_records": {
-            "paper {} has records, but is gone": _without(Link.paper_id, Paper.paper_id),
+            "paper {} has records, but is gone": unmatched(Link.paper_id, Paper.paper_id),
             "paper {} takes its title from no record of its own": sa.select(Paper.paper_id).where(
                 ~sa.exists().where(Link.record == Paper.record, Link.paper_id == Paper.paper_id)
             ),
@@ -81,7 +80,3 @@ def _checks() -> dict[str, dict[str, sa.Select[Any]]]:
             "paper {} has a submission that no list gave": sa.select(Submission.paper_id).where(~listed),
         },
     }
-
-
-def _without(column: sa.Column[Any], partner: sa.Column[Any]) -> sa.Select[Any]:
-    return sa.select(column).where(~sa.exists().where(partner == column))

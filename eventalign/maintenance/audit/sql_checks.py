@@ -1,4 +1,4 @@
-"""What holds in SQL after every transaction. Each query lists the rows that break one rule."""
+"""The rules that hold in SQL after every transaction. Each query lists the rows that break one."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -34,9 +34,9 @@ type Problems = Iterator[tuple[str, list[str]]]  # a check's name, and what brea
 Source, Bind, Event, Revision = T_Source.c, T_Event_Bind.c, T_Event.c, T_Revision.c
 
 # The stages commit one by one, so a source may lack their rows until each revision that delivered it is aligned.
-ON_ITS_WAY = sa.select(T_Delivery.c.source_id).join(T_Revision, Revision.revision == T_Delivery.c.revision)
-ON_ITS_WAY = ON_ITS_WAY.where(~Revision.aligned)
-SETTLED = Source.source_id.not_in(ON_ITS_WAY)
+UNALIGNED = sa.select(T_Delivery.c.source_id).join(T_Revision, Revision.revision == T_Delivery.c.revision)
+UNALIGNED = UNALIGNED.where(~Revision.aligned)
+SETTLED = Source.source_id.not_in(UNALIGNED)
 
 
 def problems(connection: sa.Connection) -> Problems:
@@ -49,8 +49,8 @@ def problems(connection: sa.Connection) -> Problems:
     yield "corrections_hold", _broken_corrections(connection)
 
 
-def _without(column: sa.Column[Any], other: sa.Column[Any], *conditions: Any) -> Query:
-    """The column's values that the other lacks."""
+def unmatched(column: sa.Column[Any], other: sa.Column[Any], *conditions: Any) -> Query:
+    """The column's values that are not in the other column."""
     return sa.select(column).where(column.is_not(None), ~sa.exists().where(other == column, *conditions))
 
 
@@ -58,13 +58,13 @@ def _batches() -> dict[str, Any]:
     batch = T_Batch.c
     return {
         "records_are_accounted_for": unaccounted().with_only_columns(Revision.batch),
-        "ingested_batches_have_revisions": _without(batch.batch, Revision.batch).where(batch.state == "ingested"),
+        "ingested_batches_have_revisions": unmatched(batch.batch, Revision.batch).where(batch.state == "ingested"),
         "revisions_have_batches_and_files": sa.union(
-            _without(Revision.batch, batch.batch),
-            _without(Revision.revision, T_File.c.revision).with_only_columns(Revision.batch),
+            unmatched(Revision.batch, batch.batch),
+            unmatched(Revision.revision, T_File.c.revision).with_only_columns(Revision.batch),
         ),
         "rows_have_revisions": sa.union(
-            *(_without(table.c.revision, Revision.revision) for table in (T_File, T_Reject, T_Delivery, T_Local_Id))
+            *(unmatched(table.c.revision, Revision.revision) for table in (T_File, T_Reject, T_Delivery, T_Local_Id))
         ),
         "removed_batches_left_nothing": sa.intersect(
             sa.select(batch.batch).where(batch.state == "removed"), sa.select(Revision.batch)
@@ -77,14 +77,14 @@ def _sources() -> dict[str, Any]:
     current = T_Derived.c.stamp.startswith(Source.content)
     of_source = [table for table in metadata.tables.values() if table.info["of_source"] and table is not T_Source]
     return {
-        "delivered_sources_exist": _without(T_Delivery.c.source_id, Source.source_id),
-        "sources_were_delivered": _without(Source.source_id, T_Delivery.c.source_id, *own_version).where(SETTLED),
-        "sources_are_derived": _without(Source.source_id, T_Derived.c.source_id, current).where(SETTLED),
-        "sources_have_bindings": _without(Source.source_id, Bind.source_id).where(SETTLED),
-        "rows_have_sources": sa.union(*(_without(table.c.source_id, Source.source_id) for table in of_source)),
+        "delivered_sources_exist": unmatched(T_Delivery.c.source_id, Source.source_id),
+        "sources_were_delivered": unmatched(Source.source_id, T_Delivery.c.source_id, *own_version).where(SETTLED),
+        "sources_are_derived": unmatched(Source.source_id, T_Derived.c.source_id, current).where(SETTLED),
+        "sources_have_bindings": unmatched(Source.source_id, Bind.source_id).where(SETTLED),
+        "rows_have_sources": sa.union(*(unmatched(table.c.source_id, Source.source_id) for table in of_source)),
         "entities_match_mentions": sa.union(
-            _without(T_Mention.c.entity_key, T_Entity_Bind.c.entity_key),
-            _without(T_Entity_Bind.c.entity_key, T_Mention.c.entity_key),
+            unmatched(T_Mention.c.entity_key, T_Entity_Bind.c.entity_key),
+            unmatched(T_Entity_Bind.c.entity_key, T_Mention.c.entity_key),
         ),
     }
 
@@ -94,9 +94,9 @@ def _rounds() -> dict[str, Any]:
     taken = sa.select(item.source_id).where(item.outcome == "taken")
     several = taken.with_only_columns(sa.func.count()).correlate(None).scalar_subquery() > 1
     return {
-        "sources_were_in_a_round": _without(Source.source_id, item.source_id).where(SETTLED),
+        "sources_were_in_a_round": unmatched(Source.source_id, item.source_id).where(SETTLED),
         "rounds_exist": sa.union(
-            _without(item.round_id, T_Round.c.id), _without(cursor.round_id, T_Round.c.id).where(cursor.round_id > 0)
+            unmatched(item.round_id, T_Round.c.id), unmatched(cursor.round_id, T_Round.c.id).where(cursor.round_id > 0)
         ),
         "one_item_is_in_progress": taken.where(several | item.round_id.not_in(sa.select(cursor.round_id))),
     }
@@ -110,12 +110,12 @@ def _events() -> dict[str, Any]:
     members = actual.group_by(Bind.event_id).subquery()
     counted = living.outerjoin(members, members.c.event_id == Event.event_id)
     core = Bind.source_id == Event.core_id, Bind.event_id == Event.event_id, Bind.role == "core"
-    changing = sa.select(Bind.event_id).where(Bind.event_id.is_not(None), Bind.source_id.in_(ON_ITS_WAY))
+    changing = sa.select(Bind.event_id).where(Bind.event_id.is_not(None), Bind.source_id.in_(UNALIGNED))
     has_role = sa.func.coalesce(Bind.role, "").in_(("core", "association"))
     return {
         "bindings_lead_to_events": sa.union(
-            _without(Bind.event_id, Event.event_id, Event.size > 0),
-            _without(T_Event_Key.c.event_id, Event.event_id, Event.size > 0),
+            unmatched(Bind.event_id, Event.event_id, Event.size > 0),
+            unmatched(T_Event_Key.c.event_id, Event.event_id, Event.size > 0),
         ),
         "bindings_have_roles": sa.select(Bind.source_id).where(
             (Bind.event_id.is_not(None) & ~has_role) | (Bind.event_id.is_(None) & Bind.role.is_not(None))
@@ -138,7 +138,7 @@ def _unresolved(connection: sa.Connection) -> list[str]:
     query = query.outerjoin(successor, successor.c.event_id == Event.merged_into).where(Event.merged_into.is_not(None))
     merged = {row.event_id: row for row in connection.execute(query)}
     leads = {event_id: row.merged_into for event_id, row in merged.items()}
-    for _ in range(len(merged).bit_length()):  # each turn doubles the steps taken, so only circles stay among them
+    for _ in range(len(merged).bit_length()):  # pointer doubling: only ids in a cycle stay merged
         leads = {event_id: leads.get(to, to) for event_id, to in leads.items()}
     return [event_id for event_id, row in merged.items() if row.size or not row.found or leads[event_id] in merged]
 

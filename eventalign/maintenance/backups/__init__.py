@@ -6,16 +6,14 @@ import os
 import shutil
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any
 
-import orjson
 import sqlalchemy as sa
 import yaml
-from pydantic import SecretStr
+from pydantic import BaseModel, SecretStr, ValidationError
 
 from eventalign.maintenance.audit.stores import checksums
 from eventalign.maintenance.reports import timestamp
-from eventalign.maintenance.table_copy import copy_tables
+from eventalign.maintenance.table_copy import Digests, copy_tables
 from resources.archive import Archive
 from resources.errors import UserError
 from resources.files import file_lock
@@ -24,14 +22,25 @@ from resources.mysql.database import Database
 from resources.settings import Settings, read_config
 
 CONTENTS, DATABASE, CONFIG, SCORER, ARCHIVE = "backup.json", "database.sqlite", "config.yaml", "scorer.json", "archive/"
-# A place may hide a password, and a restored home must not write to the places of the home that it came from.
-PLACES = ("_url", "_uri", "_dir", "_path")
-# Backups made while this was the default name it even if nobody chose it.
+# Leave out settings that name a location: a URL may hold a password, and a restored home must not write to the old
+# home's locations.
+LOCATIONS = ("_url", "_uri", "_dir", "_path")
+# Older backups name this model even if nobody chose it, because it was the default.
 FORMER_IMAGE_MODEL = "laion/CLIP-ViT-B-32-xlm-roberta-base-laion5B-s13B-b90k"
 log = logging.getLogger(__name__)
 
 
-def make_backup(home: Home, folder: Path | None = None, keep: int | None = None) -> tuple[Path, dict[str, Any]]:
+class Contents(BaseModel):
+    """A backup's backup.json."""
+
+    home: str  # the folder of the home that was backed up
+    tables: Digests
+    files: dict[str, str]  # each file's SHA-256, by its path in the backup
+    missing: list[str]  # archived files that were lost or damaged
+    left_out: list[str]  # the names of settings that are not saved
+
+
+def make_backup(home: Home, folder: Path | None = None, keep: int | None = None) -> tuple[Path, Contents]:
     """Make a backup, delete the oldest beyond `keep`, and return its folder and contents."""
     folder = (folder or home.settings.backup_dir).absolute()
     if home.archive.local and folder.resolve().is_relative_to(Path(home.archive.root).resolve()):
@@ -40,20 +49,20 @@ def make_backup(home: Home, folder: Path | None = None, keep: int | None = None)
     with file_lock(folder / ".backup.lock"):
         try:
             contents = _fill(home, draft)
-            # A batch that was purged meanwhile is in the snapshot, but its files are not to be had.
-            while contents["missing"] and not _still_wanted(home, contents["missing"]):
+            # Start again if a batch was purged meanwhile: it is in the snapshot, but its files are gone.
+            while contents.missing and not _still_wanted(home, contents.missing):
                 contents = _fill(home, draft)
-            (draft / CONTENTS).write_bytes(orjson.dumps(contents, option=orjson.OPT_INDENT_2))
+            (draft / CONTENTS).write_bytes(contents.model_dump_json(indent=2).encode())
             _flush(draft)
             path = draft.rename(folder / timestamp())
         finally:
             _clear(draft)
-        if missing := contents["missing"]:
+        if missing := contents.missing:
             raise UserError(
                 f"The archive has lost or damaged {missing[0]} ({len(missing):,} in all). The rest is backed up in "
                 f"{path}, and no older backup was deleted. Run `eventalign repair`."
             )
-        own = [backup for backup in list_backups(folder) if _home_of(backup) == contents["home"]]
+        own = [backup for backup in list_backups(folder) if _home_of(backup) == contents.home]
         for old in own[keep or home.settings.backups_kept :]:
             _clear(old.rename(draft))
     return path, contents
@@ -64,16 +73,15 @@ def list_backups(folder: Path) -> list[Path]:
     return sorted((path.parent for path in folder.glob(f"[0-9]*/{CONTENTS}")), reverse=True)
 
 
-def read_contents(backup: Path) -> dict[str, Any]:
+def read_contents(backup: Path) -> Contents:
     try:
-        found = orjson.loads((backup / CONTENTS).read_bytes())
-        return {part: found[part] for part in ("home", "tables", "files", "missing", "left_out")}
-    except orjson.JSONDecodeError, KeyError, TypeError:
+        return Contents.model_validate_json((backup / CONTENTS).read_bytes())
+    except ValidationError:
         raise UserError(f"{backup / CONTENTS} is damaged. Move that backup away, and use another.") from None
 
 
 def read_settings(backup: Path) -> dict[str, Any]:
-    """The settings to restore. If the former image model made any vectors, the database names it, so it stays."""
+    """The settings to restore, without the former default image model. If it made any vectors, SQL still names it."""
     values = read_config(backup / CONFIG)
     if values.get("image_model") == FORMER_IMAGE_MODEL:
         del values["image_model"]
@@ -87,38 +95,38 @@ def sha256(path: Path) -> str | None:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def open_file(path: Path) -> Database:
+def open_sqlite(path: Path) -> Database:
     return Database(sa.URL.create("sqlite", database=str(path)))
 
 
 def _home_of(backup: Path) -> str | None:
-    """A backup that cannot say may be another home's, so it is left alone."""
+    """None if backup.json cannot be read. Such a backup may be another home's, so it is never deleted."""
     try:
-        return read_contents(backup)["home"]
+        return read_contents(backup).home
     except (UserError, OSError) as error:
         log.warning("An older backup is neither counted nor deleted: %s", error)
         return None
 
 
-def _fill(home: Home, draft: Path) -> dict[str, Any]:
+def _fill(home: Home, draft: Path) -> Contents:
     _clear(draft)
     draft.mkdir(mode=0o700)
-    with closing(open_file(draft / DATABASE)) as copy, home.db.read() as snapshot:
+    with closing(open_sqlite(draft / DATABASE)) as copy, home.db.read() as snapshot:
         copy.engine.connect().close()
         tables, wanted = copy_tables(snapshot, copy), checksums(snapshot)
     _clear(draft / f"{DATABASE}.locks")
     left_out = _save_settings(home.settings, draft)
-    files = {path.name: sha256(path) for path in sorted(draft.iterdir())}
+    files = {path.name: digest for path in sorted(draft.iterdir()) if (digest := sha256(path))}
     # SQL names a file only once it is whole, and never changes it, so the archive need not be read in the snapshot.
     earlier = list_backups(draft.parent)
     saved = {path: digest for path, digest in wanted.items() if _save(home.archive, path, digest, draft, earlier)}
-    return {
-        "home": str(home.settings.home.resolve()),
-        "tables": tables,
-        "files": files | {ARCHIVE + path: digest for path, digest in saved.items()},
-        "missing": sorted(wanted.keys() - saved.keys()),
-        "left_out": left_out,
-    }
+    return Contents(
+        home=str(home.settings.home.resolve()),
+        tables=tables,
+        files=files | {ARCHIVE + path: digest for path, digest in saved.items()},
+        missing=sorted(wanted.keys() - saved.keys()),
+        left_out=left_out,
+    )
 
 
 def _save(archive: Archive, path: str, digest: str, draft: Path, earlier: list[Path]) -> bool:
@@ -140,7 +148,7 @@ def _save(archive: Archive, path: str, digest: str, draft: Path, earlier: list[P
 def _save_settings(settings: Settings, draft: Path) -> list[str]:
     """Save the settings in force, those of variables too, and return the names of those that are left out."""
     chosen = settings.model_fields_set - {"home"} | {"timezone", "text_model"}
-    left_out = {name for name in chosen if name.endswith(PLACES) or isinstance(getattr(settings, name), SecretStr)}
+    left_out = {name for name in chosen if name.endswith(LOCATIONS) or isinstance(getattr(settings, name), SecretStr)}
     values = settings.model_dump(mode="json", include=chosen - left_out, exclude_none=True)
     if settings.scorer:
         values["scorer"] = shutil.copyfile(settings.scorer, draft / SCORER).name
@@ -159,7 +167,7 @@ def _clear(folder: Path) -> None:
 
 
 def _flush(folder: Path) -> None:
-    """Older backups are about to be deleted, so this one must outlast a power cut."""
+    """Sync to disk. Older backups are about to be deleted, so this one must survive a power cut."""
     for path in folder.rglob("*"):
         descriptor = os.open(path, os.O_RDONLY)
         try:

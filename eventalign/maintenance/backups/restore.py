@@ -4,7 +4,6 @@ import shutil
 from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import sqlalchemy as sa
 import yaml
@@ -15,14 +14,15 @@ from eventalign.maintenance.backups import (
     CONTENTS,
     DATABASE,
     SCORER,
+    Contents,
     list_backups,
-    open_file,
+    open_sqlite,
     read_contents,
     read_settings,
     sha256,
 )
 from eventalign.maintenance.reindex import disown_vectors, reindex
-from eventalign.maintenance.table_copy import Origin, address, awaits, claimed, copy_tables, publish
+from eventalign.maintenance.table_copy import Origin, address, claimed, copy_tables, is_partial_copy, publish
 from preprocessing_assets.batches import write_status
 from preprocessing_assets.batches.archiving import write_listing
 from preprocessing_assets.wash.rounds import write_iterator, write_wash
@@ -34,22 +34,22 @@ from resources.settings import load_settings, read_config
 from resources.stamps import stamp
 
 
-def restore(folder: Path, home_folder: Path) -> tuple[Path, dict[str, Any]]:
+def restore(folder: Path, home_folder: Path) -> tuple[Path, Contents]:
     """Verify the backup, fill the home, and rebuild Milvus. Returns the backup's folder and contents."""
     backup = folder if (folder / CONTENTS).exists() else next(iter(list_backups(folder)), None)
     if not backup:
         raise UserError(f"{folder} is no backup and holds none: there is no {CONTENTS}.")
     contents = read_contents(backup)
-    for file, digest in contents["files"].items():
+    for file, digest in contents.files.items():
         if ".." in Path(file).parts or Path(file).is_absolute() or sha256(backup / file) != digest:
             raise UserError(f"{backup / file} is missing or damaged, so nothing was restored. Use another backup.")
-    origin = Origin("a backup", contents["files"][DATABASE])
+    origin = Origin("a backup", contents.files[DATABASE])
     with open_home(load_settings(home_folder)) as home:
-        # Once the database is published it holds data, which only this mark tells from somebody else's.
+        # A second attempt finds data in the database. This marker file says that the first attempt put it there.
         filled = home_folder / f".restoring-{stamp(origin.version, address(home.db))}"
-        if not filled.exists() or awaits(home.db, origin):
+        if not filled.exists() or is_partial_copy(home.db, origin):
             with claimed(home.db, origin):
-                _fill(home, backup, contents["files"])
+                _fill(home, backup, contents.files)
                 filled.touch()
                 with home.db.bare_engine.begin() as connection:
                     # The backup's collections may be in use by the home that it came from, so none is dropped.
@@ -83,7 +83,7 @@ def _fill(home: Home, backup: Path, files: dict[str, str]) -> None:
             put_back(home, file.removeprefix(ARCHIVE), digest, backup / file)
     with TemporaryDirectory() as scratch:  # opening a database upgrades its schema, and a backup must not change
         copy = shutil.copyfile(backup / DATABASE, Path(scratch, DATABASE))
-        with closing(open_file(copy)) as saved, saved.read() as snapshot:
+        with closing(open_sqlite(copy)) as saved, saved.read() as snapshot:
             copy_tables(snapshot, home.db)
             _restore_listings(home, snapshot)
 

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 from eventalign.status import Backlog, BatchStatus, batch_statuses, count_backlog
 from eventalign.web.parameters import Paging
-from eventalign.web.responses import Batch, Page, Reject, page_of, page_rows, page_slice
+from eventalign.web.responses import Batch, Page, Reject, page_of, page_slice, read_page
 from preprocessing_assets import batches
 from preprocessing_assets.sources.exports import REJECTS
 from resources.errors import UserError
@@ -37,9 +37,7 @@ def get_batch(home: Home, batch: str) -> Batch:
 
 def list_rejects(home: Home, batch: str, paging: Paging) -> Page[Reject]:
     batches.find(home.db, batch)
-    with home.db.read() as connection:
-        rows, more = page_rows(connection, REJECTS.where(T_Reject.c.batch == batch), paging)
-    return page_of(map(Reject.model_validate, rows), paging, more)
+    return read_page(home.db, REJECTS.where(T_Reject.c.batch == batch), paging, Reject)
 
 
 def retry(home: Home, batch: str) -> None:

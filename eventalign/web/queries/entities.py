@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from alignment_assets.events.exports import EVENTS
 from eventalign.web.parameters import EntityParams, Paging
-from eventalign.web.responses import Entity, EntityDetail, EntityEvent, Page, page_of, page_rows
+from eventalign.web.responses import Entity, EntityDetail, EntityEvent, Page, read_page
 from resources.errors import UserError
 from resources.home import Home
 from resources.mysql.schema import T_Entity_Bind, T_Event, T_Event_Bind, T_Mention
@@ -15,9 +15,7 @@ ENTITIES = sa.select(Named.entity_key.label("key"), Named.name, Named.kind, Name
 
 def list_entities(home: Home, params: EntityParams) -> Page[Entity]:
     query = ENTITIES.where(Named.name.icontains(params.name, autoescape=True)).order_by(Named.entity_key)
-    with home.db.read() as connection:
-        rows, more = page_rows(connection, query, params)
-    return page_of(map(Entity.model_validate, rows), params, more)
+    return read_page(home.db, query, params, Entity)
 
 
 def get_entity(home: Home, key: str) -> EntityDetail:
@@ -37,6 +35,4 @@ def entity_events(home: Home, key: str, paging: Paging) -> Page[EntityEvent]:
         .subquery()
     )
     query = EVENTS.add_columns(counted.c.mentions).join(counted, counted.c.event_id == T_Event.c.event_id)
-    with home.db.read() as connection:
-        rows, more = page_rows(connection, query.order_by(counted.c.mentions.desc(), T_Event.c.event_id), paging)
-    return page_of(map(EntityEvent.model_validate, rows), paging, more)
+    return read_page(home.db, query.order_by(counted.c.mentions.desc(), T_Event.c.event_id), paging, EntityEvent)

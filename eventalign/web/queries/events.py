@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -35,6 +36,11 @@ BOUND = sa.select(Bind.event_id).join(T_Source, T_Source.c.source_id == Bind.sou
 CORRECTIONS = sa.select(*T_Correction.c[tuple(Correction.model_fields)]).order_by(T_Correction.c.id.desc())
 
 
+class Totals(NamedTuple):
+    events: int
+    sources: int
+
+
 def list_events(home: Home, params: EventParams) -> Page[ListedEvent]:
     since, until = params.period(home.settings.timezone)
     query = EVENTS
@@ -57,7 +63,7 @@ def list_events(home: Home, params: EventParams) -> Page[ListedEvent]:
         elif params.order == "size":
             query = query.order_by(T_Event.c.size.desc())
         else:
-            newest = T_Event.c.end.desc()  # as it is, the index gives this order, and a filter can stop early
+            newest = T_Event.c.end.desc()  # the index has this order, so a filter can stop early
             query = query.order_by(newest.nulls_last() if home.db.kind == "postgresql" else newest)
         rows, more = page_rows(connection, query.order_by(T_Event.c.event_id), params)
         plots = timelines(connection, [row.event_id for row in rows], SPARK_BARS, home.settings.timezone)
@@ -65,7 +71,7 @@ def list_events(home: Home, params: EventParams) -> Page[ListedEvent]:
 
 
 def growth_ends(connection: sa.Connection, until: datetime | None) -> datetime | None:
-    """The time of the period's newest source. An archive has no today, and a wrong date may lie in the future."""
+    """When the period's newest source was published. Old data has no today, and dates in the future are wrong."""
     published = T_Source.c.published_at
     newest = BOUND.with_only_columns(published).where(published < (until or now()), Bind.role.is_not(None))
     return connection.scalar(newest.order_by(published.desc()).limit(1))
@@ -104,10 +110,9 @@ def living(connection: sa.Connection, event_ids: Iterable[str]) -> Iterator[Row]
             yield resolve_event(connection, event_id)
 
 
-def totals(home: Home) -> tuple[int, int]:
-    """How many events and sources there are."""
+def totals(home: Home) -> Totals:
     events = EVENTS.with_only_columns(sa.func.count(T_Event.c.size))
-    return home.db.scalar(events), home.db.scalar(sa.select(sa.func.count()).select_from(T_Source))
+    return Totals(home.db.scalar(events), home.db.scalar(sa.select(sa.func.count()).select_from(T_Source)))
 
 
 def list_corrections(home: Home, paging: Paging) -> Page[ListedCorrection]:
@@ -118,7 +123,7 @@ def list_corrections(home: Home, paging: Paging) -> Page[ListedCorrection]:
 
 
 def changes_since(home: Home, cursor: int, limit: int) -> Feed:
-    """Writers take turns, so no change can turn up later with a number below one that was handed out."""
+    """The changes after the cursor. None is missed, because writers take turns and so commit ids in order."""
     change = T_Event_Change.c
     successor = sa.case((change.change == "merged", T_Event.c.merged_into)).label("merged_into")
     query = sa.select(T_Event_Change, successor).outerjoin(T_Event, T_Event.c.event_id == change.event_id)

@@ -76,7 +76,7 @@ def get_source(home: Home, source_id: str) -> SourceDetail:
 
 
 def _page(connection: sa.Connection, numbers: Query, paging: Paging) -> Page[Source]:
-    """Only numbers are sorted, since an event may have tens of thousands of long texts."""
+    """Sort only the numbers, and then fetch the page's rows: an event may have tens of thousands of long texts."""
     rows, more = page_rows(connection, numbers, paging)
     query = SOURCES.add_columns(Src.number, sa.func.substr(Src.tweet_topic, 1, PREVIEW).label("text"))
     found = {row.number: row for row in rows_in(connection, query, Src.number, [row.number for row in rows])}

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
@@ -22,28 +23,43 @@ COUNTS = (
     .group_by(Bind.event_id, SLOT)
 )
 VERSIONS = sa.select(Change.event_id, sa.func.max(Change.id), sa.func.max(Change.at)).group_by(Change.event_id)
-LARGE = 500  # sources; such an event is counted again only when it has changed
-_kept: dict[tuple[str, int, ZoneInfo], tuple[Row | None, Timeline]] = {}
+LARGE = 500  # cache the timeline of an event with this many sources, until the event changes
+
+
+class _Cached(NamedTuple):
+    version: Row | None  # a row of VERSIONS
+    timeline: Timeline
+
+
+class Slot(NamedTuple):
+    """The sources of ten minutes."""
+
+    start: datetime
+    sources: int
+    core: int
+
+
+_cache: dict[tuple[str, int, ZoneInfo], _Cached] = {}  # by event, number of bars and zone
 
 
 def timelines(connection: sa.Connection, event_ids: Sequence[str], bars: int, zone: ZoneInfo) -> dict[str, Timeline]:
     """A timeline of at most `bars` steps for each event that has a dated source."""
     versions = {row.event_id: row for row in rows_in(connection, VERSIONS, Change.event_id, event_ids)}
-    kept = {event_id: _kept.get((event_id, bars, zone)) for event_id in versions}
-    found = {event_id: held[1] for event_id, held in kept.items() if held and held[0] == versions[event_id]}
+    kept = {event_id: _cache.get((event_id, bars, zone)) for event_id in versions}
+    found = {event_id: held.timeline for event_id, held in kept.items() if held and held.version == versions[event_id]}
     slots = defaultdict(list)
     for event_id, slot, count, core in rows_in(connection, COUNTS, Bind.event_id, set(event_ids) - found.keys()):
         if slot:
-            slots[event_id].append((datetime.fromisoformat(f"{slot}0Z"), count, core))
+            slots[event_id].append(Slot(datetime.fromisoformat(f"{slot}0Z"), count, core))
     for event_id, counts in slots.items():
         found[event_id] = timeline = _timeline(sorted(counts), bars, zone)
         if sum(timeline.core + timeline.association) >= LARGE:
-            _kept[event_id, bars, zone] = versions.get(event_id), timeline
+            _cache[event_id, bars, zone] = _Cached(versions.get(event_id), timeline)
     return found
 
 
-def _timeline(slots: Sequence[tuple[datetime, int, int]], bars: int, zone: ZoneInfo) -> Timeline:
-    first, last = slots[0][0], slots[-1][0]
+def _timeline(slots: Sequence[Slot], bars: int, zone: ZoneInfo) -> Timeline:
+    first, last = slots[0].start, slots[-1].start
     least = (last - first).total_seconds() / (bars - 2)  # the first and the last step may be partly empty
     seconds = next((step for step in STEPS if step >= least), (int(least) // STEPS[-1] + 1) * STEPS[-1])
     step, local = timedelta(seconds=seconds), first.astimezone(zone)

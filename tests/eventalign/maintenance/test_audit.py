@@ -93,7 +93,7 @@ def test_damage_is_found_and_mended(home, check, damage):
 @pytest.mark.parametrize(("check", "damage"), BEYOND_REPAIR)
 def test_other_damage_is_found_and_left_to_a_backup(home, check, damage):
     run_sql(home, damage)
-    assert any(check in step.says and not step.action for step in plan(home))
+    assert any(check in step.description and not step.action for step in plan(home))
 
 
 def test_vectors_that_are_missing_or_stray_are_found_and_mended(home):

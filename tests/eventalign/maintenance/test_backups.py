@@ -42,7 +42,7 @@ def test_settings_are_restored_but_no_secret_and_no_place(make_home, tmp_path):
     hidden = {"milvus_token": "Sesame77", "caption_url": "http://me:Sesame77@127.0.0.1/", "wash_path": tmp_path / "w"}
     home = make_home(timezones={"news": "Asia/Tokyo"}, fields={"news": {"id": "key"}}, scorer=scorer, **hidden)
     backup, contents = make_backup(home)
-    assert hidden.keys() <= set(contents["left_out"])
+    assert hidden.keys() <= set(contents.left_out)
     assert "Sesame77" not in (backup / "config.yaml").read_text()
     restore(backup, tmp_path / "new")
     settings = make_home("new").settings
@@ -58,7 +58,7 @@ def test_backups_share_files_and_only_the_newest_are_kept(home, make_home):
 
     next(made[2].rglob("*.bcp")).write_text("rotten")
     newest, contents = make_backup(home)
-    assert all(backups.sha256(newest / file) == digest for file, digest in contents["files"].items())
+    assert all(backups.sha256(newest / file) == digest for file, digest in contents.files.items())
 
 
 @pytest.mark.parametrize("damage", ['{"home": "/sr', "[]"])

@@ -11,7 +11,7 @@ from eventalign.maintenance import removal
 from eventalign.maintenance.audit import audit
 from eventalign.maintenance.reports import save_report
 from eventalign.orchestration import runs
-from eventalign.papers.queries import Wanted, find_papers
+from eventalign.papers.queries import PaperQuery, find_papers
 from eventalign.search.collections import NotFoundError, create_collection, upload
 from eventalign.search.keywords import Keywords, refresh_keywords
 from preprocessing_assets import batches
@@ -59,7 +59,7 @@ def test_a_purged_batch_is_nowhere(any_home, tmp_path):
     failing = write(tmp_path / "failing", {"news-a/xylophone.bcp": ["{oops"]})
     kept = write(write_batch(tmp_path / "kept", news=BRIDGE + MINE), {"papers/b.jsonl": [preprint(2)]})
     assert [bool(outcome.failure) for outcome in runs.ingest(home, [secret, kept, failing])] == [False, False, True]
-    assert len(find_papers(home, Wanted(text="tides"), 10)) == 2
+    assert len(find_papers(home, PaperQuery(text="tides"), 10)) == 2
     assert Keywords(home, "quagga").best(5, None)
     save_report(home, "audit", {"examples": ["secret/0123/news-a/xylophone.bcp"]})
     assert any(entity["qid"] == "Q900123" and len(entity["source_ids"]) > 1 for entity in export(home, "entities"))
@@ -71,7 +71,7 @@ def test_a_purged_batch_is_nowhere(any_home, tmp_path):
     assert audit(home).status == "passed"
     assert "Transdouro" in {entity["name"] for entity in export(home, "entities")}
     assert len(Keywords(home, "barge").best(5, None)) == len(BRIDGE)
-    assert len(find_papers(home, Wanted(text="tides"), 10)) == 1
+    assert len(find_papers(home, PaperQuery(text="tides"), 10)) == 1
     with runs.open_round(home) as later:
         assert [run.tags["dagster/partition"] for run in later.instance.get_runs()] == ["kept"]
         assert later.ingest(secret).failure is None

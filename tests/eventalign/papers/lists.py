@@ -6,7 +6,7 @@ import zipfile
 
 from eventalign.maintenance.audit import paper_checks
 from eventalign.papers.catalogue import update_catalogue
-from eventalign.papers.queries import Wanted, find_papers
+from eventalign.papers.queries import PaperQuery, find_papers
 from preprocessing_assets import batches
 from preprocessing_assets.sources.mapping import unaccounted_revisions
 from tests.driving import take_in
@@ -58,8 +58,8 @@ def damage(home):
 
 
 def papers(home, text="", **wanted):
-    return find_papers(home, Wanted(text, **wanted), 1000)
+    return find_papers(home, PaperQuery(text, **wanted), 1000)
 
 
 def ids(home, text="", **wanted):
-    return [paper["paper_id"] for paper in papers(home, text, **wanted)]
+    return [paper.paper_id for paper in papers(home, text, **wanted)]

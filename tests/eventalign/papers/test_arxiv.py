@@ -12,7 +12,7 @@ from eventalign.definitions import build_definitions
 from eventalign.orchestration.launching import open_resources
 from eventalign.papers import arxiv as client
 from eventalign.papers import collection
-from eventalign.papers.arxiv import open_arxiv, spell_query
+from eventalign.papers.arxiv import arxiv_syntax, open_arxiv
 from eventalign.papers.assets import arxiv_daily
 from eventalign.papers.catalogue import update_catalogue
 from eventalign.papers.collection import collect, months
@@ -49,9 +49,9 @@ def test_search_reads_entries_across_pages(arxiv, home, monkeypatch):
     arxiv.add("astro-ph/0601001", "2006-01-02T14:57")
     fill(arxiv, 3)
     first, *others = search(home, limit=3)
-    assert (first["arxiv_id"], first["version"], len(others)) == ("astro-ph/0601001", "v1", 2)
-    assert (first["title"], first["abstract"]) == ("Tides of harbour astro-ph/0601001", "We measure tides & moons.")
-    assert (first["authors"], first["categories"]) == (["Ada Lindqvist"], ["cs.CL", "math.CO"])
+    assert (first.arxiv_id, first.version, len(others)) == ("astro-ph/0601001", "v1", 2)
+    assert (first.title, first.abstract) == ("Tides of harbour astro-ph/0601001", "We measure tides & moons.")
+    assert (first.authors, first.categories) == (["Ada Lindqvist"], ["cs.CL", "math.CO"])
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,7 @@ def test_search_reads_entries_across_pages(arxiv, home, monkeypatch):
     ],
 )
 def test_queries(typed, sent):
-    assert spell_query(typed) == sent
+    assert arxiv_syntax(typed) == sent
 
 
 @pytest.mark.parametrize("status", [200, 400])
@@ -146,9 +146,9 @@ def test_a_collected_paper_is_linked_to_its_text(arxiv, home):
     take_in(home, *received(home))
     update_catalogue(home.db)
     paper, (source,) = show_paper(home, "https://arxiv.org/abs/astro-ph/0601001v1"), export(home, "sources")
-    assert (paper["source_id"], paper["year"], paper["categories"]) == (source["source_id"], 2006, ["cs.CL", "math.CO"])
-    assert paper["structure"]["sections"][0]["url"] == "https://arxiv.org/html/astro-ph/0601001v1#S1"
-    assert show_paper(home, source["source_id"])["structure"] == paper["structure"]
+    assert (paper.source_id, paper.year, paper.categories) == (source["source_id"], 2006, ["cs.CL", "math.CO"])
+    assert paper.structure["sections"][0]["url"] == "https://arxiv.org/html/astro-ph/0601001v1#S1"
+    assert show_paper(home, source["source_id"]).structure == paper.structure
     assert not export(home, "rejects")
 
 

@@ -18,7 +18,7 @@ LIST = "venues-a/list.json"
 
 
 def fates(home):
-    return [(s["track"], s["outcome"], len(s["history"])) for paper in papers(home) for s in paper["submissions"]]
+    return [(s.track, s.outcome, len(s.history)) for paper in papers(home) for s in paper.submissions]
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,7 @@ def test_order_and_removed_batches_leave_no_trace(make_home, monkeypatch, seed):
         deliver(piecemeal, f"from {start}", {LIST: rng.sample(records[start : start + 8], 8)})
     remove_batch(piecemeal, "from 16")
     catalogue.update_catalogue(piecemeal.db)
-    one, other = ({p["paper_id"]: {r["url"] for r in p["records"]} for p in papers(h)} for h in (whole, piecemeal))
+    one, other = ({p.paper_id: {r.url for r in p.records} for p in papers(h)} for h in (whole, piecemeal))
     assert one == other
     assert not damage(piecemeal)
 
@@ -76,7 +76,7 @@ def test_the_latest_version_gives_the_title(home):
             str(batch),
             {LIST: [preprint(1, title=title), preprint(2, title=title, updated=f"202{5 - batch}-01-01")]},
         )
-        assert [paper["title"] for paper in papers(home)] == [title, "Tides"]
+        assert [paper.title for paper in papers(home)] == [title, "Tides"]
 
 
 def test_a_very_common_title_joins_nothing(home, monkeypatch):
@@ -88,11 +88,11 @@ def test_a_very_common_title_joins_nothing(home, monkeypatch):
 def test_provenance_and_unknowns(home):
     deliver(home, "one", {LIST: [listing("Tidal", None, categories="Oceans; Gauges")]})
     (paper,) = papers(home)
-    assert (paper["abstract"], paper["year"], fates(home)) == (None, None, [(None, "unknown", 1)])
+    assert (paper.abstract, paper.year, fates(home)) == (None, None, [(None, "unknown", 1)])
     deliver(home, "two", {"arxiv-a/a.json": [preprint(1, doi="10.1234/abc")]})
     paper = show_paper(home, "doi:10.1234/ABC")
-    assert (paper["paper_id"], paper["abstract"]) == ("2301.00001", "We measure tides.")
-    assert [(record["batch"], record["line"], record["categories"]) for record in paper["records"]] == [
+    assert (paper.paper_id, paper.abstract) == ("2301.00001", "We measure tides.")
+    assert [(record.batch, record.line, record.categories) for record in paper.records] == [
         ("one", 1, ["Oceans", "Gauges"]),
         ("two", 1, ["cs.CL", "math.CO"]),
     ]
@@ -137,8 +137,8 @@ def test_a_later_list(home, file, later, expected):
 def test_a_correction_can_be_corrected_back(home):
     for track in ("Main", "Data", "Main"):
         deliver(home, "one", {LIST: [MAIN | {"track": track}]})
-    (submission,) = papers(home, track="main")[0]["submissions"]
-    assert [listed["track"] for listed in submission["history"]] == ["Main", "Data", "Main"]
+    (submission,) = papers(home, track="main")[0].submissions
+    assert [listed["track"] for listed in submission.history] == ["Main", "Data", "Main"]
 
 
 def test_queries_and_coverage(any_home):

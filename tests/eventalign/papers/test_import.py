@@ -33,7 +33,7 @@ def test_records_are_accounted_for_and_are_no_sources(any_home):
     assert rejects[1]["reason"] == "in s.json: the paper has no title"
     later = [preprint(1), preprint(2, title="Moons", update_date="2024-01-01"), preprint(3)]
     assert deliver(any_home, "two", {"papers-a/p.jsonl": later}) == (3, 1, 1, 1, 0)
-    assert [paper["title"] for paper in papers(any_home)] == ["Tides of harbour 1", "Moons", "Tides of harbour 3"]
+    assert [paper.title for paper in papers(any_home)] == ["Tides of harbour 1", "Moons", "Tides of harbour 3"]
     assert export(any_home, "sources") == export(any_home, "events") == []
     assert not any_home.db.all(sa.select(T_Round_Item))
 

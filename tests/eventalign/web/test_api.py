@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from eventalign.web.queries.timelines import _timeline
+from eventalign.web.queries.timelines import Slot, _timeline
 from preprocessing_assets import batches
 from tests.driving import export, take_in, write_batch
 from tests.eventalign.newsroom import FIRE, FLOOD, MARKUP
@@ -72,7 +72,7 @@ def test_an_event_has_its_timeline_sources_and_pictures(client, ids):
 )
 def test_a_timeline_holds_every_source_within_its_bars(tens_of_minutes, zone):
     first = datetime(1950, 1, 1, tzinfo=UTC)
-    slots = [(first + timedelta(minutes=10 * tens), 3, 1) for tens in sorted(tens_of_minutes)]
+    slots = [Slot(first + timedelta(minutes=10 * tens), 3, 1) for tens in sorted(tens_of_minutes)]
     timeline = _timeline(slots, 28, ZoneInfo(zone))
     assert (sum(timeline.core), sum(timeline.association)) == (len(slots), 2 * len(slots))
     assert len(timeline.core) <= 28 and timeline.core[0] and timeline.core[-1]
@@ -117,7 +117,7 @@ def test_a_large_event_s_plot_is_kept_until_the_event_changes(client, ids, monke
         return sum(timeline["core"] + timeline["association"])
 
     monkeypatch.setattr("eventalign.web.queries.timelines.LARGE", 1)
-    monkeypatch.setattr("eventalign.web.queries.timelines._kept", {})
+    monkeypatch.setattr("eventalign.web.queries.timelines._cache", {})
     assert plotted() == 4
     with monkeypatch.context() as patch:
         patch.delattr("eventalign.web.queries.timelines._timeline")
