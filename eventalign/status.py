@@ -47,7 +47,7 @@ class Backlog(NamedTuple):
 
     pictures: dict[str, int]
     wikidata: dict[str, int]
-    index: dict[str, int]
+    unindexed: dict[str, int]
 
 
 def count_backlog(db: Database) -> Backlog:

@@ -6,6 +6,7 @@ import os
 import shutil
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
 import yaml
