@@ -1,4 +1,4 @@
-"""The real command."""
+"""The commands. Signals and the messages of errors need a process of their own."""
 
 import csv
 import io
@@ -6,17 +6,31 @@ import json
 import os
 import signal
 import subprocess
+import sys
 
 import pandas as pd
 import pytest
 
+from eventalign.cli.output import print_table
 from tests.alignment_assets.stories import BRIDGE, CHESS, MINE
 from tests.driving import COMMAND, command, events_by_id, take_in, write_batch
+from tests.eventalign.commands import invoke
 from tests.servers import wait_for
 
 
+def test_help_imports_nothing_heavy():
+    code = "import sys, eventalign.cli; print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    assert "click" in loaded and not loaded & {"sqlalchemy", "pydantic", "dagster", "numpy", "tabulate"}
+
+
+def test_a_table_aligns_wide_characters_and_drops_control_characters(capsys):
+    print_table(["id", "title", "n"], [["007", "新闻", None], ["1.50", "a\x1b[2J\nb", 2]])
+    assert capsys.readouterr().out.splitlines() == ["id    title    n", "007   新闻", "1.50  a [2J b  2"]
+
+
 def test_the_demo_prints_its_events_and_keeps_look_alikes_apart():
-    lines = command("demo").stdout.splitlines()
+    lines = invoke("demo").stdout.splitlines()
     assert "257 read, 256 new" in lines[0]
     assert "tweets.bcp, line 85" in lines[1]
     fires = [line for line in lines if "Rotterdam" in line or "Hamburg" in line]
@@ -30,11 +44,11 @@ def test_ctrl_c_stops_the_whole_command(home, tmp_path):
         wait_for(lambda: home.settings.wash_path.exists())
         process.send_signal(signal.SIGINT)
         assert process.communicate()[1].strip() == b"Aborted!"
-    assert list(json.loads(command("status", "--json").stdout)) == ["first"]
+    assert list(json.loads(invoke("status", "--json").stdout)) == ["first"]
 
 
 def test_a_dry_run_writes_nothing(tmp_path):
-    shown = command("ingest", "--dry-run", write_batch(tmp_path / "b", news=[*MINE, "{oops"])).stdout
+    shown = invoke("ingest", "--dry-run", write_batch(tmp_path / "b", news=[*MINE, "{oops"])).stdout
     assert "3 read, 2 news, 1 rejects" in shown
     assert "Eleven miners" in shown
     assert not (tmp_path / "home").exists()
@@ -46,32 +60,32 @@ def test_run_takes_what_is_stable_and_a_failure_shows_in_status(tmp_path):
     write_batch(receive / "bad", news=["{oops"])
     (write_batch(receive / "slow", news=CHESS) / "more.part").touch()
     os.environ["EVENTALIGN_SCAN_SECONDS"] = "0.1"
-    assert "slow: watching: more.part is unfinished" in command("run", expect=1).stdout
+    assert "slow: watching: more.part is unfinished" in invoke("run", expect=1).stdout
     states = {
         name: entry["state"]
-        for name, entry in json.loads(command("status", "--json", "--check", expect=1).stdout).items()
+        for name, entry in json.loads(invoke("status", "--json", "--check", expect=1).stdout).items()
     }
     assert states == {"good": "ingested", "bad": "failed", "slow": "watching"}
-    assert json.loads(command("wash", "next").stdout)["original_id"] == "mine-1"
-    assert json.loads(command("wash", "done").stdout)["cursor"] == 1
+    assert json.loads(invoke("wash", "next").stdout)["original_id"] == "mine-1"
+    assert json.loads(invoke("wash", "done").stdout)["cursor"] == 1
 
 
 def test_exports_keep_text_as_text(home, tmp_path):
     take_in(home, write_batch(tmp_path / "b", news=[{"id": "007", "title": "=1+1, 新闻"}, *MINE]))
-    rows = list(csv.DictReader(io.StringIO(command("export", "sources", "--format", "csv").stdout.lstrip("\ufeff"))))
+    rows = list(csv.DictReader(io.StringIO(invoke("export", "sources", "--format", "csv").stdout.lstrip("\ufeff"))))
     assert rows[0]["title"] == "'=1+1, 新闻"
-    events = pd.read_parquet(io.BytesIO(subprocess.check_output([COMMAND, "export", "events", "--format", "parquet"])))
+    events = pd.read_parquet(io.BytesIO(invoke("export", "events", "--format", "parquet").stdout_bytes))
     assert [len(ids) for ids in events["core_ids"]] == [2]
-    assert command("export", "rejects", "--format", "csv").stdout == "\ufeffbatch,file,line,reason\n"
+    assert invoke("export", "rejects", "--format", "csv").stdout == "\ufeffbatch,file,line,reason\n"
 
 
 def test_explaining_and_correcting(home, tmp_path):
     take_in(home, write_batch(tmp_path / "b", news=BRIDGE + MINE))
     before = events_by_id(home)
-    assert "shared places: Kitwe" in command("explain", "mine-1").stdout
-    command("merge", before["bridge-1"], before["mine-1"])
-    assert json.loads(command("events", before["mine-1"], "--json").stdout)["size"] == 5
-    command("undo")
+    assert "shared places: Kitwe" in invoke("explain", "mine-1").stdout
+    invoke("merge", before["bridge-1"], before["mine-1"])
+    assert json.loads(invoke("events", before["mine-1"], "--json").stdout)["size"] == 5
+    invoke("undo")
     assert events_by_id(home) == before
 
 

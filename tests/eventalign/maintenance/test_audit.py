@@ -3,22 +3,25 @@
 import json
 import re
 import shutil
+import sqlite3
+from contextlib import closing, contextmanager
 
 import numpy as np
 import pytest
 import sqlalchemy as sa
-from click.testing import CliRunner
 
-from eventalign.cli import cli
 from eventalign.definitions import build_definitions
 from eventalign.maintenance.audit import audit
 from eventalign.maintenance.backups import make_backup
 from eventalign.maintenance.repair import plan
 from eventalign.maintenance.withdrawal import remove_batch
 from eventalign.orchestration.launching import open_resources
+from resources.home import open_home
 from resources.mysql.database import Database
 from resources.mysql.schema import T_Store, T_Vector_Space
-from tests.driving import command, export, take_in, write_batch
+from resources.settings import load_settings
+from tests.driving import export, take_in, write_batch
+from tests.eventalign.commands import invoke
 from tests.eventalign.maintenance.records import FLOOD, OTHERS, everything, run_sql
 
 FLOOD0 = "source_id = (SELECT source_id FROM T_Source WHERE original_id = 'flood0')"
@@ -65,35 +68,52 @@ def repair(home):
     assert plan(home) == []
 
 
-def run(*arguments):
-    return CliRunner().invoke(cli, arguments, catch_exceptions=False)
+@pytest.fixture(scope="module")
+def shared(lived_in, tmp_path_factory):
+    """One home for many cases, since starting Milvus is slow. Each case leaves it sound."""
+    with open_home(load_settings(shutil.copytree(lived_in, tmp_path_factory.mktemp("audit") / "home"))) as home:
+        yield home
+
+
+@contextmanager
+def damaged(home, statement):
+    """Damage the database, and put its pages back afterwards."""
+    with closing(sqlite3.connect(home.db.url.database)) as file, closing(sqlite3.connect(":memory:")) as saved:
+        file.backup(saved)
+        run_sql(home, statement)
+        try:
+            yield
+        finally:
+            saved.backup(file)
 
 
 def test_a_sound_home_passes_unchanged_and_every_report_is_kept(home):
     before = home.db.scalar(sa.select(T_Store.c.writes)), everything(home)
-    assert [run("audit").exit_code, run("audit").exit_code] == [0, 0]
+    invoke("audit")
+    invoke("audit")
     assert (home.db.scalar(sa.select(T_Store.c.writes)), everything(home)) == before
     first, _ = (json.loads(path.read_bytes()) for path in (home.settings.home / "reports").iterdir())
     assert (first["status"], first["counts"]["sources"], first["counts"]["rejects"]) == ("passed", 6, 1)
-    assert "nothing to repair" in run("repair").output
+    assert "nothing to repair" in invoke("repair").output
 
 
 @pytest.mark.parametrize(("check", "damage"), MENDABLE)
-def test_damage_is_found_and_mended(home, check, damage):
+def test_damage_is_found_and_mended(shared, check, damage):
     def texts():
-        return {row["source_id"]: row["tweet_topic"] for row in export(home, "sources")}
+        return {row["source_id"]: row["tweet_topic"] for row in export(shared, "sources")}
 
     before = texts()
-    run_sql(home, damage)
-    assert check in audit(home).damage
-    repair(home)
+    run_sql(shared, damage)
+    assert check in audit(shared).damage
+    repair(shared)
     assert texts() == before
 
 
 @pytest.mark.parametrize(("check", "damage"), BEYOND_REPAIR)
-def test_other_damage_is_found_and_left_to_a_backup(home, check, damage):
-    run_sql(home, damage)
-    assert any(check in step.description and not step.action for step in plan(home))
+def test_other_damage_is_found_and_left_to_a_backup(shared, check, damage):
+    assert plan(shared) == []
+    with damaged(shared, damage):
+        assert any(check in step.description and not step.action for step in plan(shared))
 
 
 def test_vectors_that_are_missing_or_stray_are_found_and_mended(home):
@@ -107,29 +127,28 @@ def test_vectors_that_are_missing_or_stray_are_found_and_mended(home):
     repair(home)
 
 
-@pytest.mark.parametrize("harm", [lambda file: file.unlink(), lambda file: file.write_text("other")])
-def test_the_archive_is_mended_from_a_backup_or_the_batchs_folder_but_only_with_apply(home, harm):
+def test_the_archive_is_mended_from_a_backup_or_the_batchs_folder_but_only_with_apply(home):
     files = sorted((home.settings.home / "resource_target").rglob("*.bcp"))
     saved = {file: file.read_bytes() for file in files}
     backup, _ = make_backup(home)
-    for file in files:
-        harm(file)
-    done = run("audit", "--json")
-    assert done.exit_code == 1
+    for file in files[::2]:
+        file.unlink()
+    for file in files[1::2]:
+        file.write_text("other")
+    done = invoke("audit", "--json", expect=1)
     assert json.loads(done.stdout)["checks"]["archive_matches_checksums"]["problems"] == 5  # the removed one is let be
 
     shutil.move(backup, backup.with_name("aside"))
-    assert run("repair").output.count("By hand") == 1  # the collector has since overwritten that file
-    assert run("repair", "--apply").exit_code == 1
+    assert invoke("repair").output.count("By hand") == 1  # the collector has since overwritten that file
+    invoke("repair", "--apply", expect=1)
     shutil.move(backup.with_name("aside"), backup)
-    assert run("repair", "--apply").exit_code == 0
+    invoke("repair", "--apply")
     assert all(file.read_bytes() == data for file, data in saved.items() if "gone" not in file.parts)
 
 
 def test_a_store_out_of_reach_is_an_error_and_no_verdict(home):
     (home.settings.home / "eventalign.db").write_bytes(b"no database" * 1000)
-    done = run("audit", "--json")
-    assert (done.exit_code, json.loads(done.stdout)["status"]) == (2, "error")
+    assert json.loads(invoke("audit", "--json", expect=2).stdout)["status"] == "error"
 
 
 def test_work_under_way_is_no_damage(any_home, tmp_path, monkeypatch):
@@ -176,9 +195,11 @@ def test_the_operations_are_dagster_jobs(home):
     assert len(list(home.settings.backup_dir.glob("*/backup.json"))) == 1
 
 
-def test_a_report_that_cannot_be_saved_changes_no_verdict(home):
+def test_a_report_that_cannot_be_saved_changes_no_verdict(home, caplog):
     (home.settings.home / "reports").write_text("in the way")
-    assert "The report was not saved" in command("audit").stderr
+    home.vectors.connect()  # the command and the jobs share this server
+    invoke("audit")
+    assert "The report was not saved" in caplog.text
     job = build_definitions().resolve_job_def("audit")
     assert job.execute_in_process().success
     next((home.settings.home / "resource_target/first").rglob("*.bcp")).write_text("rotten")
@@ -190,4 +211,4 @@ def test_a_report_that_cannot_be_saved_changes_no_verdict(home):
 
 def test_an_audit_that_cannot_start_is_not_taken_for_damage(home):
     (home.settings.home / "config.yaml").write_text("just words")
-    assert "config.yaml" in command("audit", expect=2).stderr
+    assert "config.yaml" in invoke("audit", expect=2).stderr

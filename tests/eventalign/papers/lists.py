@@ -3,13 +3,14 @@
 import io
 import json
 import zipfile
+from uuid import uuid4
 
 from eventalign.maintenance.audit import paper_checks
-from eventalign.papers.catalogue import update_catalogue
 from eventalign.papers.queries import PaperQuery, find_papers
 from preprocessing_assets import batches
+from preprocessing_assets.batches.scanning import scan
 from preprocessing_assets.sources.mapping import unaccounted_revisions
-from tests.driving import take_in
+from tests.driving import materialise
 
 AUTHORS = ["Ada Lindqvist", "Tomas Okafor"]
 
@@ -43,10 +44,11 @@ def write(folder, files):
     return folder
 
 
-def deliver(home, batch, files):
-    """Take in a batch of {file: records or bytes}, check that all is sound, and return its last revision's counts."""
-    take_in(home, write(home.settings.home.parent / "batches" / batch, files))
-    update_catalogue(home.db)
+def deliver(home, batch, files, *, whole_job=False):
+    """Catalogue a batch of {file: records or bytes}, check that all is sound, and return its last revision's counts."""
+    folder = write(home.settings.home.parent / "batches" / batch, files)
+    batches.accept(home.db, folder, scan(folder).signature, uuid4().hex)
+    materialise(home, batch, *(() if whole_job else ("raw_backup", "t_source", "catalogue")))
     assert not damage(home)
     assert not unaccounted_revisions(home.db, batch)
     return tuple(getattr(batches.revisions(home.db, batch)[-1], name) for name in batches.COUNTS)

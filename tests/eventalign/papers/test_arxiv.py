@@ -14,14 +14,14 @@ from eventalign.papers import arxiv as client
 from eventalign.papers import collection
 from eventalign.papers.arxiv import arxiv_syntax, open_arxiv
 from eventalign.papers.assets import arxiv_daily
-from eventalign.papers.catalogue import update_catalogue
 from eventalign.papers.collection import collect, months
 from eventalign.papers.queries import show_paper
 from preprocessing_assets.batches import is_batch
 from preprocessing_assets.batches.scanning import scan
 from resources.errors import UnavailableError, UserError
 from resources.mysql.columns import now
-from tests.driving import command, export, take_in
+from tests.driving import export, take_in
+from tests.eventalign.commands import invoke
 from tests.eventalign.papers.mock_arxiv import ERROR, FEED, PAGE
 
 
@@ -144,7 +144,6 @@ def test_a_collected_paper_is_linked_to_its_text(arxiv, home):
     arxiv.add("astro-ph/0601001", "2006-01-02T14:57")
     list(collect(home.db, home.settings, "0601", "0601"))
     take_in(home, *received(home))
-    update_catalogue(home.db)
     paper, (source,) = show_paper(home, "https://arxiv.org/abs/astro-ph/0601001v1"), export(home, "sources")
     assert (paper.source_id, paper.year, paper.categories) == (source["source_id"], 2006, ["cs.CL", "math.CO"])
     assert paper.structure["sections"][0]["url"] == "https://arxiv.org/html/astro-ph/0601001v1#S1"
@@ -233,8 +232,9 @@ def test_jobs_and_schedule(arxiv, make_home):
     assert arxiv.queries[-1]["search_query"] == "all:tides"
 
 
-def test_commands_keep_three_seconds_between_them(arxiv):
-    assert "nothing new" in command("arxiv", "collect", "--from", "2501").stdout
+def test_commands_keep_three_seconds_between_them(arxiv, monkeypatch):
+    monkeypatch.undo()  # the real pause
+    assert "nothing new" in invoke("arxiv", "collect", "--from", "2501").stdout
     fill(arxiv, 1)
-    assert json.loads(command("arxiv", "search", "tides", "--json").stdout)[0]["arxiv_id"] == "2501.00001"
+    assert json.loads(invoke("arxiv", "search", "tides", "--json").stdout)[0]["arxiv_id"] == "2501.00001"
     assert arxiv.requests[1][1] - arxiv.requests[0][2] >= 3

@@ -5,13 +5,16 @@ import shutil
 
 import pytest
 
+from eventalign.maintenance.audit import paper_checks
 from eventalign.maintenance.withdrawal import remove_batch
 from eventalign.papers import catalogue
 from eventalign.papers.coverage import by_venue
 from eventalign.papers.queries import show_paper
 from eventalign.papers.submissions import outcome_of
 from resources.errors import UserError
+from resources.home import open_home
 from resources.mysql import paper_schema as schema
+from resources.settings import load_settings
 from tests.eventalign.papers.lists import damage, deliver, ids, listing, papers, preprint
 
 LIST = "venues-a/list.json"
@@ -183,6 +186,13 @@ def test_the_index_follows_sql(home):
         ids(home, "moons")
 
 
+@pytest.fixture(scope="module")
+def catalogued(tmp_path_factory):
+    with open_home(load_settings(tmp_path_factory.mktemp("papers") / "home")) as home:
+        deliver(home, "one", {LIST: [preprint(1), MAIN]})
+        yield home
+
+
 @pytest.mark.parametrize(
     "harm",
     [
@@ -194,8 +204,8 @@ def test_the_index_follows_sql(home):
         schema.T_Paper_Record.update().values(arxiv_id="2301.00002"),
     ],
 )
-def test_audit_finds_damage(home, harm):
-    deliver(home, "one", {LIST: [preprint(1), MAIN]})
-    with home.db.write() as connection:
+def test_audit_finds_damage(catalogued, harm):
+    with catalogued.db.engine.connect() as connection:  # never committed
+        assert not any(found for _, found in paper_checks.problems(connection))
         connection.execute(harm)
-    assert damage(home)
+        assert any(found for _, found in paper_checks.problems(connection))

@@ -9,7 +9,6 @@ import sqlalchemy as sa
 
 from eventalign.cli.batch_output import print_dry_run
 from eventalign.maintenance.withdrawal import remove_batch
-from eventalign.orchestration import runs
 from eventalign.papers.catalogue import update_catalogue
 from preprocessing_assets import batches
 from preprocessing_assets.sources import paper_records
@@ -18,7 +17,8 @@ from resources.errors import UserError
 from resources.mysql.columns import metadata
 from resources.mysql.paper_schema import T_Paper_Record
 from resources.mysql.schema import T_Revision, T_Round_Item
-from tests.driving import command, export
+from tests.driving import export, take_in
+from tests.eventalign.commands import invoke
 from tests.eventalign.papers.lists import damage, deliver, ids, lines, listing, papers, preprint, write, zipped
 
 SNAPSHOT = "arxiv-snapshot/archive.zip"
@@ -27,7 +27,7 @@ TEN = lines(map(preprint, range(1, 11)))
 
 def test_records_are_accounted_for_and_are_no_sources(any_home):
     records = [preprint(1), preprint(2), preprint(1), '{"id": "2301.0', preprint(3, title=" ")]
-    assert deliver(any_home, "one", {SNAPSHOT: zipped({"s.json": lines(records)})}) == (5, 2, 0, 1, 2)
+    assert deliver(any_home, "one", {SNAPSHOT: zipped({"s.json": lines(records)})}, whole_job=True) == (5, 2, 0, 1, 2)
     rejects = export(any_home, "rejects")
     assert [(reject["file"], reject["line"]) for reject in rejects] == [(SNAPSHOT, 4), (SNAPSHOT, 5)]
     assert rejects[1]["reason"] == "in s.json: the paper has no title"
@@ -87,7 +87,7 @@ def test_an_interrupted_import_resumes(any_home, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         deliver(any_home, "one", files)
     assert not damage(any_home)
-    assert deliver(any_home, "one", files) == (12, 10, 0, 1, 1)
+    assert deliver(any_home, "one", files, whole_job=True) == (12, 10, 0, 1, 1)
     assert (positions, len(ids(any_home))) == ([0, 3, 6, 6, 9], 10)
     assert batches.find(any_home.db, "one").state == "ingested"
 
@@ -105,7 +105,7 @@ def test_a_newer_reader_maps_again_to_the_same(home, monkeypatch):
 def test_removal_undoes_a_batch(any_home):
     home = any_home
     first = [listing("Tidal", 2023, "Reject"), listing("Lunar", 2024, "Accept", title="Renamed", doi="10.1234/a")]
-    deliver(home, "one", {"venues-a/a.json": first})
+    deliver(home, "one", {"venues-a/a.json": first}, whole_job=True)
     before = papers(home)
     deliver(home, "two", {"arxiv-a/a.json": [preprint(1, doi="10.1234/A"), *first, listing("Tidal", 2023, "Accept")]})
     assert (len(before), ids(home, "measure")) == (2, ["2301.00001"])
@@ -133,11 +133,11 @@ def test_a_dry_run_counts_papers(home, tmp_path, capsys):
 
 def test_the_job_and_the_commands(home, tmp_path):
     files = {"arxiv-a/a.json": TEN, "venues-a/a.json": [listing("Tidal", 2023, "Reject", track="Main")]}
-    assert runs.ingest(home, [write(tmp_path / "one", files)])[0].failure is None
-    assert "Tidal 2023 Main: rejected" in command("papers", "harbours", "--rejected-at", "any").stdout
-    assert "Main, Reject (one/venues-a/a.json, line 1)" in command("papers", "--id", "arXiv:2301.00001").stdout
-    report = json.loads(command("coverage", "--json").stdout)
+    take_in(home, write(tmp_path / "one", files))
+    assert "Tidal 2023 Main: rejected" in invoke("papers", "harbours", "--rejected-at", "any").stdout
+    assert "Main, Reject (one/venues-a/a.json, line 1)" in invoke("papers", "--id", "arXiv:2301.00001").stdout
+    report = json.loads(invoke("coverage", "--json").stdout)
     assert [(row["source_type"], row["read"]) for row in report["source_type"]] == [("paper", 11)]
     assert [(row["venue"], row["rejected"]) for row in report["venue"]] == [("Tidal", 1)]
-    command("remove", "one")
+    invoke("remove", "one")
     assert (papers(home), damage(home)) == ([], {})
