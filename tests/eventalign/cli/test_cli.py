@@ -41,10 +41,13 @@ def test_the_demo_prints_its_events_and_keeps_look_alikes_apart():
 def test_ctrl_c_stops_the_whole_command(home, tmp_path):
     folders = [write_batch(tmp_path / name, news=MINE) for name in ("first", "second")]
     with home.db.lock("events"), subprocess.Popen([COMMAND, "ingest", *folders], stderr=subprocess.PIPE) as process:
-        wait_for(lambda: home.settings.wash_path.exists())
-        process.send_signal(signal.SIGINT)
-        assert process.communicate()[1].strip() == b"Aborted!"
-    assert list(json.loads(invoke("status", "--json").stdout)) == ["first"]
+        try:
+            wait_for(lambda: home.settings.wash_path.exists())
+            process.send_signal(signal.SIGINT)
+            assert process.communicate(timeout=60)[1].strip() == b"Aborted!"
+        finally:
+            process.kill()  # if it went on, it would wait for the lock for ever
+    assert [entry["state"] for entry in json.loads(invoke("status", "--json").stdout).values()] == ["copied"] * 2
 
 
 def test_a_dry_run_writes_nothing(tmp_path):

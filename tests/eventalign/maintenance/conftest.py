@@ -10,6 +10,7 @@ from alignment_assets.events import corrections
 from eventalign.maintenance.withdrawal import remove_batch
 from preprocessing_assets.wash import rounds
 from resources.home import open_home
+from resources.milvus.lite import reach_lite
 from resources.models.image import DEFAULT_MODEL
 from resources.mysql.schema import T_Picture, T_Source
 from resources.settings import load_settings
@@ -38,6 +39,13 @@ def lived_in(tmp_path_factory):
             connection.execute(T_Picture.insert().values(id=1, vector=vectors.tobytes(), **still))
         home.vectors.upsert("pictures", DEFAULT_MODEL, [1], [source_id], vectors.astype(np.float32))
     return folder / "home"
+
+
+@pytest.fixture(scope="session")
+def milvus_uri(tmp_path_factory):
+    """A server for homes to share, since starting Milvus Lite for each takes longer than most tests."""
+    with reach_lite(tmp_path_factory.mktemp("milvus") / "milvus") as uri:
+        yield uri
 
 
 @pytest.fixture

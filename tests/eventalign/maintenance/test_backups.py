@@ -21,6 +21,13 @@ from tests.eventalign.maintenance.records import OTHERS, everything
 from tests.servers import new_database
 
 
+@pytest.fixture
+def shared_milvus(home, milvus_uri):
+    """Homes that are opened after `home` use the shared server."""
+    os.environ["EVENTALIGN_MILVUS_URI"] = milvus_uri
+
+
+@pytest.mark.usefixtures("shared_milvus")
 def test_a_home_survives_a_round_trip_through_every_database(home, make_home, tmp_path, mysql, postgresql):
     before, item = everything(home), rounds.take_next(home.db, home.settings)
     for name, url in ("mysql", new_database(mysql)), ("postgresql", new_database(postgresql)), ("sqlite", ""):
@@ -79,6 +86,7 @@ def test_a_backup_that_lacks_a_file_says_so_and_deletes_no_other(home, tmp_path)
     assert list_backups(old.parent)[1:] == [old]
 
 
+@pytest.mark.usefixtures("shared_milvus")
 @pytest.mark.parametrize(("purge", "sources"), [(False, 6), (True, 5)])
 def test_a_backup_is_consistent_while_the_pipeline_runs(home, make_home, tmp_path, monkeypatch, purge, sources):
     high_water_mark = table_copy.high_water_mark

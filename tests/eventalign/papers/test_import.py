@@ -4,6 +4,7 @@ import gzip
 import json
 import zipfile
 
+import dagster as dg
 import pytest
 import sqlalchemy as sa
 
@@ -84,7 +85,7 @@ def test_an_interrupted_import_resumes(any_home, monkeypatch):
     monkeypatch.setattr(paper_records, "CHUNK", 3)
     monkeypatch.setattr(paper_records, "_store", dying)
     files = {SNAPSHOT: zipped({"s.json": b"broken\n" + TEN + lines([preprint(1)])})}
-    with pytest.raises(KeyboardInterrupt):
+    with pytest.raises(dg.DagsterExecutionInterruptedError):
         deliver(any_home, "one", files)
     assert not damage(any_home)
     assert deliver(any_home, "one", files, whole_job=True) == (12, 10, 0, 1, 1)

@@ -21,7 +21,7 @@ def fill(home, folder):
     write_batch(
         folder, news=[FLOOD[0] | {"image": "river.png"}, *FLOOD[1:], titled, linked, FIRE[2], "{cut"], website=STRIKE
     )
-    picture = Image.effect_mandelbrot((900, 600), (-2, -1, 1, 1), 50)
+    picture = Image.effect_mandelbrot((300, 200), (-2, -1, 1, 1), 50)
     (folder / "news-a" / "river.png").write_bytes(encode(picture) + b"<script>trailing bytes</script>")
     take_in(home, folder)
     with home.db.write() as connection:  # readers strip markup, but the pages must not count on that

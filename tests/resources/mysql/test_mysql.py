@@ -4,6 +4,7 @@ import json
 import time
 from contextlib import contextmanager
 
+import dagster as dg
 import pytest
 import sqlalchemy as sa
 
@@ -11,12 +12,15 @@ from eventalign.maintenance import removal
 from eventalign.maintenance.audit import audit
 from eventalign.maintenance.migration import migrate
 from eventalign.orchestration import runs
+from preprocessing_assets import batches
 from preprocessing_assets.batches.partitions import batch_name, sync_partitions
+from preprocessing_assets.batches.scanning import scan
+from preprocessing_assets.batches.sharing import is_in_run
 from resources.errors import UserError
 from resources.mysql.database import parse_url
 from resources.mysql.schema import T_Source
 from tests.alignment_assets.stories import BRIDGE, MINE
-from tests.driving import events_by_id, export, only, take_in, write_batch
+from tests.driving import events_by_id, export, materialise, only, write_batch
 from tests.servers import mysql_server, new_database
 
 
@@ -36,6 +40,11 @@ def set_to(server, **variables):
         connection.exec_driver_sql("SET " + ", ".join(f"GLOBAL {name}=DEFAULT" for name in variables))
 
 
+def read_sources(home, folder):
+    """Archive a batch and read its sources, without the later stages."""
+    materialise(home, batches.accept(home.db, folder, scan(folder).signature, "round"), "raw_backup", "t_source")
+
+
 def test_batches_whose_names_mysql_would_confuse_stay_apart(make_home, server, tmp_path):
     home = make_home(database_url=new_database(server))
     names = ["News", "news", "néws", "news ", "x" * 64 + "1", "x" * 64 + "2", "🔥"]
@@ -51,7 +60,9 @@ def test_batches_whose_names_mysql_would_confuse_stay_apart(make_home, server, t
         keys = sync_partitions(later.instance, home.db)
         assert keys["News"] == "News"
         assert [batch_name(home.db, key) for key in keys.values()] == list(keys)
-        assert {run.tags["dagster/partition"] for run in later.instance.get_runs()} == set(keys.values())
+        bound = later.instance.fetch_materializations(dg.AssetKey("bindings"), limit=100).records
+        assert {record.partition_key for record in bound} == set(keys.values())
+        assert not [run for run in later.instance.get_runs() if is_in_run(run, "news", "news")]
     assert len(export(home, "sources")) == len(keys) == len(names) - 2
     assert audit(home).status == "passed"
 
@@ -62,23 +73,20 @@ def test_what_exceeds_the_packet_is_one_reject_until_that_is_raised(make_home, s
     (folder / "documents").mkdir()
     (folder / "documents/long.txt").write_text("河水周二决堤，老市场被淹。\n" * 15_000, encoding="gb18030")
     with set_to(server, max_allowed_packet=2**20):
-        take_in(small := make_home(database_url=url), folder)
+        read_sources(small := make_home(database_url=url), folder)
         assert [source["original_id"] for source in export(small, "sources")] == ["bridge-1"]
         assert ["max_allowed_packet is 1.0 MB" in reject["reason"] for reject in export(small, "rejects")] == [True] * 2
-        small.vectors.close()
 
-        take_in(on_sqlite := make_home("other"), folder)
+        read_sources(on_sqlite := make_home("other"), folder)
         with pytest.raises(UserError, match=r"T_Source cannot be copied: .* max_allowed_packet"):
             migrate(on_sqlite, new_database(server))
-    with runs.open_round(larger := make_home(database_url=url)) as this_round:
-        assert only(this_round.backfill(["b"])).failure is None
+    materialise(larger := make_home(database_url=url), "b", "t_source")
     assert (len(export(larger, "sources")), export(larger, "rejects")) == (3, [])
 
 
 def test_locks_readers_and_dagster_outlast_the_servers_patience(make_home, server, tmp_path):
     url = new_database(server)
-    take_in(first := make_home(database_url=url), write_batch(tmp_path / "a", news=BRIDGE))
-    first.vectors.close()
+    read_sources(make_home(database_url=url), write_batch(tmp_path / "a", news=BRIDGE))
     # More than the connection's buffers hold, so that the server has to wait for the reader.
     numbers = sa.union_all(*(sa.select(sa.literal(number).label("n")) for number in range(2000))).subquery()
     many = (
