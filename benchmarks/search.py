@@ -15,17 +15,20 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import psutil
 import sqlalchemy as sa
 import tantivy
 from semantic_text_splitter import TextSplitter
 
 from alignment_assets.fingerprint.words import HAN, words
 from alignment_assets.training.labelled import read_labels
+from eventalign.maintenance.reindex import disown_vectors, fill_gaps, reindex
 from eventalign.orchestration.runs import ingest
 from eventalign.search.background import catch_up
 from eventalign.search.indexing import count_waiting
@@ -34,11 +37,12 @@ from eventalign.search.passages import cut
 from eventalign.search.search import Query, search, warm_up
 from preprocessing_assets.sources.readers import read_batch
 from preprocessing_assets.sources.records import Source
+from preprocessing_assets.sources.versions import delete_rows
 from resources.home import Home, open_home
 from resources.models.text import model_folder
 from resources.models.transformer import transformer
 from resources.mysql.database import chunks, insert
-from resources.mysql.schema import T_Entity_Bind, T_Mention, T_Source
+from resources.mysql.schema import T_Entity_Bind, T_Mention, T_Source, T_Vector_Space
 from resources.mysql.search_schema import T_Passage, T_Split
 from resources.settings import Settings, load_settings
 from resources.stamps import stamp
@@ -174,25 +178,43 @@ def embedding(folder: Path, options: argparse.Namespace) -> None:
 
 
 def stand_in_vectors(home: Home) -> None:
-    """Embedding a large home takes long, and a scan takes as long over random vectors."""
-    width = transformer(home.settings.text_model).encode([""]).shape[1]
-    pool = np.random.default_rng(0).normal(0, 2 * width**-0.5, (5000, width)).astype(np.float16)
-    splitter = TextSplitter(450, 75)
-    with home.db.write() as connection:
-        for table in (T_Passage, T_Split):
-            connection.execute(table.delete())
-        for sources in chunks(connection.execute(sa.select(*T_Source.c["source_id", "tweet_topic"])).all()):
-            spans = {source_id: list(cut(text, None, splitter)) for source_id, text in sources}
-            rows = (span._asdict() | {"source_id": source_id} for source_id in spans for span in spans[source_id])
-            insert(connection, T_Passage, (row | {"vector": random.choice(pool).tobytes()} for row in rows))
-            done = {"model": stamp(home.settings.text_model), "embedded": 1}
+    """Embedding a large home takes long, so each passage gets a blend of a few real vectors, with noise."""
+    rng, splitter = np.random.default_rng(0), TextSplitter(450, 75)
+    texts = home.db.all(sa.select(*T_Source.c["source_id", "tweet_topic"]))
+    real = transformer(home.text_model.name).encode([row.tweet_topic for row in random.Random(0).sample(texts, 500)])
+    for sources in chunks(texts):
+        spans = {source_id: list(cut(text, None, splitter)) for source_id, text in sources}
+        rows = [span._asdict() | {"source_id": source_id} for source_id in spans for span in spans[source_id]]
+        blends = sum(weight * rng.choice(real, len(rows)) for weight in (1, 0.5, 0.3))
+        blends += rng.normal(0, 0.5 * real.shape[1] ** -0.5, (len(rows), real.shape[1]))
+        vectors = (blends / np.linalg.norm(blends, axis=1, keepdims=True)).astype(np.float16)
+        done = {"model": stamp(home.text_model.name), "embedded": 1}
+        with home.db.write() as connection:
+            for table in (T_Passage, T_Split):
+                delete_rows(connection, table, list(spans))
+            insert(connection, T_Passage, (row | {"vector": v.tobytes()} for row, v in zip(rows, vectors, strict=True)))
             insert(connection, T_Split, (done | {"source_id": i, "passages": len(spans[i])} for i in spans))
+    fill_gaps(home)
+
+
+def wait_for_indexes(home: Home) -> None:
+    """Left alone, a server builds the index of a shard some minutes after its last write."""
+    client = home.vectors.connect()
+    prefixes = tuple(row.prefix for row in home.db.all(sa.select(T_Vector_Space)))
+    for shard in (name for name in client.list_collections() if name.startswith(prefixes)):
+        client.flush(shard)
+        while (index := client.describe_index(shard, "vector"))["indexed_rows"] < index["total_rows"]:
+            time.sleep(1)
+        client.release_collection(shard)  # it is loaded again with its index
 
 
 def time_searches(home: Home, count: int) -> None:
+    if home.settings.milvus_uri:
+        wait_for_indexes(home)
     began = time.perf_counter()
     warm_up(home)
-    print(f"{count_waiting(home.db):,} sources wait; warmed up in {time.perf_counter() - began:.1f} s")
+    memory = psutil.Process().memory_info().rss / 2**20
+    print(f"{count_waiting(home.db):,} sources wait; warmed up in {time.perf_counter() - began:.1f} s, {memory:.0f} MB")
     rng = random.Random(0)
     numbers = rng.sample([row.number for row in home.db.all(sa.select(T_Source.c.number))], count)
     sample = home.db.all(sa.select(T_Source).where(T_Source.c.number.in_(numbers)))
@@ -220,10 +242,15 @@ def time_searches(home: Home, count: int) -> None:
 
 
 def latency(folder: Path, options: argparse.Namespace) -> None:
-    """Works on a copy of the home, which must be on SQLite."""
+    """Works on a copy of the home, which must be on SQLite. With milvus_uri set, that server is filled for the time."""
     settings = load_settings(shutil.copytree(options.path, folder / "home"))
     assert not settings.database_url, "The home must be on SQLite."
-    with open_home(settings) as home:
+    with open_home(settings) as home, ExitStack() as stack:
+        if settings.milvus_uri:
+            with home.db.write() as connection:  # the collections that the copy names are the original's
+                disown_vectors(connection, settings)
+            stack.callback(home.vectors.drop_all)
+            reindex(home)
         began = time.process_time()
         refresh_keywords(home)
         sources = home.db.scalar(sa.select(sa.func.count()).select_from(T_Source))

@@ -37,23 +37,22 @@ def search(
     from resources.home import open_home
     from resources.mysql.columns import iso
 
-    with open_home() as home:
+    with open_home() as home:  # the hits are printed first, since closing Milvus Lite waits for its other users
         hits = search(home, Query(" ".join(words), since=since, until=until, **options))
-        waiting = count_waiting(home.db)
-    if as_json:
-        print_json([asdict(hit) | {"published_at": iso(hit.published_at)} for hit in hits])
-        return
-    for hit in hits:
-        facts = [hit.source_type, (iso(hit.published_at) or "")[:10], hit.page and f"page {hit.page}", hit.section]
-        facts += [f"source {hit.source_id}", hit.event_id and f"event {hit.event_id}"]
-        click.echo(one_line(f"{hit.score:.2f}  {hit.title}"))
-        if hit.snippet != hit.title:
-            click.echo(one_line(f"      {hit.snippet}"))
-        click.echo(one_line(f"      {' · '.join(map(str, filter(None, facts)))}"))
-    if not hits:
-        click.echo("Nothing was found.")
-    if waiting and options["kind"] != "pictures":
-        click.echo(f"{waiting:,} sources wait for `eventalign index`, which sharpens search by meaning.", err=True)
+        if as_json:
+            print_json([asdict(hit) | {"published_at": iso(hit.published_at)} for hit in hits])
+            return
+        for hit in hits:
+            facts = [hit.source_type, (iso(hit.published_at) or "")[:10], hit.page and f"page {hit.page}", hit.section]
+            facts += [f"source {hit.source_id}", hit.event_id and f"event {hit.event_id}"]
+            click.echo(one_line(f"{hit.score:.2f}  {hit.title}"))
+            if hit.snippet != hit.title:
+                click.echo(one_line(f"      {hit.snippet}"))
+            click.echo(one_line(f"      {' · '.join(map(str, filter(None, facts)))}"))
+        if not hits:
+            click.echo("Nothing was found.")
+        if options["kind"] != "pictures" and (waiting := count_waiting(home.db)):
+            click.echo(f"{waiting:,} sources wait for `eventalign index`, which sharpens search by meaning.", err=True)
 
 
 @click.command()

@@ -26,7 +26,7 @@ from resources.stamps import stamp
 
 VERSION = 3
 PART_BYTES = 600  # about a passage, in Chinese as in English
-MAX_TERMS = 64  # the rarest of a query's
+MAX_TERMS = 64  # a longer query keeps only its rarest words
 Revision = T_Revision.c
 _WORD = re.compile(r"[^\W_]+")
 
@@ -70,7 +70,7 @@ class Keywords:
     """One query's words, against the index as it stood when this was made."""
 
     def __init__(self, home: Home, text: str, section: str | None = None, besides: str | None = None) -> None:
-        self._searcher = searcher = _view(home)
+        self._searcher = searcher = _searcher_for_query(home)
         self._sections = [_tagged(f"section {section}")] if section else []
         if besides:
             others = [(Occur.Must, _tagged("in a section")), (Occur.MustNot, _tagged(f"section {besides}"))]
@@ -79,7 +79,7 @@ class Keywords:
         rarest = sorted(counts, key=lambda term: (not counts[term], counts[term]))[:MAX_TERMS]
         size = max([searcher.num_docs, *counts.values()])  # a word's count includes deleted texts
         self._total = sum(math.log(1 + (size - counts[term] + 0.5) / (counts[term] + 0.5)) for term in rarest)
-        # BM25 alone rates a word low in a long text, however rare. To have all of the words counts at any length.
+        # Add a bonus for having every word: BM25 alone rates even a rare word low in a long text.
         every = Query.boolean_query([(Occur.Must, _word(term)) for term in set(terms(" ".join(words(text))))])
         wanted = [*map(_word, rarest), Query.const_score_query(every, self._total)]
         self._query = Query.boolean_query([(Occur.Should, query) for query in wanted])
@@ -115,7 +115,7 @@ def erase_keywords(home: Home) -> None:
 
 
 def empty_index(index: tantivy.Index) -> None:
-    """Nothing less removes words from an index's files: a deleted text is only marked as such."""
+    """Delete every text. Deleting only some would leave their words in the index's files."""
     with index.writer(num_threads=1) as writer:
         writer.delete_all_documents()
         writer.commit()
@@ -124,7 +124,7 @@ def empty_index(index: tantivy.Index) -> None:
 
 
 def revisions_stamp(connection: sa.Connection, last: int | None = None) -> str:
-    """Sources change only when a revision is mapped or removed, so this tells cheaply whether they have."""
+    """A cheap stamp of the sources: they change only when a revision is mapped or removed."""
     query = sa.select(Revision.mapped, sa.func.count(), sa.func.sum(Revision.revision), sa.func.max(Revision.copied_at))
     query = query.where(sa.true() if last is None else Revision.revision <= last).group_by(Revision.mapped)
     return stamp(sorted(map(str, connection.execute(query))))
@@ -134,18 +134,18 @@ def last_aligned(connection: sa.Connection) -> int:
     return connection.scalar(sa.select(sa.func.max(Revision.revision)).where(Revision.aligned)) or 0
 
 
-def _view(home: Home) -> tantivy.Searcher:
+def _searcher_for_query(home: Home) -> tantivy.Searcher:
     """A view with every finished ingest in it. A search does not wait for the sources of one that is under way."""
     with home.db.read() as connection:
         last = last_aligned(connection)
-        needed = f"{'first' if _later(connection, last) else 'all'} {revisions_stamp(connection, last)}"
+        needed = f"{'first' if _revisions_after(connection, last) else 'all'} {revisions_stamp(connection, last)}"
     folder = _folder(home)
     if (folder / "meta.json").exists() and _has(searcher := open_index(folder, SCHEMA).searcher(), needed):
         return searcher
     return refresh_keywords(home)
 
 
-def _later(connection: sa.Connection, revision: int) -> Sequence[int]:
+def _revisions_after(connection: sa.Connection, revision: int) -> Sequence[int]:
     return connection.scalars(sa.select(Revision.revision).where(Revision.revision > revision)).all()
 
 
@@ -171,7 +171,8 @@ def _update(index: tantivy.Index, connection: sa.Connection) -> None:
     listed = connection.execute(sa.select(*T_Source.c["number", "content"]))
     current = {(number, as_integer(content)) for number, content in listed}
     with index.writer(num_threads=1) as writer:
-        # Number 0 holds the state. A new source may have parts already, from an update that was interrupted.
+        # Document 0 has the stamps of the revisions that are indexed, as tags. New sources are deleted first too,
+        # because an interrupted update may have left some of their parts.
         gone = [0, *(number for number, _ in held ^ current)]
         writer.delete_documents_by_query(Query.term_set_query(SCHEMA, "number", gone))
         new = sorted(number for number, _ in current - held)
@@ -180,7 +181,8 @@ def _update(index: tantivy.Index, connection: sa.Connection) -> None:
                 for document in _documents(source):
                     writer.add_document(document)
         last = last_aligned(connection)
-        state = [f"first {revisions_stamp(connection, number)}" for number in (last, *_later(connection, last))]
+        revisions = [last, *_revisions_after(connection, last)]
+        state = [f"first {revisions_stamp(connection, number)}" for number in revisions]
         writer.add_document(_document(0, "", [f"all {revisions_stamp(connection)}", *state]))
     index.reload()
 

@@ -86,7 +86,7 @@ def _has_parts(source: Row) -> bool:
 
 
 def _numbers(home: Home, filters: list[sa.ColumnElement[bool]]) -> list[int]:
-    """They come as one string, since fetching a row costs several times more than finding it."""
+    """The numbers of the sources that pass. SQL joins them into one string, since fetching rows is much slower."""
     joined = sa.select(sa.func.aggregate_strings(sa.cast(Source.number, sa.String), ",")).where(*filters)
     return orjson.loads(f"[{home.db.scalar(joined) or ''}]")
 

@@ -49,6 +49,7 @@ def discard_lite(folder: Path) -> bool:
 
 
 def _locks(folder: Path) -> list[Path]:
+    """The gate is held while joining, `guests` is shared by those who use the server, and its owner holds `owner`."""
     return [folder.with_name(f".{folder.name}.{name}") for name in ("gate", "guests", "owner")]
 
 
@@ -73,7 +74,7 @@ def _serve(folder: Path, address: Path, guests: Path) -> Iterator[None]:
 
 
 def _run_server(folder: Path) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the owner says when
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # only the owner stops the server
     collect_garbage_rarely()
     from milvus_lite.adapter.grpc.server import start_server_in_thread
 

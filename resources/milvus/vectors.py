@@ -26,8 +26,8 @@ from resources.settings import Settings
 # Milvus Lite reads a whole collection to open it. In shards, a write opens only the newest, however long the history.
 SHARD = 50_000
 MOST_HITS = 16_000  # a server returns 16,384 rows at most
-SERVER_INDEX = {"index_type": "HNSW", "params": {"M": 16, "efConstruction": 200}}
-LITE_INDEX = {"index_type": "FLAT"}  # any other is slow to build there, and hardly quicker to search
+# Only a server gets an index. On Lite it is slow to build, and saves little.
+INDEX = {"index_type": "HNSW", "metric_type": "IP", "params": {"M": 16, "efConstruction": 200}}
 LEAST_EFFORT = 256  # candidates that HNSW keeps while it searches
 
 
@@ -109,7 +109,7 @@ class Vectors:
             return copy.search(query, limit, among)
         options = {
             "limit": limit,
-            "search_params": {"params": {"ef": max(limit, LEAST_EFFORT)}},
+            "search_params": {"metric_type": "IP", "params": {"ef": max(limit, LEAST_EFFORT)}},
             "consistency_level": "Strong" if fresh else "Session",  # Strong waits for the server's next clock tick
         }
         with self._milvus() as client:
@@ -185,7 +185,10 @@ class Vectors:
 
     @contextmanager
     def _writing(self) -> Iterator[Any]:
-        """The lock is inside, because closing after a failure waits for Lite's guests, who may be waiting for it."""
+        """One writer at a time, since Lite loses rows otherwise.
+
+        The lock is freed first after a failure: closing waits for Lite's other users, who may be waiting for the lock.
+        """
         with self._milvus() as client, self._db.lock("milvus"):
             yield client
 
@@ -251,7 +254,7 @@ class Vectors:
     def _create_index(self, shard: str) -> None:
         client = self.connect()
         index = client.prepare_index_params()
-        index.add_index("vector", metric_type="IP", **(SERVER_INDEX if self._settings.milvus_uri else LITE_INDEX))
+        index.add_index("vector", **INDEX)
         client.create_index(shard, index)
 
     def _loaded(self, prefix: str | None, among: Iterable[int] | None) -> Iterator[tuple[str, str]]:

@@ -44,7 +44,7 @@ def tiny_model(tmp_path_factory):
     return folder
 
 
-@pytest.mark.filterwarnings("ignore:You are using the legacy TorchScript", "ignore:Converting a tensor")
+@pytest.mark.filterwarnings("ignore")  # the export warns much, which is harmless if its vectors agree
 def test_a_model_in_a_folder_keeps_its_own_length_and_pooling(tiny_model, tmp_path, monkeypatch):
     from sentence_transformers import SentenceTransformer
 
