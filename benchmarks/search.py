@@ -146,9 +146,11 @@ def recall(folder: Path, options: argparse.Namespace) -> None:
         ingest(home, [folder / "batch"])
         numbers = {row[0]: int(row[1]) for row in home.db.all(sa.select(*T_Source.c["source_id", "original_id"]))}
         score("BM25", bm25_alone(articles))
+        warm_up(home)
         score("search before `index`", product)
         while catch_up(home):
             pass
+        warm_up(home)
         score("vectors", vectors_alone(home, numbers))
         score("search", product)
     print(f"recall@10 among {len(articles):,} articles")
