@@ -1,6 +1,6 @@
 """How well the aligner does on data that it was not fitted on, what each of its parts earns, and what `train` does.
 
-    python benchmarks/alignment.py BATCHES held-out parts transformer few-labels many-labels
+    python benchmarks/alignment.py BATCHES shipped held-out parts topics few-labels many-labels
 
 BATCHES holds labelled batches, each with a NAME.labels.tsv beside it. Fits from scratch include the demo's sample.
 """
@@ -17,15 +17,16 @@ from unittest.mock import patch
 
 import numpy as np
 
-from alignment_assets.matching import aligner, features, terms
+from alignment_assets.matching import aligner, features
 from alignment_assets.matching.items import Item
 from alignment_assets.matching.scorer import Scorer, load_scorer
+from alignment_assets.matching.terms import Description, describe, topics_of
 from alignment_assets.training.fitting import fit
 from alignment_assets.training.labelled import Labelled, b_cubed, evaluate_items, items_of, read_labelled
 from alignment_assets.training.refitting import refit
 from alignment_assets.training.train import fit_scorer, gather_examples
 from preprocessing_assets.sources.records import Source
-from resources.models.text import word_model
+from resources.models.text import WordModel, word_model
 from resources.process import collect_garbage_rarely
 from resources.settings import load_settings
 
@@ -63,16 +64,18 @@ def feature_groups(sample: Labelled) -> dict[str, features.Features]:
     return {group.__name__: group(pairs) for group in features.FEATURES}
 
 
-def parts(batches: list[Labelled], sample: Labelled) -> None:
+def shipped_scorer(batches: list[Labelled], sample: Labelled) -> None:
     shipped = load_scorer()
     show("shipped", scores(batches, shipped))
     show("without inheritance", scores(batches, shipped, lambda item: replace(item, parent_source_id=None)))
+
+
+def parts(batches: list[Labelled], sample: Labelled) -> None:
+    shipped = load_scorer()
     show("ten batches, never reopened", [never_reopened(items_of(batch, SETTINGS), shipped) for batch in batches])
 
-    describe = terms.describe
-
-    def blind(items: Sequence[Item], *rest: object) -> terms.Description:
-        return describe([replace(item, entities=[], dates=[]) for item in items], *rest)
+    def blind(items: Sequence[Item], model: WordModel, photos: Sequence[list[int]] = (), *_: object) -> Description:
+        return describe([replace(item, entities=[], dates=[]) for item in items], model, photos)
 
     with patch("alignment_assets.training.train.describe", blind), patch.object(aligner, "describe", blind):
         show("without fingerprint, refitted", scores(batches, fit_scorer([*batches, sample], SETTINGS)))
@@ -88,23 +91,17 @@ def never_reopened(items: list[Item], scorer: Scorer) -> float:
     return b_cubed([(item.label, events[item.source_id]) for item in items if item.label]).f1
 
 
-def transformer(batches: list[Labelled], sample: Labelled) -> None:
-    """The dense vector from the whole model instead of its input embeddings."""
-    from resources.models import transformer as deep_model
-
-    encoder, describe, known = deep_model.transformer(SETTINGS.text_model), terms.describe, {}
-
-    def deep(items: Sequence[Item], *rest: object) -> terms.Description:
-        texts = [" ".join(item.words.split()[:64]).lower() for item in items]
-        if new := sorted(set(texts) - known.keys()):
-            known.update(zip(new, encoder.encode(new), strict=True))
-        found = describe(items, *rest)
-        p = found.profiles
-        dense = terms._centred(np.array([known[text] for text in texts]), p.share("chinese") > 0.5)
-        return replace(found, profiles=p.of(p.terms, dense, p.tallies, p.measures, p.labels))
-
-    with patch("alignment_assets.training.train.describe", deep), patch.object(aligner, "describe", deep):
-        show("with transformer, refitted", scores(batches, fit_scorer([*batches, sample], SETTINGS)))
+def topics(batches: list[Labelled], sample: Labelled) -> None:
+    """In batches of both languages: how often the nearest topic vector belongs to a source of the same event."""
+    for batch in batches:
+        items = items_of(batch, SETTINGS)
+        chinese, labels = np.array([item.language == "zh" for item in items]), np.array([i.label for i in items])
+        if 0.1 < chinese.mean() < 0.9:
+            vectors = topics_of(items, word_model(SETTINGS.text_model))
+            for name, among in (("any", ~np.eye(len(items), dtype=bool)), ("the other", chinese[:, None] != chinese)):
+                right = (labels[:, None] == labels) & among
+                found = right[np.arange(len(items)), np.where(among, vectors @ vectors.T, -np.inf).argmax(axis=1)]
+                print(f"{batch.name}, nearest in {name} language: {found[right.any(axis=1)].mean():.3f}")
 
 
 def few_labels(batches: list[Labelled], sample: Labelled) -> None:
@@ -153,7 +150,7 @@ def part_of(batch: Labelled, sources: list[Source]) -> Labelled:
 
 
 if __name__ == "__main__":
-    measures = {"held-out": held_out, "parts": parts, "transformer": transformer}
+    measures = {"shipped": shipped_scorer, "held-out": held_out, "parts": parts, "topics": topics}
     measures |= {"few-labels": few_labels, "many-labels": many_labels}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("batches", type=Path)

@@ -117,7 +117,8 @@ def _recent(connection: sa.Connection, fresh: Sequence[Item]) -> dict[str, str |
         ]
     if len(times) < len(fresh):
         queries.append(BOUND.order_by(T_Source.c.number.desc()))
-    return {source_id: event_id for query in queries for source_id, event_id in connection.execute(query.limit(RECENT))}
+    rows = (row for query in queries for row in connection.execute(query.limit(RECENT)).all())
+    return {source_id: event_id for source_id, event_id in rows}
 
 
 def _events_by_words(connection: sa.Connection, fresh: Sequence[Item]) -> list[str]:

@@ -71,7 +71,9 @@ class Profiles:
         rows = np.flatnonzero(groups >= 0).astype(np.int32)
         cells = np.ones(len(rows), np.float32), (groups[rows].astype(np.int32), rows)
         members = sparse.csr_array(cells, (groups.max(initial=-1) + 1, len(self)))
-        terms = top_products(members, self.terms, MAX_TERMS)
+        terms = members @ self.terms
+        if np.diff(terms.indptr).max(initial=0) > MAX_TERMS:  # else skip the selection, which is 30 times slower
+            terms = top_products(members, self.terms, MAX_TERMS)
         return Profiles.of(terms, members @ self.dense, members @ self.tallies, self.measures, members @ self.labels)
 
     def without(self, parts: Profiles) -> Profiles:

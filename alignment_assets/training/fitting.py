@@ -16,6 +16,7 @@ NOISE = 0.07  # keeps a network from leaning on fine detail, which other data wi
 LENGTH_NOISE = 0.25  # more, or a network would recognise each collection by the length of its texts
 DECAY = 1e-5
 BATCH = 384
+REFIT_STEPS, ROUGH_STEPS, FINAL_STEPS = 600, 1200, 12_000
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ def fit(examples: Examples, start: Scorer | None, *, final: bool) -> Scorer:
         synthetic = torch.tensor((broad - centre) / scale.T, dtype=torch.float32)
         old_scores = logits(synthetic).detach().sigmoid()
     noise = torch.tensor([LENGTH_NOISE if name.startswith("length") else NOISE for name in names])
-    steps, rate = (600, 5e-3) if start else (12000 if final else 1200, 2e-2)
+    steps, rate = (REFIT_STEPS, 5e-3) if start else (FINAL_STEPS if final else ROUGH_STEPS, 2e-2)
     parameters = [part for layer in layers for part in layer]
     optimiser = torch.optim.Adam(parameters, weight_decay=0 if start else DECAY, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, total_steps=steps)

@@ -100,7 +100,14 @@ def like(record, count):
     return [record | {"id": f"like-{record['id']}-{n}", "text": f"{record['text']} Update {n}."} for n in range(count)]
 
 
-@pytest.mark.parametrize("kind", ["merge", "move", "move all", "split", "unbind", "unbind all"])
+@pytest.mark.parametrize(
+    ("any_home", "kind"),
+    [
+        *(("sqlite", kind) for kind in ("move", "move all", "split", "unbind all")),
+        *(("mysql", kind) for kind in ("merge", "unbind")),
+    ],
+    indirect=["any_home"],
+)
 def test_undo_aligns_the_sources_that_came_since_again(any_home, tmp_path, kind):
     home, before = any_home, fill(any_home, tmp_path)
     correct = CORRECTIONS | {

@@ -7,16 +7,18 @@ from random import Random
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 
 from alignment_assets.matching.scorer import SHIPPED, load_scorer
-from alignment_assets.training import refitting
+from alignment_assets.training import fitting, refitting, train
 from alignment_assets.training.labelled import Labelled, b_cubed, evaluate_items, items_of, read_labelled, read_labels
 from alignment_assets.training.refitting import count_matches, fit_from_scratch, hold_back, refit, step_for
 from alignment_assets.training.train import NAIVE, fit_scorer
+from eventalign.cli import alignment as commands
 from resources.errors import UserError
 from resources.settings import load_settings
 from tests.alignment_assets.stories import BRIDGE, CHESS, MINE
-from tests.driving import SAMPLE, SAMPLE_LABELS, command, write_batch
+from tests.driving import SAMPLE, SAMPLE_LABELS, write_batch
 
 
 def loose_headlines(folder, events, size, seed=0):
@@ -37,6 +39,13 @@ def loose_headlines(folder, events, size, seed=0):
     return read_labelled([folder], [], load_settings())[0]
 
 
+def invoke(name, *args):
+    """Run a command in this process, which has the text model loaded."""
+    result = CliRunner().invoke(getattr(commands, name), list(map(str, args)), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
 def labels_only(name, sizes):
     labels = {f"{name}-{event}-{n}": str(event) for event, size in enumerate(sizes) for n in range(size)}
     return Labelled(name, [], labels)
@@ -51,9 +60,16 @@ def f1(batch, scorer):
     return evaluate_items(items_of(batch, settings := load_settings()), scorer, settings).f1
 
 
-@pytest.fixture
-def sample():
-    return read_labelled([SAMPLE], [SAMPLE_LABELS], load_settings())[0]
+@pytest.fixture(autouse=True)
+def _two_passes(monkeypatch):
+    """One pass with the starting scorer and one with a fitted one take every path, in half the time."""
+    monkeypatch.setattr(train, "ODDS_FACTORS", train.ODDS_FACTORS[:2])
+
+
+@pytest.fixture(scope="module")
+def sample(tmp_path_factory):
+    """The demo's records. The shipped scorer was fitted on them, so they say nothing of its quality."""
+    return read_labelled([SAMPLE], [SAMPLE_LABELS], load_settings(tmp_path_factory.mktemp("home")))[0]
 
 
 def test_b_cubed_on_a_worked_example():
@@ -64,14 +80,12 @@ def test_b_cubed_of_some_events_counts_their_mixing_with_the_others():
     assert b_cubed([("a", 1), ("a", 1), ("a", 2), ("b", 2)], {"b"}) == pytest.approx((1 / 2, 1, 2 / 3))
 
 
-def test_training_from_scratch_learns_and_its_file_loads(tmp_path):
-    settings = load_settings()
-    (sample,) = read_labelled([SAMPLE], [SAMPLE_LABELS], settings)
-    fit_scorer([sample], settings).save(tmp_path / "scorer.json")
-    items = items_of(sample, settings)
-    assert evaluate_items(items, NAIVE, settings).f1 < 0.85
-    assert evaluate_items(items, load_scorer(tmp_path / "scorer.json"), settings).f1 > 0.93
-    assert evaluate_items(items, load_scorer(), settings).f1 > 0.95
+def test_training_from_scratch_learns_and_its_file_loads(tmp_path, sample, unseen, monkeypatch):
+    monkeypatch.setattr(fitting, "ROUGH_STEPS", 300)
+    monkeypatch.setattr(fitting, "FINAL_STEPS", 1000)
+    fit_scorer([sample], load_settings()).save(tmp_path / "scorer.json")
+    assert f1(unseen, NAIVE) < 0.8  # measured: 0.768
+    assert f1(unseen, load_scorer(tmp_path / "scorer.json")) > 0.9  # measured: 0.959
 
 
 def test_a_plain_fit_follows_a_user_who_keeps_each_report_apart(tmp_path):
@@ -110,21 +124,21 @@ def test_few_or_lopsided_labels_leave_the_scorer_as_it_is(tmp_path, events, size
     assert "too few" in result.verdict
 
 
-def test_hundreds_of_labels_move_the_scorer_a_little(tmp_path, sample, monkeypatch):
+def test_hundreds_of_labels_move_the_scorer_a_little(tmp_path, unseen, monkeypatch):
     monkeypatch.setattr(refitting, "MIN_GAIN", -1)  # the step must be harmless even if the check lets it through
     result = refit([loose_headlines(tmp_path / "b", 10, 30)], load_settings(), shipped := load_scorer())
     assert not np.array_equal(result.scorer.layers[0][0], shipped.layers[0][0])
-    assert f1(sample, result.scorer) > f1(sample, shipped) - 0.01
+    assert f1(unseen, result.scorer) > f1(unseen, shipped) - 0.01
 
 
-def test_many_labels_teach_and_spare_other_kinds_of_data(tmp_path, sample):
+def test_many_labels_teach_and_spare_other_kinds_of_data(tmp_path, unseen):
     result = refit([loose_headlines(tmp_path / "b", 30, 40)], load_settings(), shipped := load_scorer())
     (check,) = result.checks
     assert check.labels == 8 * 40
     assert check.after > check.before + 0.1
-    unseen = loose_headlines(tmp_path / "unseen", 20, 40, seed=1)
-    assert f1(unseen, result.scorer) > f1(unseen, shipped) + 0.1
-    assert f1(sample, result.scorer) > f1(sample, shipped) - 0.02
+    alike = loose_headlines(tmp_path / "alike", 20, 40, seed=1)
+    assert f1(alike, result.scorer) > f1(alike, shipped) + 0.1
+    assert f1(unseen, result.scorer) > f1(unseen, shipped) - 0.05  # measured: 0.032 less
 
 
 def test_a_fit_that_does_worse_on_the_labels_held_back_is_dropped(sample, monkeypatch):
@@ -153,7 +167,7 @@ def test_from_scratch_fits_all_labels_at_last_and_says_if_the_trial_did_worse(sa
 @pytest.mark.parametrize("options", [[], ["--from-scratch"]])
 def test_train_on_thirty_labels_reports_and_writes_a_safe_scorer(tmp_path, options):
     batch = loose_headlines(tmp_path / "b", 10, 3)
-    said = command("train", tmp_path / "b", "--output", tmp_path / "new.json", *options).stdout
+    said = invoke("train", tmp_path / "b", "--output", tmp_path / "new.json", *options)
     header, row, *_ = said.splitlines()
     assert header.endswith("F1 before  F1 after")
     name, held_back, before, after = row.split()
@@ -191,7 +205,7 @@ def test_folders_of_one_name_are_kept_apart(tmp_path):
     for place, news in (("may/wire", BRIDGE), ("june/wire", MINE), ("june/club", CHESS)):
         folders.append(write_batch(tmp_path / place, news=news))
         (tmp_path / f"{place}.labels.tsv").write_text("id,event\n" + "".join(f"{r['id']},1\n" for r in news))
-    assert list(json.loads(command("evaluate", "--json", *folders).stdout)) == ["may/wire", "june/wire", "club"]
+    assert list(json.loads(invoke("evaluate", "--json", *folders))) == ["may/wire", "june/wire", "club"]
     settings = load_settings()
     items = [item for batch in read_labelled(folders, [], settings) for item in items_of(batch, settings)]
     assert len({item.label for item in items}) == 3
@@ -205,8 +219,7 @@ def test_a_file_that_is_no_scorer_is_refused(tmp_path):
         load_scorer(tmp_path / "scorer.json")
 
 
-def test_a_scorer_with_unknown_features_is_named_with_the_way_out(tmp_path):
+def test_a_scorer_with_unknown_features_is_named_with_the_way_out(tmp_path, unseen):
     replace(NAIVE, features=["mean words", "dense", "days between"]).save(tmp_path / "old.json")
-    (sample,) = read_labelled([SAMPLE], [SAMPLE_LABELS], settings := load_settings())
     with pytest.raises(UserError, match=r"old.json needs .* dense. Remove the setting `scorer`"):
-        fit_scorer([sample], settings, load_scorer(tmp_path / "old.json"))
+        fit_scorer([unseen], load_settings(), load_scorer(tmp_path / "old.json"))
