@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from typing import TypedDict
 
 import sqlalchemy as sa
 
@@ -19,6 +19,26 @@ Bind = T_Event_Bind.c
 COMPARED = 200  # the most sources of an event that are compared with the one explained
 
 
+class Comparison(TypedDict):
+    event_id: str
+    title: str
+    score: float | None
+    days_apart: float | None  # from the nearest of the event's other sources
+    shared: dict[str, list[str]]  # by kind of term
+
+
+class Explanation(TypedDict):
+    source_id: str
+    headline: str
+    role: str | None
+    reason: str
+    pinned: bool
+    duplicate_of: str | None
+    event: Comparison | None
+    runner_up: Comparison | None
+    history: list[dict[str, str | None]]  # rows of T_Bind_Change
+
+
 def find_source(connection: sa.Connection, wanted: str) -> str:
     """The id of an aligned source, given that or an original id that only one source has."""
     aligned = sa.select(Bind.source_id).join(T_Source, T_Source.c.source_id == Bind.source_id)
@@ -31,7 +51,7 @@ def find_source(connection: sa.Connection, wanted: str) -> str:
     raise UserError(f"There is no aligned source {wanted}. `eventalign export bindings` lists them.")
 
 
-def explain_source(connection: sa.Connection, wanted: str) -> dict[str, Any]:
+def explain_source(connection: sa.Connection, wanted: str) -> Explanation:
     source_id = find_source(connection, wanted)
     (item,) = load_items(connection, [source_id])
     binding = connection.execute(sa.select(T_Event_Bind).where(Bind.source_id == source_id)).one()
@@ -57,7 +77,7 @@ def explain_source(connection: sa.Connection, wanted: str) -> dict[str, Any]:
 
 def _compare_with_event(
     connection: sa.Connection, item: Item, event_id: str | None, score: float | None
-) -> dict[str, Any] | None:
+) -> Comparison | None:
     if not event_id:
         return None
     event = resolve_event(connection, event_id)

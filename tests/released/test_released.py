@@ -9,6 +9,7 @@ import pytest
 import sqlalchemy as sa
 
 from alignment_assets.events import corrections
+from alignment_assets.vectors.topics import topics_are_current
 from eventalign.exports import TABLES, json_lines
 from eventalign.maintenance import removal
 from eventalign.maintenance.audit import audit
@@ -81,6 +82,7 @@ def test_everything_is_there(said, make_home):
 def test_a_backfill_doubles_nothing_and_brings_back_what_was_lost(said, make_home, tmp_path):
     home = make_home(image_model=str(tmp_path / "absent"))
     before = events_by_id(home)
+    assert not topics_are_current(home.db)
     with runs.open_round(home) as this_round:
         for row in batches.in_state(home.db, "ingested"):
             assert only(this_round.backfill([row.batch], realign=True)).failure is None
@@ -99,6 +101,7 @@ def test_a_backfill_doubles_nothing_and_brings_back_what_was_lost(said, make_hom
     after = events_by_id(home)
     assert all(after[name] == before[name] for name in ("post", "reply", "chess-1", "bridge-1", "bridge-3", "mine-1"))
     assert after["new"] == before["mine-1"]
+    assert topics_are_current(home.db)
     assert audit(home).status == "passed"
 
     home.settings.backup_dir.rename(tmp_path / "backups")

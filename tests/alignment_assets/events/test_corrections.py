@@ -1,5 +1,8 @@
 """People's merges, splits and moves."""
 
+import os
+import shutil
+
 import pytest
 
 from alignment_assets.events import corrections
@@ -7,14 +10,32 @@ from alignment_assets.events.exports import resolve_event
 from eventalign.maintenance.audit import audit
 from eventalign.orchestration import runs
 from resources.errors import UserError
+from resources.home import open_home
+from resources.settings import load_settings
 from tests.alignment_assets.stories import BRIDGE, BRIDGE_POST, CHESS, MINE, post
 from tests.driving import events_by_id, export, take_in, write_batch
+from tests.servers import new_database
 
 
 def fill(home, tmp_path):
     thread = [BRIDGE_POST, post("reply", 6, "oh no", in_reply_to_status_id_str="post")]
     take_in(home, write_batch(tmp_path / "first", news=BRIDGE + MINE + CHESS, twitter=thread))
-    return events_by_id(home)
+
+
+@pytest.fixture
+def home(request, make_home, tmp_path, tmp_path_factory):
+    """A filled home. On SQLite, which is the default, it is a copy of one that is filled once."""
+    if getattr(request, "param", "sqlite") == "mysql":
+        os.environ["EVENTALIGN_DATABASE_URL"] = new_database(request.getfixturevalue("mysql"))
+        fill(filled := make_home(), tmp_path)
+        return filled
+    template = tmp_path_factory.getbasetemp() / "home to correct"
+    if not template.exists():
+        with open_home(load_settings(tmp_path / "template")) as filled:
+            fill(filled, tmp_path)
+        (tmp_path / "template").rename(template)
+    shutil.copytree(template, tmp_path / "home")
+    return make_home()
 
 
 CORRECTIONS = {
@@ -28,7 +49,7 @@ MOVED = {"merge": {"chess-1", "chess-2"}, "split": {"post", "reply", "bridge-2"}
 
 @pytest.mark.parametrize("kind", CORRECTIONS)
 def test_no_later_run_overrides_a_correction(home, tmp_path, kind):
-    before = fill(home, tmp_path)
+    before = events_by_id(home)
     _, target = CORRECTIONS[kind](home, before)
     expected = before | dict.fromkeys(MOVED.get(kind, {"post", "reply"}), target)
     assert events_by_id(home) == expected != before
@@ -40,19 +61,20 @@ def test_no_later_run_overrides_a_correction(home, tmp_path, kind):
     assert audit(home).status == "passed"
 
 
-def test_undo_restores_bindings_and_ids(any_home, tmp_path):
-    before = fill(any_home, tmp_path)
-    bindings = export(any_home, "bindings")
+@pytest.mark.parametrize("home", ["sqlite", "mysql"], indirect=True)
+def test_undo_restores_bindings_and_ids(home):
+    before = events_by_id(home)
+    bindings = export(home, "bindings")
     for correct in CORRECTIONS.values():
-        number, _ = correct(any_home, before)
-        assert corrections.undo(any_home.db, any_home.text_model, any_home.settings, None, "ann") == number
-        assert export(any_home, "bindings") == bindings
-        assert {event["event_id"] for event in export(any_home, "events")} == set(before.values())
-    assert audit(any_home).status == "passed"
+        number, _ = correct(home, before)
+        assert corrections.undo(home.db, home.text_model, home.settings, None, "ann") == number
+        assert export(home, "bindings") == bindings
+        assert {event["event_id"] for event in export(home, "events")} == set(before.values())
+    assert audit(home).status == "passed"
 
 
-def test_mistakes_are_refused(home, tmp_path):
-    at = fill(home, tmp_path)
+def test_mistakes_are_refused(home):
+    at = events_by_id(home)
     first, _ = CORRECTIONS["merge"](home, at)
     with home.db.read() as connection:
         assert resolve_event(connection, at["chess-1"]).event_id == at["mine-1"]
@@ -75,8 +97,8 @@ def test_mistakes_are_refused(home, tmp_path):
             attempt()
 
 
-def test_replies_follow_a_source_each_time_that_it_moves(home, tmp_path):
-    at = fill(home, tmp_path)
+def test_replies_follow_a_source_each_time_that_it_moves(home):
+    at = events_by_id(home)
     for target in (at["chess-1"], None, at["mine-1"]):
         corrections.move(home.db, home.text_model, ["post"], target, "ann")
         assert events_by_id(home)["reply"] == target
@@ -88,7 +110,7 @@ def test_replies_follow_a_source_each_time_that_it_moves(home, tmp_path):
 
 
 def test_undo_takes_back_the_replies_that_came_since(home, tmp_path):
-    before = fill(home, tmp_path)
+    before = events_by_id(home)
     CORRECTIONS["move"](home, before)
     take_in(home, write_batch(tmp_path / "later", twitter=[post("late", 7, "sad", in_reply_to_status_id_str="reply")]))
     assert events_by_id(home)["late"] == before["chess-1"]
@@ -101,15 +123,15 @@ def like(record, count):
 
 
 @pytest.mark.parametrize(
-    ("any_home", "kind"),
+    ("home", "kind"),
     [
         *(("sqlite", kind) for kind in ("move", "move all", "split", "unbind all")),
         *(("mysql", kind) for kind in ("merge", "unbind")),
     ],
-    indirect=["any_home"],
+    indirect=["home"],
 )
-def test_undo_aligns_the_sources_that_came_since_again(any_home, tmp_path, kind):
-    home, before = any_home, fill(any_home, tmp_path)
+def test_undo_aligns_the_sources_that_came_since_again(home, tmp_path, kind):
+    before = events_by_id(home)
     correct = CORRECTIONS | {
         "move": lambda home, at: corrections.move(home.db, home.text_model, ["chess-1"], at["mine-1"], "ann"),
         "unbind all": lambda home, _: corrections.move(home.db, home.text_model, ["chess-1", "chess-2"], None, "ann"),

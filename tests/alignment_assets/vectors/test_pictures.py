@@ -111,8 +111,7 @@ def test_a_textless_post_joins_the_event_of_its_photo(make_home, tmp_path, clip)
         batch_with(tmp_path / "news", {"a.png": encode(photo)}, news=news),
         batch_with(tmp_path / "tweets", images, twitter=tweets),
     ):
-        with runs.open_round(home) as round_:
-            assert only(round_.ingest([folder])).failure is None
+        take_in(home, folder)
     events = events_by_id(home)
     assert events["other"] != events["copy"] == events["n0"] is not None
 
