@@ -14,7 +14,7 @@ from alignment_assets.vectors.pictures import is_opened, represent_pictures
 from alignment_assets.vectors.topics import TOPICS_VERSION, count_without_vector, is_represented, represent_texts
 from preprocessing_assets import batches
 from preprocessing_assets.assets import big_wash_json
-from preprocessing_assets.steps import INGEST, Metadata, batches_of, for_each_batch, materialise, preview, require
+from preprocessing_assets.steps import PER_BATCH, Metadata, batches_of, for_each_batch, materialise, preview, require
 from preprocessing_assets.wash.rounds import is_washed
 from resources.archive import Archive
 from resources.milvus.vectors import Vectors
@@ -30,7 +30,7 @@ SCORER_VERSION = stamp(SHIPPED.read_text())[:8]
 Bind = T_Event_Bind.c
 
 
-@dg.asset(**INGEST, group_name="alignment", kinds={"sql"}, deps=[big_wash_json], code_version=DERIVED_VERSION)
+@dg.asset(**PER_BATCH, group_name="alignment", kinds={"sql"}, deps=[big_wash_json], code_version=DERIVED_VERSION)
 def t_derived(
     context: dg.AssetExecutionContext, mysql: dg.ResourceParam[Database], settings: dg.ResourceParam[Settings]
 ) -> None:
@@ -50,7 +50,7 @@ def t_derived(
     materialise(context, mysql, derive)
 
 
-@dg.asset(**INGEST, group_name="alignment", kinds={"milvus"}, deps=[t_derived], code_version=TOPICS_VERSION)
+@dg.asset(**PER_BATCH, group_name="alignment", kinds={"milvus"}, deps=[t_derived], code_version=TOPICS_VERSION)
 def topic_representations(
     context: dg.AssetExecutionContext,
     mysql: dg.ResourceParam[Database],
@@ -73,7 +73,7 @@ def topic_representations(
 
 
 @dg.multi_asset(
-    **INGEST,
+    **PER_BATCH,
     group_name="alignment",
     code_version=SCORER_VERSION,
     specs=[

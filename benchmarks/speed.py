@@ -1,25 +1,29 @@
 """How the real command's time grows with the batch and with history, and how long each command takes.
 
-    python benchmarks/speed.py BATCHES growth viral commands
+    python benchmarks/speed.py BATCHES growth trickle viral commands
 
 BATCHES is any folder of batches. Larger inputs are copies of it with shifted times and other names.
 """
 
 import argparse
+import json
 import os
 import subprocess
 import sys
 import time
 from collections.abc import Iterable
 from contextlib import suppress
-from itertools import islice
+from itertools import batched, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import psutil
 from synthetic import Record, copies, read_sources, viral, write_batch
 
+from preprocessing_assets import batches
 from preprocessing_assets.sources.records import Source
+from resources.home import open_home
+from resources.settings import load_settings
 
 COMMAND = Path(sys.executable).with_name("eventalign")
 
@@ -60,6 +64,35 @@ def growth(folder: Path, sources: list[Source]) -> None:
     print(f"with the longer history it takes {large / small:.2f} times as long")
 
 
+def trickle(folder: Path, sources: list[Source]) -> None:
+    """Small batches under `serve`, against one ingest of the same records."""
+    records = list(islice(copies(sorted(sources, key=lambda source: str(source.published_at))), 62 * 50))
+    whole = ingest(folder / "whole", "60 batches as one", records[100:])
+    parts = [write_batch(folder / f"part-{n:02}", part) for n, part in enumerate(batched(records, 50, strict=True))]
+    for part in parts:  # a manifest spares the wait for the folder to stop changing
+        files = {str(file.relative_to(part)): {"size": file.stat().st_size} for file in part.glob("*/*")}
+        (part / "manifest.json").write_text(json.dumps({"files": files}))
+    environment = os.environ | {"EVENTALIGN_HOME": str(folder / "served")}
+    serve = [COMMAND, "serve", "--port", "8765", "--dagster-port", "8766"]
+    with open_home(load_settings(folder / "served")) as home, subprocess.Popen(serve, env=environment) as server:
+
+        def drop(some: list[Path], total: int) -> float:
+            start = time.perf_counter()
+            for part in some:
+                part.rename(home.settings.receive_dir / part.name)
+            while len(batches.in_state(home.db, "ingested")) < total and server.poll() is None:
+                time.sleep(0.2)
+            return time.perf_counter() - start
+
+        try:
+            _, one, many = drop(parts[:1], 1), drop(parts[1:2], 2), drop(parts[2:], 62)
+            if server.poll() is not None:
+                sys.exit("eventalign serve failed")
+        finally:
+            server.terminate()
+    print(f"one batch of 50 takes {one:.1f} s; 60 take {many:.1f} s, which is {many / whole:.1f} times one ingest")
+
+
 def one_event(folder: Path, _: list[Source]) -> None:
     ingest(folder / "viral", "one viral event", viral(50_000))
 
@@ -76,7 +109,7 @@ def commands(folder: Path, sources: list[Source]) -> None:
 
 
 if __name__ == "__main__":
-    measures = {"growth": growth, "viral": one_event, "commands": commands}
+    measures = {"growth": growth, "trickle": trickle, "viral": one_event, "commands": commands}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("batches", type=Path)
     parser.add_argument("measures", nargs="+", choices=measures)

@@ -10,7 +10,7 @@ from preprocessing_assets.sources.mapping import MAPPING_VERSION, is_mapped, map
 from preprocessing_assets.sources.records import unquoted
 from preprocessing_assets.steps import (
     AT_HOME,
-    INGEST,
+    PER_BATCH,
     ROUND_TAG,
     Metadata,
     batches_of,
@@ -27,7 +27,7 @@ from resources.settings import Settings
 
 
 @dg.asset(
-    **INGEST,
+    **PER_BATCH,
     group_name="preprocessing",
     kinds={"file"},
     op_tags=AT_HOME,
@@ -61,7 +61,7 @@ def raw_backup(
 
 
 @dg.asset(
-    **INGEST,
+    **PER_BATCH,
     group_name="preprocessing",
     kinds={"sql"},
     deps=[raw_backup],
@@ -89,7 +89,7 @@ def t_source(
     return dg.MaterializeResult(check_results=[check])
 
 
-@dg.asset(**INGEST, group_name="preprocessing", kinds={"json"}, deps=[t_source], code_version="1", op_tags=AT_HOME)
+@dg.asset(**PER_BATCH, group_name="preprocessing", kinds={"json"}, deps=[t_source], code_version="1", op_tags=AT_HOME)
 def big_wash_json(
     context: dg.AssetExecutionContext, mysql: dg.ResourceParam[Database], settings: dg.ResourceParam[Settings]
 ) -> dg.MaterializeResult:

@@ -26,7 +26,7 @@ class AssetOptions(TypedDict):
 
 
 # dagster.yaml lets one run at a time into the pool, whether the sensor, a backfill or the lineage page started it.
-INGEST = AssetOptions(
+PER_BATCH = AssetOptions(
     partitions_def=BATCHES,
     retry_policy=dg.RetryPolicy(RETRIES, delay=1, backoff=dg.Backoff.EXPONENTIAL),
     pool="ingest",

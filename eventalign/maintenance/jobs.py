@@ -4,7 +4,7 @@ from typing import Any
 
 import dagster as dg
 
-from preprocessing_assets.steps import INGEST
+from preprocessing_assets.steps import PER_BATCH
 from resources.archive import Archive
 from resources.home import Home
 from resources.milvus.vectors import Vectors
@@ -51,7 +51,7 @@ def back_up_home(
     context.add_output_metadata({"backup": dg.MetadataValue.path(path), "files": len(contents.files)})
 
 
-@dg.op(pool=INGEST["pool"])  # no batch can store its vectors meanwhile
+@dg.op(pool=PER_BATCH["pool"])  # no batch can store its vectors meanwhile
 def reindex_home(
     context: dg.OpExecutionContext,
     settings: dg.ResourceParam[Settings],

@@ -8,13 +8,13 @@ from preprocessing_assets import batches
 from preprocessing_assets.assets import t_source
 from preprocessing_assets.sources.mapping import is_mapped
 from preprocessing_assets.sources.paper_records import files_of
-from preprocessing_assets.steps import AT_HOME, INGEST, Metadata, materialise, preview, require
+from preprocessing_assets.steps import AT_HOME, PER_BATCH, Metadata, materialise, preview, require
 from resources.mysql.database import Database
 from resources.mysql.paper_schema import T_Submission
 from resources.settings import Settings
 
 
-@dg.asset(**INGEST, group_name="papers", kinds={"sql"}, deps=[t_source], code_version="1", op_tags=AT_HOME)
+@dg.asset(**PER_BATCH, group_name="papers", kinds={"sql"}, deps=[t_source], code_version="1", op_tags=AT_HOME)
 def catalogue(
     context: dg.AssetExecutionContext, mysql: dg.ResourceParam[Database], settings: dg.ResourceParam[Settings]
 ) -> None:

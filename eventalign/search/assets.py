@@ -7,13 +7,13 @@ from eventalign.search.indexing import index_slice
 from preprocessing_assets.assets import t_source
 from preprocessing_assets.batches import delivered
 from preprocessing_assets.sources.mapping import is_mapped
-from preprocessing_assets.steps import INGEST, AssetOptions, Metadata, materialise, preview, require
+from preprocessing_assets.steps import PER_BATCH, AssetOptions, Metadata, materialise, preview, require
 from resources.milvus.vectors import Vectors
 from resources.models.text import TextModel
 from resources.mysql.database import Database
 from resources.mysql.search_schema import T_Passage
 
-SEARCH: AssetOptions = {**INGEST, "pool": "search"}  # embedding is slow, and must not hold up the next batch
+SEARCH: AssetOptions = {**PER_BATCH, "pool": "search"}  # embedding is slow, and must not hold up the next batch
 
 
 @dg.asset(**SEARCH, group_name="search", kinds={"sql", "milvus"}, deps=[t_source], code_version="1")
