@@ -63,6 +63,8 @@ def for_each_batch(
     Dagster materialises all of a step's partitions or none. So if a batch fails, the step fails once it has seen the
     others, and whoever started the run starts those again. Unless `ingesting`, no batch is locked or marked as failed.
     """
+    if context.retry_number and _was_interrupted(context):
+        raise _InterruptedError("The run was interrupted.")
     metadata: dict[str, Metadata] = {}
     errors: dict[str, Exception] = {}
     for key, batch in zip(context.partition_keys, batches_of(context, db), strict=True):
@@ -106,6 +108,13 @@ def _record(context: dg.AssetExecutionContext, db: Database, errors: Mapping[str
         batches.end_attempt(db, batch, "watching", "it changed while it was being copied")
     if own:
         fail_batches(context, db, {batch: _reason(own[batch]) for batch in own.keys() - changing})
+
+
+def _was_interrupted(context: dg.AssetExecutionContext) -> bool:
+    """Whether this retry is for an interrupt that struck the step between two batches."""
+    *_, retry = context.instance.all_logs(context.run.run_id, dg.DagsterEventType.STEP_UP_FOR_RETRY)
+    request = retry.get_dagster_event().step_retry_data.error
+    return bool(request and request.cause and "Interrupt" in str(request.cause.cls_name))
 
 
 def _is_transient(error: Exception) -> bool:

@@ -14,7 +14,8 @@ from resources.mysql.database import execute_in
 from resources.mysql.sqlite import erase_deleted_rows
 
 PARTITION_TAG = "dagster/partition"
-# Deleting a run leaves copies of its events in these two tables, and Dagster has no call that clears them.
+# Dagster has no call that clears the copies of a deleted run's events, or that deletes an event which had no run.
+EVENTS = sa.table("event_logs", *map(sa.column, ("id", "run_id", "partition")))
 ASSETS = sa.table("asset_keys", *map(sa.column, ("last_run_id", "last_materialization", "cached_status_data")))
 CHECKS = sa.table("asset_check_executions", sa.column("run_id"))
 
@@ -27,7 +28,8 @@ def forget_runs(home: Home, batches: Sequence[str]) -> None:
     with open_instance(home) as instance:
         live = set(sync_partitions(instance, home.db).values())
         shared = _shared_runs(instance, batches)
-        own = [run_id for batch in batches for key in possible_keys(batch) for run_id in _own_runs(instance, key)]
+        keys = {key for batch in batches for key in possible_keys(batch)}
+        own = [run_id for key in keys for run_id in _own_runs(instance, key)]
         run_ids = [*own, *shared, *_failed_jobs(instance, batches)]
         kept = [made for run_id in shared for made in _materialisations(instance, run_id) if made.partition in live]
         url = home.db.url if on_mysql else sa.URL.create("sqlite", database=str(index))
@@ -35,6 +37,8 @@ def forget_runs(home: Home, batches: Sequence[str]) -> None:
             cleared = ASSETS.update().values(dict.fromkeys(ASSETS.c.keys()))
             execute_in(connection, cleared, ASSETS.c.last_run_id, run_ids)
             execute_in(connection, CHECKS.delete(), CHECKS.c.run_id, run_ids)
+            runless = connection.execute(sa.select(EVENTS.c.id, EVENTS.c.partition).where(EVENTS.c.run_id == ""))
+            execute_in(connection, EVENTS.delete(), EVENTS.c.id, [id_ for id_, key in runless if key in keys])
         for run_id in run_ids:
             if (logs := folder / "storage" / run_id).exists():
                 shutil.rmtree(logs)
@@ -78,9 +82,9 @@ def _materialisations(instance: dg.DagsterInstance, run_id: str) -> list[dg.Asse
 
 
 def _restore(instance: dg.DagsterInstance, kept: Sequence[dg.AssetMaterialization]) -> None:
-    """The batches that shared a deleted run would show as missing."""
+    """The batches that shared a deleted run would show as missing. Their previews are left out, since they name files."""
     present = {asset: instance.get_materialized_partitions(asset) for asset in {made.asset_key for made in kept}}
     for made in kept:
         if made.partition and made.partition not in present[made.asset_key]:
-            instance.report_runless_asset_event(made)
+            instance.report_runless_asset_event(dg.AssetMaterialization(made.asset_key, partition=made.partition))
             present[made.asset_key].add(made.partition)

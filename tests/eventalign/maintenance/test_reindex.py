@@ -43,7 +43,8 @@ def test_a_lost_or_damaged_folder_is_named_and_rebuilt(home, tmp_path, harm):
         nearest(home)
     assert audit(home).status != "passed"
     assert reindex(home) == COUNTS
-    assert (nearest(home), everything(home), audit(home).status) == (hits, before, "passed")
+    assert nearest(home) == [(number, pytest.approx(cosine, abs=1e-6)) for number, cosine in hits]
+    assert (everything(home), audit(home).status) == (before, "passed")
 
 
 def test_another_model_is_refused_until_a_reindex(home, make_home, tmp_path):

@@ -4,6 +4,7 @@ import io
 import sqlite3
 from contextlib import closing
 
+import dagster as dg
 import pytest
 import sqlalchemy as sa
 
@@ -73,8 +74,8 @@ def test_a_purged_batch_is_nowhere(any_home, tmp_path):
     assert len(Keywords(home, "barge").best(5, None)) == len(BRIDGE)
     assert len(find_papers(home, PaperQuery(text="tides"), 10)) == 1
     with runs.open_round(home) as later:
-        assert [run.tags["dagster/partition"] for run in later.instance.get_runs()] == ["kept"]
-        assert later.ingest(secret).failure is None
+        assert later.instance.get_materialized_partitions(dg.AssetKey("bindings")) == {"kept"}
+        assert only(later.ingest([secret])).failure is None
 
 
 def test_a_deleted_upload_and_collection_are_nowhere(any_home):

@@ -195,3 +195,19 @@ def test_a_purge_leaves_the_batches_that_shared_its_run_materialised(home, tmp_p
     assert not any(b"zanzibar" in path.read_bytes() for path in (home.settings.home / "dagster").rglob("*.db*"))
     with open_instance(home) as instance:
         assert materialised(instance, "bindings") == {"a", "c"}
+
+
+@pytest.mark.parametrize("struck", ["preprocessing_assets.assets.back_up", "preprocessing_assets.batches.write_status"])
+def test_an_interrupt_is_never_retried(home, tmp_path, monkeypatch, struck):
+    calls = []
+
+    def interrupt_once(*_):
+        calls.append(1)
+        if len(calls) == 1:
+            raise dg.DagsterExecutionInterruptedError
+
+    monkeypatch.setattr(struck, interrupt_once)
+    retry_at_once(monkeypatch.setattr)
+    with pytest.raises(KeyboardInterrupt):
+        runs.ingest(home, [write_batch(tmp_path / "b", news=NEWS)])
+    assert (len(calls), export(home, "sources")) == (1, [])
