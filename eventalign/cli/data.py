@@ -40,7 +40,7 @@ def wash() -> None:
 @pass_home
 def wash_next(home: Home) -> None:
     """Print the current item, and write it to now_washjson/wash.json. After the last, print nothing."""
-    from preprocessing_assets.wash.rounds import take_next
+    from preprocessing_assets.wash.iterator import take_next
 
     if item := take_next(home.db, home.settings):
         print_json(item)
@@ -62,7 +62,7 @@ def wash_skip() -> None:
 
 @pass_home
 def _finish(home: Home, outcome: Literal["done", "skipped"]) -> None:
-    from preprocessing_assets.wash.rounds import finish
+    from preprocessing_assets.wash.iterator import finish
 
     print_json(finish(home.db, home.settings, outcome))
 

@@ -10,7 +10,8 @@ from preprocessing_assets import batches
 from preprocessing_assets.sources.mapping import revert_sources
 from preprocessing_assets.sources.paper_records import withdraw_papers
 from preprocessing_assets.sources.versions import withdraw
-from preprocessing_assets.wash.rounds import write_iterator, write_wash
+from preprocessing_assets.wash.iterator import write_iterator
+from preprocessing_assets.wash.rounds import write_wash
 from resources.home import Home
 from resources.mysql.columns import now
 from resources.mysql.paper_schema import T_Paper_File

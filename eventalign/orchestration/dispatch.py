@@ -60,7 +60,6 @@ def _home_side() -> tuple[Settings, Database, dg.DagsterInstance]:
     return (settings := load_settings()), open_database(settings), dg.DagsterInstance.get()
 
 
-@signals.before_task_publish.connect
 def _before_sending(sender: str, body: list[Any], headers: dict[str, Any], declare: list[Any], **_: Any) -> None:
     settings, db, instance = _home_side()
     run_id, step = run_and_step(body[1])
@@ -71,6 +70,9 @@ def _before_sending(sender: str, body: list[Any], headers: dict[str, Any], decla
     headers["settings"] = settings.model_dump(mode="json", include=broker.SENT)
     headers["setting_stamps"] = broker.stamps(settings)
     _sent[headers["id"]] = Sent(sender, body[1], declare[0].name, time.monotonic() + RESEND_SECONDS)
+
+
+signals.before_task_publish.connect(_before_sending)
 
 
 def _wiki_pages_under_way(db: Database) -> bool:

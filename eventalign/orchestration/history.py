@@ -82,7 +82,7 @@ def _materialisations(instance: dg.DagsterInstance, run_id: str) -> list[dg.Asse
 
 
 def _restore(instance: dg.DagsterInstance, kept: Sequence[dg.AssetMaterialization]) -> None:
-    """The batches that shared a deleted run would show as missing. Their previews are left out, since they name files."""
+    """The batches that shared a deleted run would show as missing. Previews name files, so they are left out."""
     present = {asset: instance.get_materialized_partitions(asset) for asset in {made.asset_key for made in kept}}
     for made in kept:
         if made.partition and made.partition not in present[made.asset_key]:

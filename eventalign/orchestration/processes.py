@@ -5,10 +5,11 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from typing import Any
 
 from preprocessing_assets.steps import HOME_QUEUE
 
-type Start = Callable[..., subprocess.Popen[bytes]]
+type Start = Callable[..., subprocess.Popen[Any]]
 
 
 @contextmanager

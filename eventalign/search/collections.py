@@ -203,7 +203,7 @@ def _receive(stream: IO[bytes], path: Path, megabytes: int) -> int:
 def _archive(home: Home, folder: Path, manifest: Manifest, values: dict[str, object]) -> str:
     document_id = uuid4().hex[:24]
     batch, signature = batches.UPLOAD + document_id, scan(folder).signature
-    files = [file | {"changed": True} for file in inspect_files(folder, manifest)]
+    files = inspect_files(folder, manifest)
     try:
         archived = copy_to_archive(home.archive, batch, folder, files, signature)
         with home.db.write() as connection:

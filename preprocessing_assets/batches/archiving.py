@@ -3,7 +3,7 @@
 import hashlib
 import io
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 import sqlalchemy as sa
 
@@ -14,13 +14,24 @@ from preprocessing_assets.sources.readers.files import batch_files, leads_out
 from resources.archive import Archive
 from resources.errors import UserError
 from resources.mysql.columns import now
-from resources.mysql.database import Database, insert
+from resources.mysql.database import Database, Row, insert
 from resources.mysql.schema import T_Batch, T_File, T_Revision
 from resources.stamps import stamp
 
 
 class StillChangingError(Exception):
     """The batch changed after it was found complete."""
+
+
+class FileRow(TypedDict):
+    """A row of T_File, before it has a revision."""
+
+    file: str
+    size: int | None
+    sha256: str | None
+    declared: dict[str, Any]
+    fault: str | None
+    changed: bool
 
 
 def back_up(db: Database, archive: Archive, batch: str) -> int:
@@ -60,14 +71,14 @@ def is_archived(db: Database, batch: str) -> bool:
 
 
 def add_revision(
-    connection: sa.Connection, batch: str, folder: str, manifest: Manifest | None, files: list[dict[str, Any]]
+    connection: sa.Connection, batch: str, folder: str, manifest: Manifest | None, files: list[FileRow]
 ) -> None:
     values = {"batch": batch, "folder": folder, "copied_at": now(), "mode": manifest and manifest.mode}
     revision = connection.execute(T_Revision.insert().values(values).return_defaults()).inserted_primary_key
-    insert(connection, T_File, (file | {"revision": revision and revision[0]} for file in files))
+    insert(connection, T_File, ({**file, "revision": revision and revision[0]} for file in files))
 
 
-def archived_files(db: Database, batch: str) -> list[Any]:
+def archived_files(db: Database, batch: str) -> list[Row]:
     """The files of all of a batch's revisions, oldest first, each with its revision's folder."""
     query = sa.select(T_File, T_Revision.c.folder).join(T_Revision, T_Revision.c.revision == T_File.c.revision)
     return list(db.all(query.where(T_Revision.c.batch == batch).order_by(T_File.c.id)))
@@ -79,7 +90,7 @@ def damaged_files(db: Database, archive: Archive, batch: str) -> list[str]:
     return [path for path, sha256 in paths.items() if archive.sha256(path) != sha256]
 
 
-def inspect_files(origin: Path, manifest: Manifest | None) -> list[dict[str, Any]]:
+def inspect_files(origin: Path, manifest: Manifest | None) -> list[FileRow]:
     """A T_File row for each file that is there or was promised."""
     promised = manifest.files if manifest else {}
     files = []
@@ -100,12 +111,12 @@ def inspect_files(origin: Path, manifest: Manifest | None) -> list[dict[str, Any
                 size, sha256 = path.stat().st_size, hashlib.file_digest(file, "sha256").hexdigest()
             if declared.size not in (None, size) or declared.sha256 not in (None, sha256):
                 fault = f"its size or SHA-256 differs from {MANIFEST}"
-        row = {"size": size, "sha256": sha256, "declared": declared.model_dump(exclude_none=True), "fault": fault}
-        files.append({"file": batches.printable(name)} | row)
+        promise, shown = declared.model_dump(exclude_none=True), batches.printable(name)
+        files.append(FileRow(file=shown, size=size, sha256=sha256, declared=promise, fault=fault, changed=True))
     return files
 
 
-def copy_to_archive(archive: Archive, batch: str, origin: Path, files: list[dict[str, Any]], signature: str) -> str:
+def copy_to_archive(archive: Archive, batch: str, origin: Path, files: list[FileRow], signature: str) -> str:
     """A revision's folder is named after its content, so no copy ever replaces a different one."""
     sums = {file["file"]: file["sha256"] for file in files if file["sha256"]}
     folder = f"{batch}/{stamp(sums)[:16]}"

@@ -18,7 +18,7 @@ from eventalign.orchestration import runs
 from eventalign.search.collections import list_documents
 from eventalign.search.keywords import Keywords
 from preprocessing_assets import batches
-from preprocessing_assets.wash import rounds
+from preprocessing_assets.wash import iterator
 from resources.mysql.database import parse_url
 from resources.mysql.schema import T_Alias, T_Picture
 from tests.alignment_assets.stories import MINE
@@ -65,7 +65,7 @@ def test_everything_is_there(said, make_home):
     home = make_home()
     assert_whole(home, said)
     assert json.loads(command("papers", "--json").stdout) == json.loads(said["papers"])
-    assert rounds.take_next(home.db, home.settings).items() >= said["wash"].items()
+    assert iterator.take_next(home.db, home.settings).items() >= said["wash"].items()
     assert [(d.filename, d.status) for d in list_documents(home, "Notes")] == [("quokka-census.md", "ready")]
     assert len(Keywords(home, "quokkas").best(5, None)) == 1
     assert len(home.vectors.ids("passages")) >= len(said["sources"])

@@ -25,7 +25,8 @@ from eventalign.maintenance.reindex import disown_vectors, reindex
 from eventalign.maintenance.table_copy import Origin, address, claimed, copy_tables, is_partial_copy, publish
 from preprocessing_assets.batches import write_status
 from preprocessing_assets.batches.archiving import write_listing
-from preprocessing_assets.wash.rounds import write_iterator, write_wash
+from preprocessing_assets.wash.iterator import write_iterator
+from preprocessing_assets.wash.rounds import write_wash
 from resources.errors import UserError
 from resources.files import write_atomically
 from resources.home import Home, open_home

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from alignment_assets.events import corrections
 from eventalign.maintenance.withdrawal import remove_batch
-from preprocessing_assets.wash import rounds
+from preprocessing_assets.wash import iterator
 from resources.home import open_home
 from resources.milvus.lite import reach_lite
 from resources.models.image import DEFAULT_MODEL
@@ -23,9 +23,9 @@ def lived_in(tmp_path_factory):
     folder = tmp_path_factory.mktemp("lived_in")
     with open_home(load_settings(folder / "home")) as home:
         take_in(home, write_batch(folder / "first", news=[*FLOOD, "{broken"], twitter=POSTS))
-        rounds.take_next(home.db, home.settings)
-        rounds.finish(home.db, home.settings, "done")
-        rounds.take_next(home.db, home.settings)
+        iterator.take_next(home.db, home.settings)
+        iterator.finish(home.db, home.settings, "done")
+        iterator.take_next(home.db, home.settings)
         take_in(home, write_batch(folder / "second 批", news=[FLOOD[0], *OTHERS]))
         take_in(home, write_batch(folder / "first", news=[FLOOD[1] | {"title": "Dunmore flooded"}, "{broken"]))
         take_in(home, write_batch(folder / "gone", news=[{"id": "x", "title": "Mayor opens the Tarn bridge"}]))

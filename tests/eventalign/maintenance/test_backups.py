@@ -12,7 +12,7 @@ from eventalign.maintenance.audit import audit
 from eventalign.maintenance.backups import list_backups, make_backup
 from eventalign.maintenance.backups.restore import restore
 from eventalign.maintenance.withdrawal import remove_batch
-from preprocessing_assets.wash import rounds
+from preprocessing_assets.wash import iterator
 from resources.errors import UserError
 from resources.milvus.lite import reach_lite
 from resources.mysql.schema import T_Revision
@@ -29,14 +29,14 @@ def shared_milvus(home, milvus_uri):
 
 @pytest.mark.usefixtures("shared_milvus")
 def test_a_home_survives_a_round_trip_through_every_database(home, make_home, tmp_path, mysql, postgresql):
-    before, item = everything(home), rounds.take_next(home.db, home.settings)
+    before, item = everything(home), iterator.take_next(home.db, home.settings)
     for name, url in ("mysql", new_database(mysql)), ("postgresql", new_database(postgresql)), ("sqlite", ""):
         backup, _ = make_backup(home)
         os.environ["EVENTALIGN_DATABASE_URL"] = url
         restore(backup.parent, tmp_path / name)
         home = make_home(name)
         assert (home.db.kind, audit(home).status, everything(home)) == (name, "passed", before)
-    assert rounds.take_next(home.db, home.settings) == item
+    assert iterator.take_next(home.db, home.settings) == item
     assert home.settings.wash_path.read_bytes() == (tmp_path / "home/wash.json").read_bytes()
     listings = [sorted(path.name for path in (tmp_path / name).glob("*/first/*.sha256")) for name in ("home", "sqlite")]
     assert listings[0] == listings[1] != []

@@ -12,7 +12,7 @@ from eventalign.maintenance.coverage import coverage
 from eventalign.maintenance.migration import migrate
 from eventalign.orchestration import runs
 from preprocessing_assets import batches
-from preprocessing_assets.wash import rounds
+from preprocessing_assets.wash import iterator
 from resources.errors import UserError
 from resources.mysql.schema import T_Revision, T_Round, T_Source, T_Store
 from tests.driving import SAMPLE, export, only, take_in, write_batch
@@ -51,7 +51,7 @@ def test_everything_arrives_and_the_pipeline_goes_on(home, url, make_home, tmp_p
     assert (report["tables"]["T_Source"]["rows"], report["resumed"]) == (6, False)
     assert report["free_bytes"] > report["needed_bytes"]
     with pytest.raises(UserError, match="has moved"):
-        rounds.take_next(home.db, home.settings)
+        iterator.take_next(home.db, home.settings)
     with pytest.raises(UserError, match="has moved"):
         migrate(home, url)
 
@@ -85,7 +85,7 @@ def test_an_interrupted_target_is_unusable_and_resumes_only_from_the_same_source
     batches.update(home.db, "first", reason="changed meanwhile")
     interrupt(home, url, monkeypatch, "publish")  # the old file is closed by now
     with pytest.raises(UserError, match="has moved"):
-        rounds.take_next(home.db, home.settings)
+        iterator.take_next(home.db, home.settings)
     assert migrate(home, url)["resumed"]
     assert batches.find(make_home(database_url=url).db, "first").reason == "changed meanwhile"
 
@@ -97,7 +97,7 @@ def test_a_copy_that_differs_is_not_published(home, mysql, make_home, monkeypatc
         connection.execute(T_Round.update().filter_by(id=1).values(round="tampered"))
     with pytest.raises(UserError, match="T_Round reads back differently"):
         migrate(home, url)
-    rounds.take_next(home.db, home.settings)
+    iterator.take_next(home.db, home.settings)
     migrate(home, url)
 
 
@@ -124,7 +124,7 @@ def test_a_target_with_data_or_without_space_is_refused(home, url, make_home, mo
     with pytest.raises(UserError, match="already holds data"):
         migrate(home, url)
     batches.update(other.db, "theirs", state="failed")
-    rounds.take_next(home.db, home.settings)
+    iterator.take_next(home.db, home.settings)
 
 
 def test_a_row_that_the_target_cannot_hold_is_named(home, url):

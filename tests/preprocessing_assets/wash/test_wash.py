@@ -8,7 +8,7 @@ from preprocessing_assets import batches
 from preprocessing_assets.batches.archiving import back_up
 from preprocessing_assets.batches.scanning import scan
 from preprocessing_assets.sources.mapping import map_batch
-from preprocessing_assets.wash import rounds
+from preprocessing_assets.wash import iterator, rounds
 from resources.errors import UserError
 from tests.driving import export, materialise, write_batch
 
@@ -51,8 +51,8 @@ def test_the_iterator_repeats_an_item_until_done_and_visits_every_round_once_beg
     add(home, "missed", "z", "before the consumer began")
     add(home, "one", "ab", "first")
     assert (
-        rounds.take_next(home.db, home.settings)
-        == rounds.take_next(home.db, home.settings)
+        iterator.take_next(home.db, home.settings)
+        == iterator.take_next(home.db, home.settings)
         == json.loads((home.settings.home / "now_washjson/wash.json").read_bytes())
     )
     status = json.loads((home.settings.home / "iterator_status.json").read_bytes())
@@ -61,12 +61,12 @@ def test_the_iterator_repeats_an_item_until_done_and_visits_every_round_once_beg
     add(home, "two", "c", "second")
     add(home, "three", "d", "third")
     seen = ""
-    while item := rounds.take_next(home.db, home.settings):
+    while item := iterator.take_next(home.db, home.settings):
         seen += item["original_id"]
-        status = rounds.finish(home.db, home.settings, "skipped" if seen == "abcd" else "done")
+        status = iterator.finish(home.db, home.settings, "skipped" if seen == "abcd" else "done")
         assert status["last_finished_source_id"] == item["source_id"]
     assert seen == "abcd"
     assert (status["state"], status["cursor"], status["skipped"]) == ("batch_done", 1, 1)
     assert not (home.settings.home / "now_washjson/wash.json").exists()
     with pytest.raises(UserError, match="No item is in progress"):
-        rounds.finish(home.db, home.settings, "done")
+        iterator.finish(home.db, home.settings, "done")
