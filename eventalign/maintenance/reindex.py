@@ -4,12 +4,12 @@ import numpy as np
 import sqlalchemy as sa
 
 from alignment_assets.vectors.pictures import represent_pictures
-from alignment_assets.vectors.topics import DERIVED, store_topics
+from alignment_assets.vectors.topics import NUMBERS, store_topics
 from eventalign.maintenance.audit.stores import embedded_ids, owned_ids
 from eventalign.search.indexing import forget_vectors, index_slice
 from resources.errors import UserError
 from resources.home import Home
-from resources.milvus.spaces import SPACES
+from resources.milvus.spaces import SPACES, has_copies_in_sql
 from resources.models.text import word_model
 from resources.mysql.database import chunks, insert, rows_in
 from resources.mysql.schema import T_Picture, T_Source, T_Stale_Vector, T_Store, T_Vector_Space
@@ -29,7 +29,7 @@ def reindex(home: Home) -> dict[str, int]:
         for space in outdated:
             _change_model(home, space)
         fill_gaps(home)
-        # Pictures and passages without a vector are known to be waiting, so the spaces need not wait for them.
+        # Allow searches before embedding anew: SQL marks pictures and passages without a vector as waiting.
         with home.db.write() as connection:
             connection.execute(T_Store.update().values(reindexing=None))
         _embed_pictures(home)
@@ -47,19 +47,14 @@ def disown_vectors(connection: sa.Connection, settings: Settings) -> None:
 
 def fill_gaps(home: Home) -> None:
     """Store the vectors that Milvus itself lacks, and drop those that belong to nothing."""
-    derived = sa.select(T_Source.c.number).select_from(DERIVED)
-    store_topics(
-        home.db,
-        home.vectors,
-        home.text_model,
-        sorted({number for (number,) in home.db.all(derived)} - home.vectors.ids("topics")),
-    )
-    for space, table in SPACES.items():
+    derived = {number for (number,) in home.db.all(NUMBERS)}
+    store_topics(home.db, home.vectors, home.text_model, derived - home.vectors.ids("topics"))
+    for space in SPACES:
         present = home.vectors.ids(space)
         with home.db.write() as connection:
             strays = present - owned_ids(connection, space)
             insert(connection, T_Stale_Vector, ({"space": space, "id": number} for number in strays))
-            missing = embedded_ids(connection, space) - present if "vector" in table.c else set()
+            missing = embedded_ids(connection, space) - present if has_copies_in_sql(space) else set()
         for chunk in progress(chunks(sorted(missing)), space.capitalize(), len(missing)):
             _store_copies(home, space, chunk)
     home.vectors.sweep()
@@ -96,7 +91,7 @@ def _can_resume(home: Home) -> bool:
 
 
 def _start_over(home: Home) -> None:
-    # Nothing is dropped until its replacement is known to be possible.
+    # Check that the models load and Milvus answers before anything is dropped.
     word_model(home.settings.text_model)
     if "pictures" in _outdated(home):
         home.image_model.encoder()
@@ -112,7 +107,7 @@ def _start_over(home: Home) -> None:
 
 
 def _change_model(home: Home, space: str) -> None:
-    """The old model's name stays until SQL's copies of its vectors are gone."""
+    """Delete SQL's copies before recording the new model, so that an interruption cannot mix two models' vectors."""
     if space == "passages":
         forget_vectors(home.db, home.vectors, home.text_model)
     renamed = T_Vector_Space.update().values(model=_model(home, space), prefix="")
@@ -131,5 +126,5 @@ def _model(home: Home, space: str) -> str:
 
 
 def _target(settings: Settings) -> str:
-    """What a reindex is for. An interrupted one goes on only if this is unchanged."""
+    """A stamp of the models and the server. An interrupted reindex resumes only if it is unchanged."""
     return stamp(settings.text_model, settings.image_model, settings.milvus_uri)

@@ -12,7 +12,7 @@ from alignment_assets.vectors import topics
 from eventalign.search import indexing
 from eventalign.search.query import Query
 from resources.home import Home
-from resources.milvus.vectors import MOST_HITS
+from resources.milvus.vectors import MAX_LIMIT
 from resources.models.transformer import transformer
 from resources.mysql import database
 from resources.mysql.database import rows_in
@@ -92,11 +92,11 @@ class Meaning:
         Milvus is only ever given ids, never a user's text. Listing those of a broad filter takes long, so the nearest
         of all are tried first: enough of them usually pass.
         """
-        limits = sorted({min(max(FEWEST_HITS, 2 * depth) * factor, MOST_HITS) for factor in (1, 4, 16)})
+        limits = sorted({min(max(FEWEST_HITS, 2 * depth) * factor, MAX_LIMIT) for factor in (1, 4, 16)})
         among, listed = self._among, space.rows.with_only_columns(space.id)
         if among is not None:
             yield from ((limit, None) for limit in limits if len(among) > 4 * limit)
-            ids = [row[0] for row in self._rows(listed, Number, among)]
+            ids = list(among) if space.id is Number else [row[0] for row in self._rows(listed, Number, among)]
         else:
             ids = [row[0] for row in self._home.db.all(listed)] if self._by_section else None
         yield from ((limit, ids) for limit in limits)

@@ -1,4 +1,4 @@
-"""A copy of one space of Milvus Lite in memory, for a process that searches often.
+"""A copy of one space of Milvus Lite in memory.
 
 Whatever its index, Lite goes through every row in Python for each search, which takes too long for a page.
 """

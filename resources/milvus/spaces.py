@@ -11,11 +11,20 @@ from resources.mysql.database import Database, rows_in
 SPACES = {table.info["space"]: table for table in metadata.tables.values() if table.info["space"]}
 
 
+def all_ids(db: Database, space: str) -> list[int]:
+    """The ids of the space's rows, whether or not they have a vector yet."""
+    return [number for (number,) in db.all(sa.select(*SPACES[space].primary_key))]
+
+
+def has_copies_in_sql(space: str) -> bool:
+    return "vector" in SPACES[space].c
+
+
 def copies_in_sql(db: Database, space: str, ids: Iterable[int]) -> dict[int, np.ndarray]:
-    columns = SPACES[space].c
-    if "vector" not in columns:
+    if not has_copies_in_sql(space):
         return {}
+    columns = SPACES[space].c
     query = sa.select(*columns["id", "vector"]).where(columns.vector.is_not(None))
     with db.read() as connection:
         rows = rows_in(connection, query, columns.id, ids)
-    return {number: np.frombuffer(vector, np.float16).astype(np.float32) for number, vector in rows}
+    return {number: np.frombuffer(vector, np.float16) for number, vector in rows}

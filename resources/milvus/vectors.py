@@ -18,17 +18,17 @@ import sqlalchemy as sa
 from resources.errors import UnavailableError, UserError
 from resources.milvus.lite import discard_lite, reach_lite
 from resources.milvus.memory import MemoryCopy, note_changes
-from resources.milvus.spaces import SPACES, copies_in_sql
+from resources.milvus.spaces import all_ids, copies_in_sql, has_copies_in_sql
 from resources.mysql.database import Database, chunks, execute_in, replace
 from resources.mysql.schema import T_Stale_Vector, T_Store, T_Vector_Space
 from resources.settings import Settings
 
 # Milvus Lite reads a whole collection to open it. In shards, a write opens only the newest, however long the history.
 SHARD = 50_000
-MOST_HITS = 16_000  # a server returns 16,384 rows at most
+MAX_LIMIT = 16_000  # a server returns 16,384 rows at most
 # Only a server gets an index. On Lite it is slow to build, and saves little.
 INDEX = {"index_type": "HNSW", "metric_type": "IP", "params": {"M": 16, "efConstruction": 200}}
-LEAST_EFFORT = 256  # candidates that HNSW keeps while it searches
+MIN_EF = 256  # the fewest candidates that HNSW keeps while it searches
 
 
 class Vectors:
@@ -100,16 +100,19 @@ class Vectors:
         fresh: bool = True,
     ) -> list[tuple[int, float]]:
         """The nearest ids with their cosines, best first. Unless `fresh`, it is quicker and may miss recent writes."""
-        limit = min(limit, MOST_HITS)
+        limit = min(limit, MAX_LIMIT)
         if self._db.scalar(sa.select(T_Store.c.reindexing)):
             raise UserError("The vectors are being rebuilt. If `eventalign reindex` has stopped, run it again.")
+        if not fresh and has_copies_in_sql(space):  # reading them all is quicker than having Lite load them
+            while self.keep_in_memory(space):
+                pass
         prefix, copy = self._copies.get(space, (None, None))
         if not fresh and copy and copy.filled and prefix == self._stored_prefix(space, model):
             copy.catch_up()
             return copy.search(query, limit, among)
         options = {
             "limit": limit,
-            "search_params": {"metric_type": "IP", "params": {"ef": max(limit, LEAST_EFFORT)}},
+            "search_params": {"metric_type": "IP", "params": {"ef": max(limit, MIN_EF)}},
             "consistency_level": "Strong" if fresh else "Session",  # Strong waits for the server's next clock tick
         }
         with self._milvus() as client:
@@ -125,10 +128,7 @@ class Vectors:
         if self._settings.milvus_uri or not (prefix := self._stored_prefix(space)):
             return False
         if space not in self._copies or self._copies[space][0] != prefix:
-            numbers = sa.select(*SPACES[space].primary_key)
-            copy = MemoryCopy(
-                self._journal(prefix), lambda: (row[0] for row in self._db.all(numbers)), partial(self._read, space)
-            )
+            copy = MemoryCopy(self._journal(prefix), partial(all_ids, self._db, space), partial(self._read, space))
             self._copies[space] = prefix, copy
         return self._copies[space][1].catch_up()
 

@@ -25,6 +25,7 @@ from preprocessing_assets.sources.mapping import map_batch
 from resources.errors import UnavailableError, UserError
 from resources.files import file_lock
 from resources.home import open_home
+from resources.milvus.lite import reach_lite
 from resources.models.image import DEFAULT_QUERY_MODEL
 from resources.mysql.schema import T_Source
 from resources.settings import Settings
@@ -166,11 +167,21 @@ def test_a_long_source_hides_no_other_from_meaning(library, titles, monkeypatch)
 @pytest.mark.parametrize("kind", ["sources", "passages"])
 def test_lite_itself_gives_what_its_copy_in_memory_does(library, kind):
     query = Query("a storm in Madrid hit the cup final", kind, limit=3)
-    with open_home(library.settings) as without_copy:
+    with (
+        reach_lite(library.settings.home / "milvus") as uri,
+        open_home(library.settings.model_copy(update={"milvus_uri": uri})) as without_copy,
+    ):
         direct = search(without_copy, query)
     copied = search(library, query)
     assert [hit.snippet for hit in direct] == [hit.snippet for hit in copied]
     assert [hit.score for hit in direct] == pytest.approx([hit.score for hit in copied], abs=0.001)
+
+
+@indexed_only
+def test_a_command_searches_passages_without_milvus_lite(library, titles, monkeypatch):
+    with open_home(library.settings) as of_a_command:
+        monkeypatch.setattr(of_a_command.vectors, "connect", None)
+        assert titles(of_a_command, "货轮搁浅漏油")[0] == "Annual report"
 
 
 def test_a_section_is_searched_alone(library):
