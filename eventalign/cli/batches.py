@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from eventalign.cli.alignment import print_events
+from eventalign.cli.home import pass_home
 from eventalign.cli.output import json_option, print_json, print_table
 
 if TYPE_CHECKING:
@@ -17,16 +19,14 @@ dry_run_option = click.option("--dry-run", is_flag=True, help="Print counts and 
 
 
 @click.command()
-def demo() -> None:
+@pass_home
+def demo(home: Home) -> None:
     """Run the bundled sample through everything, and show its events."""
-    from eventalign.cli.alignment import print_events
     from eventalign.orchestration import runs
-    from resources.home import open_home
 
-    with open_home() as home:
-        _report(home, runs.ingest(home, [Path(__file__).parent.with_name("sample")]))
-        click.echo()
-        print_events(home, limit=15)
+    _report(home, runs.ingest(home, [Path(__file__).parent.with_name("sample")]))
+    click.echo()
+    print_events(home, limit=15)
     click.echo("\nThe sample is invented, and its one broken line is on purpose. Look around with `eventalign serve`.")
 
 
@@ -81,14 +81,13 @@ def run(dry_run: bool) -> None:
 @click.command()
 @click.option("--check", is_flag=True, help="Exit with 1 if a batch has failed or is stuck.")
 @json_option
-def status(check: bool, as_json: bool) -> None:
+@pass_home
+def status(home: Home, check: bool, as_json: bool) -> None:
     """List the batches, with their states and counts."""
     from eventalign.status import batch_statuses
     from preprocessing_assets.batches import COUNTS
-    from resources.home import open_home
 
-    with open_home() as home:
-        entries = batch_statuses(home)
+    entries = batch_statuses(home)
     if as_json:
         print_json(entries)
     elif entries:
@@ -102,13 +101,13 @@ def status(check: bool, as_json: bool) -> None:
 
 @click.command()
 @click.argument("names", nargs=-1, metavar="[BATCH]...")
-def retry(names: tuple[str, ...]) -> None:
+@pass_home
+def retry(home: Home, names: tuple[str, ...]) -> None:
     """Take failed batches again (default: all of them)."""
     from eventalign.orchestration.runs import open_round
     from preprocessing_assets.batches import in_state
-    from resources.home import open_home
 
-    with open_home() as home, open_round(home, "retry", names) as this_round:
+    with open_round(home, "retry", names) as this_round:
         failed = names or [row.batch for row in in_state(home.db, "failed")]
         if not failed:
             click.echo("No batch has failed.")
@@ -135,14 +134,13 @@ def backfill(names: tuple[str, ...], everything: bool, realign: bool) -> None:
 @click.command()
 @click.argument("batch")
 @click.option("--purge", is_flag=True, help="Erase it from the archive, the indexes and the histories too.")
-def remove(batch: str, purge: bool) -> None:
+@pass_home
+def remove(home: Home, batch: str, purge: bool) -> None:
     """Withdraw a batch, and repair the events that it touched."""
     from eventalign.maintenance import removal
     from eventalign.maintenance.backups import list_backups
-    from resources.home import open_home
 
-    with open_home() as home:
-        purged = removal.remove(home, batch, purge=purge)
+    purged = removal.remove(home, batch, purge=purge)
     click.echo(f"{batch}: removed. Its files are {'gone from' if purged else 'still in'} the archive.")
     if purged and list_backups(home.settings.backup_dir):
         click.echo(f"The backups in {home.settings.backup_dir} are not changed. Delete those that hold it.")

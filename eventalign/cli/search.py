@@ -1,11 +1,14 @@
 """Commands that search, and that finish the indexing which an ingest leaves."""
 
-from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from eventalign.cli.home import pass_home
 from eventalign.cli.output import json_option, one_line, print_json
+
+if TYPE_CHECKING:
+    from resources.home import Home
 
 TIME = click.DateTime(["%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M:%S%z", "%Y-%m-%d %H:%M"])
 
@@ -26,37 +29,32 @@ TIME = click.DateTime(["%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S", "%Y-%m
 @click.option("--limit", type=int, default=10, show_default=True)
 @click.option("--offset", type=int, default=0)
 @json_option
-def search(
-    words: tuple[str, ...], since: datetime | None, until: datetime | None, as_json: bool, **options: Any
-) -> None:
+@pass_home
+def search(home: Home, words: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Search by keywords and meaning, in Chinese and English."""
-    from dataclasses import asdict
-
     from eventalign.search.indexing import count_waiting
     from eventalign.search.search import Query, search
-    from resources.home import open_home
-    from resources.mysql.columns import iso
 
-    with open_home() as home:  # the hits are printed first, since closing Milvus Lite waits for its other users
-        hits = search(home, Query(" ".join(words), since=since, until=until, **options))
-        if as_json:
-            print_json([asdict(hit) | {"published_at": iso(hit.published_at)} for hit in hits])
-            return
-        for hit in hits:
-            facts = [hit.source_type, (iso(hit.published_at) or "")[:10], hit.page and f"page {hit.page}", hit.section]
-            facts += [f"source {hit.source_id}", hit.event_id and f"event {hit.event_id}"]
-            click.echo(one_line(f"{hit.score:.2f}  {hit.title}"))
-            if hit.snippet != hit.title:
-                click.echo(one_line(f"      {hit.snippet}"))
-            click.echo(one_line(f"      {' · '.join(map(str, filter(None, facts)))}"))
-        if not hits:
-            click.echo("Nothing was found.")
-        if options["kind"] != "pictures" and (waiting := count_waiting(home.db)):
-            click.echo(f"{waiting:,} sources wait for `eventalign index`, which sharpens search by meaning.", err=True)
+    hits = search(home, Query(" ".join(words), **options))
+    if as_json:
+        print_json(hits)
+        return
+    for hit in hits:
+        facts = [hit.source_type, hit.published_at and hit.published_at.date(), hit.page and f"page {hit.page}"]
+        facts += [hit.section, f"source {hit.source_id}", hit.event_id and f"event {hit.event_id}"]
+        click.echo(one_line(f"{hit.score:.2f}  {hit.title}"))
+        if hit.snippet != hit.title:
+            click.echo(one_line(f"      {hit.snippet}"))
+        click.echo(one_line(f"      {' · '.join(map(str, filter(None, facts)))}"))
+    if not hits:
+        click.echo("Nothing was found.")
+    if options["kind"] != "pictures" and (waiting := count_waiting(home.db)):
+        click.echo(f"{waiting:,} sources wait for `eventalign index`, which sharpens search by meaning.", err=True)
 
 
 @click.command()
-def index() -> None:
+@pass_home
+def index(home: Home) -> None:
     """Embed the passages that ingests have left waiting. It can be interrupted, and goes on where it stopped."""
     from tqdm import tqdm
 
@@ -64,13 +62,9 @@ def index() -> None:
     from eventalign.search.background import catch_up
     from eventalign.search.indexing import count_waiting
     from eventalign.search.reporting import Reporter
-    from resources.home import open_home
 
-    with (
-        open_home() as home,
-        open_instance(home) as instance,
-        tqdm(desc="Indexing", total=(total := count_waiting(home.db)), unit="", disable=None) as bar,
-    ):
+    total = count_waiting(home.db)
+    with open_instance(home) as instance, tqdm(desc="Indexing", total=total, unit="", disable=None) as bar:
         reporter = Reporter(home.db, instance)
         while waiting := catch_up(home):
             reporter.report_now_and_then()

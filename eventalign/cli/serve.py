@@ -1,6 +1,13 @@
-"""The command that runs everything until it is interrupted."""
+"""The commands that run until they are interrupted."""
+
+from typing import TYPE_CHECKING
 
 import click
+
+from eventalign.cli.home import pass_home
+
+if TYPE_CHECKING:
+    from resources.home import Home
 
 Port = click.IntRange(1, 65535)
 
@@ -11,13 +18,25 @@ Port = click.IntRange(1, 65535)
 )
 @click.option("--port", type=Port, default=8000, show_default=True, help="The explorer's.")
 @click.option("--dagster-port", type=Port, default=3000, show_default=True, help="Dagster's UI, always on loopback.")
-def serve(host: str, port: int, dagster_port: int) -> None:
+@pass_home
+def serve(home: Home, host: str, port: int, dagster_port: int) -> None:
     """Run the explorer, and Dagster's UI, daemon and sensor, until interrupted."""
     from eventalign import serving
-    from resources.home import open_home
 
-    with open_home() as home:
-        serving.serve(home, host, port, dagster_port)
+    serving.serve(home, host, port, dagster_port)
 
 
-COMMANDS = [serve]
+@click.command()
+@click.option("--queue", default="dagster", hidden=True)
+@pass_home
+def worker(home: Home, queue: str) -> None:
+    """Run the steps that EVENTALIGN_BROKER_URL hands out, one at a time, until interrupted."""
+    from eventalign.orchestration.broker import require_shared_stores
+
+    require_shared_stores(home)
+    from eventalign.orchestration.worker import work
+
+    work(home, queue)
+
+
+COMMANDS = [serve, worker]

@@ -1,4 +1,4 @@
-"""What was read and kept, by source type, batch and day, set against what manifests declared."""
+"""What was read and kept, by source type, batch and day, compared with what manifests declared."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence

@@ -5,27 +5,23 @@ from typing import Any
 import dagster as dg
 
 from preprocessing_assets.steps import PER_BATCH
-from resources.archive import Archive
 from resources.home import Home
-from resources.milvus.vectors import Vectors
-from resources.mysql.database import Database
-from resources.settings import Settings
 
-HERE = dg.in_process_executor  # never on workers, which cannot see the home's folders
+IN_PROCESS = dg.in_process_executor  # never on workers, which cannot see the home's folders
+STORES = {"settings", "mysql", "milvus", "archive"}
 
 
-@dg.op
-def audit_home(
-    context: dg.OpExecutionContext,
-    settings: dg.ResourceParam[Settings],
-    mysql: dg.ResourceParam[Database],
-    milvus: dg.ResourceParam[Vectors],
-    archive: dg.ResourceParam[Archive],
-) -> None:
+def _home(context: dg.OpExecutionContext) -> Home:
+    resources = context.resources
+    return Home(resources.settings, resources.mysql, resources.milvus, resources.archive)
+
+
+@dg.op(required_resource_keys=STORES)
+def audit_home(context: dg.OpExecutionContext) -> None:
     from eventalign.maintenance.audit import EXAMPLES, audit
     from eventalign.maintenance.reports import save_report
 
-    found = audit(home := Home(settings, mysql, milvus, archive))
+    found = audit(home := _home(context))
     metadata: dict[str, Any] = dict(found.counts)
     if path := save_report(home, "audit", found.report()):
         metadata["report"] = dg.MetadataValue.path(path)
@@ -37,44 +33,32 @@ def audit_home(
     context.add_output_metadata(metadata)
 
 
-@dg.op
-def back_up_home(
-    context: dg.OpExecutionContext,
-    settings: dg.ResourceParam[Settings],
-    mysql: dg.ResourceParam[Database],
-    milvus: dg.ResourceParam[Vectors],
-    archive: dg.ResourceParam[Archive],
-) -> None:
+@dg.op(required_resource_keys=STORES)
+def back_up_home(context: dg.OpExecutionContext) -> None:
     from eventalign.maintenance.backups import make_backup
 
-    path, contents = make_backup(Home(settings, mysql, milvus, archive))
+    path, contents = make_backup(_home(context))
     context.add_output_metadata({"backup": dg.MetadataValue.path(path), "files": len(contents.files)})
 
 
-@dg.op(pool=PER_BATCH["pool"])  # no batch can store its vectors meanwhile
-def reindex_home(
-    context: dg.OpExecutionContext,
-    settings: dg.ResourceParam[Settings],
-    mysql: dg.ResourceParam[Database],
-    milvus: dg.ResourceParam[Vectors],
-    archive: dg.ResourceParam[Archive],
-) -> None:
+@dg.op(required_resource_keys=STORES, pool=PER_BATCH["pool"])  # no batch can store its vectors meanwhile
+def reindex_home(context: dg.OpExecutionContext) -> None:
     from eventalign.maintenance.reindex import reindex
 
-    context.add_output_metadata(reindex(Home(settings, mysql, milvus, archive)))
+    context.add_output_metadata(reindex(_home(context)))
 
 
-@dg.job(name="audit", description="Checks that the archive, SQL and Milvus agree.", executor_def=HERE)
+@dg.job(name="audit", description="Checks that the archive, SQL and Milvus agree.", executor_def=IN_PROCESS)
 def audit_job() -> None:
     audit_home()
 
 
-@dg.job(name="backup", description="Backs up the database, the settings and the archive.", executor_def=HERE)
+@dg.job(name="backup", description="Backs up the database, the settings and the archive.", executor_def=IN_PROCESS)
 def backup_job() -> None:
     back_up_home()
 
 
-@dg.job(name="reindex", description="Rebuilds Milvus from the archive and SQL.", executor_def=HERE)
+@dg.job(name="reindex", description="Rebuilds Milvus from the archive and SQL.", executor_def=IN_PROCESS)
 def reindex_job() -> None:
     reindex_home()
 

@@ -14,8 +14,9 @@ from alignment_assets.fingerprint.model import Entity
 from eventalign.maintenance.audit import audit
 from eventalign.maintenance.audit.stores import checksums
 from eventalign.maintenance.backups import ARCHIVE, list_backups, sha256
-from eventalign.maintenance.backups.restore import put_back, write_files
+from eventalign.maintenance.backups.restore import put_back
 from eventalign.maintenance.reindex import fill_gaps, reindex
+from eventalign.maintenance.withdrawal import write_json_files
 from eventalign.orchestration import runs
 from preprocessing_assets.sources.mapping import map_batch
 from preprocessing_assets.sources.versions import delete_rows, delete_sources
@@ -80,7 +81,7 @@ def plan(home: Home) -> list[Step]:
     if found.unfinished["events"] or found.unfinished["vectors"] or orphans:
         steps.append(Step("Mend the events that have lost sources.", partial(_mend_events, home, [])))
     if steps or (found.counts["sources"] and not home.settings.wash_path.exists()):
-        steps.append(Step("Write wash.json and the status files again.", partial(write_files, home)))
+        steps.append(Step("Write wash.json and the status files again.", partial(write_json_files, home)))
     return steps + [Step(f"restore a backup, since nothing else can mend {check}.") for check in damage]
 
 

@@ -61,6 +61,11 @@ def remove_batch(home: Home, batch: str, *, purge: bool = False) -> None:
         align_outdated(home.db, home.text_model, home.settings)
     if purge:
         home.archive.remove(batch)
+    write_json_files(home)
+
+
+def write_json_files(home: Home) -> None:
+    """Write wash.json and the status files, which outside programs read."""
     write_wash(home.db, home.settings)
     if home.db.all(sa.select(T_Wash_Cursor)):
         write_iterator(home.db, home.settings)
@@ -69,9 +74,9 @@ def remove_batch(home: Home, batch: str, *, purge: bool = False) -> None:
 
 def _revert_to_other_batches(home: Home, batch: str) -> None:
     """Read again the batches whose versions of a source are the latest once more."""
-    giving = sa.exists().where(T_Delivery.c.revision == T_Revision.c.revision)
+    delivered_any = sa.exists().where(T_Delivery.c.revision == T_Revision.c.revision)
     unmapped = sa.select(T_Revision.c.batch).join(T_Batch, T_Batch.c.batch == T_Revision.c.batch).distinct()
-    unmapped = unmapped.where(T_Revision.c.mapped.is_(None), giving).order_by(T_Revision.c.batch)
+    unmapped = unmapped.where(T_Revision.c.mapped.is_(None), delivered_any).order_by(T_Revision.c.batch)
     if others := [other for (other,) in home.db.all(unmapped.where(T_Batch.c.state != "failed"))]:
         from eventalign.orchestration.runs import backfill  # Dagster is slow to import
 

@@ -16,7 +16,7 @@ import yaml
 from resources.errors import UserError
 from resources.files import write_atomically
 from resources.home import Home
-from resources.mysql.database import MYSQL_PATIENCE
+from resources.mysql.database import MYSQL_NO_TIMEOUTS
 from resources.stamps import stamp
 
 MYSQL_URL = "DAGSTER_MYSQL_URL"
@@ -47,7 +47,7 @@ def open_instance(home: Home) -> Iterator[dg.DagsterInstance]:
                 "Dagster's storage on MySQL needs one more package. Install it with: "
                 "pip install --ignore-requires-python dagster-mysql==0.29.27"
             )
-        url = home.db.url.update_query_dict({"init_command": MYSQL_PATIENCE})
+        url = home.db.url.update_query_dict({"init_command": MYSQL_NO_TIMEOUTS})
         os.environ[MYSQL_URL] = url.render_as_string(hide_password=False)
         config["storage"] = {"mysql": {"mysql_url": {"env": MYSQL_URL}}}
         logging.root.addFilter(_not_a_retry)

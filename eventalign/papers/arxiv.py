@@ -93,7 +93,7 @@ class Arxiv:
 
     def full_text(self, versioned_id: str) -> tuple[str, bytes] | None:
         """The suffix and content of the paper's HTML, else of its PDF. A withdrawn paper has neither."""
-        for kind, check in (("html", _whole_page), ("pdf", _whole_pdf)):
+        for kind, check in (("html", _checked_html), ("pdf", _checked_pdf)):
             if content := self._fetch(f"{kind}/{versioned_id}", check):
                 return f".{kind}", content
         return None
@@ -196,7 +196,7 @@ def _body(response: httpx.Response) -> bytes:
     return bytes(body)
 
 
-def _whole_page(body: bytes) -> bytes | None:
+def _checked_html(body: bytes) -> bytes | None:
     if b"ltx_document" not in body:  # a notice that the paper has no HTML
         return None
     if b"</html>" not in body[-10_000:]:
@@ -204,7 +204,7 @@ def _whole_page(body: bytes) -> bytes | None:
     return body
 
 
-def _whole_pdf(body: bytes) -> bytes:
+def _checked_pdf(body: bytes) -> bytes:
     if b"%PDF" not in body[:1024] or b"%%EOF" not in body[-10_000:]:
         raise _TryAgain("the reply is not a whole PDF")
     return body

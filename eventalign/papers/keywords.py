@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator
 from itertools import count
-from typing import Any
 
 import orjson
 import sqlalchemy as sa
@@ -10,7 +9,19 @@ import tantivy
 from tantivy import FieldType, Occur, Query
 
 from alignment_assets.fingerprint.words import words
-from eventalign.search.keywords import MAX_TERMS, VERSION, as_integer, empty_index, open_index, schema, spaced, terms
+from eventalign.search.keywords import (
+    MAX_TERMS,
+    VERSION,
+    as_integer,
+    empty_index,
+    field_values,
+    indexed_versions,
+    open_index,
+    schema,
+    spaced,
+    stored_versions,
+    terms,
+)
 from resources.files import file_lock
 from resources.mysql.database import Database, Row, chunks, rows_in
 from resources.mysql.paper_schema import T_Paper_Change, T_Paper_File, T_Paper_Record
@@ -23,7 +34,6 @@ BLOCK = 20_000  # record numbers that are compared at a time
 COMMIT = 200_000  # records between commits, which limits what a kill loses
 SCHEMA = schema()
 Record = T_Paper_Record.c
-_SEPARATORS = {code: " " for code in range(128) if not chr(code).isalnum()}
 # These cheap queries change whenever a record is added or removed, so they show whether the index is current.
 _STATE = (
     sa.select(sa.func.count(), *map(sa.func.sum, T_Paper_File.c["file_id", "new", "updated"])),
@@ -51,7 +61,7 @@ def matching_records(
     offset, order = 0, None if wanted else "number"
     for size in (200 * 4**step for step in count()):
         hits = searcher.search(query, size, count=False, order_by_field=order, offset=offset).hits
-        yield _values(searcher, "number", hits)
+        yield field_values(searcher, "number", hits)
         if len(hits) < size:
             return
         offset += size
@@ -64,11 +74,11 @@ def refresh_index(db: Database, settings: Settings) -> tantivy.Searcher:
         index = open_index(folder, SCHEMA)
         with db.read() as connection:
             state = stamp([list(map(str, connection.execute(query))) for query in _STATE])
-        noted = folder / "state"
-        if free and not (noted.exists() and noted.read_text() == state):
-            noted.unlink(missing_ok=True)
+        state_file = folder / "state"
+        if free and not (state_file.exists() and state_file.read_text() == state):
+            state_file.unlink(missing_ok=True)
             _update(db, index)
-            noted.write_text(state)
+            state_file.write_text(state)
         return index.searcher()
 
 
@@ -84,7 +94,9 @@ def erase_index(db: Database, settings: Settings) -> None:
 
 def _update(db: Database, index: tantivy.Index) -> None:
     searcher = index.searcher()
-    newest = _held(searcher, searcher.search(Query.all_query(), 1, count=False, order_by_field="number").hits)
+    newest = indexed_versions(
+        searcher, searcher.search(Query.all_query(), 1, count=False, order_by_field="number").hits
+    )
     reached = max(newest, default=(0, 0))[0]
     with db.read() as connection:
         last = connection.scalar(sa.select(sa.func.max(Record.record))) or 0
@@ -93,7 +105,7 @@ def _update(db: Database, index: tantivy.Index) -> None:
         # Records never change and their numbers only rise. So if none was removed, only the new ones need comparing.
         only_added = total - added == searcher.num_docs and newest == _stored(connection, reached, reached)
     with index.writer(num_threads=1) as writer:
-        records = _differences(db, searcher, writer, reached + 1 if only_added else 1, max(last, reached))
+        records = _reconcile(db, searcher, writer, reached + 1 if only_added else 1, max(last, reached))
         for done, chunk in enumerate(progress(chunks(records, 1000), "Indexing papers", added), 1):
             for record in chunk:
                 writer.add_document(_document(record))
@@ -102,13 +114,13 @@ def _update(db: Database, index: tantivy.Index) -> None:
     index.reload()
 
 
-def _differences(
+def _reconcile(
     db: Database, searcher: tantivy.Searcher, writer: tantivy.IndexWriter, first: int, last: int
 ) -> Iterator[Row]:
     """Delete what SQL no longer has, and yield what the index lacks."""
     for low in range(first, last + 1, BLOCK):
         block = Query.range_query(SCHEMA, "number", FieldType.Integer, low, low + BLOCK - 1)
-        held = _held(searcher, searcher.search(block, BLOCK, count=False).hits)
+        held = indexed_versions(searcher, searcher.search(block, BLOCK, count=False).hits)
         with db.read() as connection:
             stored = _stored(connection, low, low + BLOCK - 1)
             if gone := [number for number, _ in held - stored]:
@@ -117,17 +129,9 @@ def _differences(
                 yield from rows_in(connection, _TEXTS.order_by(Record.record), Record.record, numbers)
 
 
-def _values(searcher: tantivy.Searcher, field: str, hits: list[Any]) -> list[Any]:
-    return searcher.fast_field_values(field, [address for _, address in hits])
-
-
-def _held(searcher: tantivy.Searcher, hits: list[Any]) -> set[tuple[int, int]]:
-    return set(zip(_values(searcher, "number", hits), _values(searcher, "content", hits), strict=True))
-
-
 def _stored(connection: sa.Connection, low: int, high: int) -> set[tuple[int, int]]:
     query = sa.select(Record.record, Record.content).where(Record.record.between(low, high))
-    return {(number, as_integer(content)) for number, content in connection.execute(query)}
+    return stored_versions(connection, query)
 
 
 def _document(record: Row) -> tantivy.Document:
@@ -135,10 +139,5 @@ def _document(record: Row) -> tantivy.Document:
     text = " ".join([title, title, *authors, abstract or ""])  # a word of the title counts twice
     fields = {name.lower() for category in categories for name in (category, category.partition(".")[0])}
     tags = [f"year {year}", *(f"category {name}" for name in fields)]
-    values = {"words": _spaced(text), "tags": tags, "number": number, "content": as_integer(content)}
+    values = {"words": spaced(text), "tags": tags, "number": number, "content": as_integer(content)}
     return tantivy.Document.from_dict(values, SCHEMA)
-
-
-def _spaced(text: str) -> str:
-    """Most abstracts are ASCII, for which a table is quicker than a pattern. The writer's thread stems the words."""
-    return text.lower().translate(_SEPARATORS) if text.isascii() else spaced(text)

@@ -10,7 +10,7 @@ from alignment_assets.fingerprint.words import simplified
 from preprocessing_assets.sources.platforms.paper import key_of
 from resources.mysql.database import Row
 
-MAX_NAMESAKES = 300  # ignore titles shared by more records than this, such as "Preface": they identify no paper
+MAX_PER_TITLE = 300  # ignore titles shared by more records than this, such as "Preface": they identify no paper
 Name = frozenset[str]
 type Pair = tuple[Row, Row]
 
@@ -43,9 +43,9 @@ def group_papers(records: Sequence[Row]) -> dict[str, list[Row]]:
         for first, *others in _sharing(records, key):
             for other in others:
                 join(first, other)
-    for namesakes in _sharing(records, lambda record: record.title_key):
-        if len(namesakes) <= MAX_NAMESAKES:
-            for one, other in _by_same_authors(namesakes):
+    for same_title in _sharing(records, lambda record: record.title_key):
+        if len(same_title) <= MAX_PER_TITLE:
+            for one, other in _by_same_authors(same_title):
                 join(one, other, by_title=True)
     return {paper.arxiv_id or _paper_id(paper.records): paper.records for paper in dict.fromkeys(papers.values())}
 

@@ -24,7 +24,7 @@ from resources.mysql.search_schema import T_Document
 IDLE_SECONDS = 0.5
 RETRY_SECONDS = 1  # before an upload's first retry, and twice as long before each next
 ERROR_SECONDS = 30
-PATIENCE_SECONDS = 60  # a home that is never quiet still gets a slice this often
+MAX_WAIT_SECONDS = 60  # a home that is never quiet still gets a slice this often
 log = logging.getLogger(__name__)
 
 _WAITING_UPLOADS = sa.select(T_Document.c.source_id).where(
@@ -54,7 +54,7 @@ def keep_indexed(home: Home, in_use: Callable[[], bool], stop: Event) -> None:
 
 @contextmanager
 def _logging_failure(message: str) -> Iterator[None]:
-    """Whatever the failure was, the next slice may work, and the pages still do."""
+    """Log any failure and go on: the pages work without the indexer, and its next attempt may succeed."""
     try:
         yield
     except Exception as error:
@@ -70,8 +70,8 @@ def _index_in_gaps(home: Home, reporter: Reporter, in_use: Callable[[], bool], s
     last_slice, finished_at = time.monotonic(), None
     while not stop.is_set():
         writes = home.db.scalar(sa.select(T_Store.c.writes))
-        overdue = time.monotonic() - last_slice > PATIENCE_SECONDS
-        if writes == finished_at:  # nothing has changed since nothing waited
+        overdue = time.monotonic() - last_slice > MAX_WAIT_SECONDS
+        if writes == finished_at:  # all was indexed, and nothing has been written since
             last_slice = time.monotonic()
         elif overdue or not busy():
             waiting = catch_up(home, stop.is_set if overdue else busy)

@@ -30,7 +30,7 @@ STEM_BYTES = 200  # file systems take 255 in a name
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 Doc = T_Document.c
-# A deletion may have been interrupted.
+# Leave out documents whose batch is removed: their deletion was interrupted.
 LIVE = T_Document.join(T_Batch, sa.and_(T_Batch.c.batch == Doc.batch, T_Batch.c.state != "removed"))
 DOCUMENTS = sa.select(
     T_Document,

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from operator import add
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 import tantivy
@@ -29,6 +29,9 @@ PART_BYTES = 600  # about a passage, in Chinese as in English
 MAX_TERMS = 64  # a longer query keeps only its rarest words
 Revision = T_Revision.c
 _WORD = re.compile(r"[^\W_]+")
+_SEPARATORS = {code: " " for code in range(128) if not chr(code).isalnum()}
+
+type Hits = Sequence[tuple[Any, tantivy.DocAddress]]  # each with its score
 
 ANALYZER = (
     tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.whitespace())
@@ -40,7 +43,7 @@ ANALYZER = (
 
 
 def schema(*integers: str) -> tantivy.Schema:
-    """The fields of every keyword index, and any more whole numbers that its hits give."""
+    """The fields that this index and that of papers share, plus any integer fields."""
     builder = (
         tantivy.SchemaBuilder()
         .add_text_field("words", tokenizer_name="words", index_option="freq")
@@ -85,7 +88,7 @@ class Keywords:
         self._query = Query.boolean_query([(Occur.Should, query) for query in wanted])
 
     def sources_with(self, section: str) -> set[int]:
-        return set(_values(self._searcher, "number", _all(self._searcher, f"section {section}")))
+        return set(field_values(self._searcher, "number", _all(self._searcher, f"section {section}")))
 
     def best(self, limit: int, among: list[int] | None, *, parts: bool = False) -> list[Match]:
         """The strongest matches among whole sources, or among their parts. Only parts have sections."""
@@ -94,8 +97,7 @@ class Keywords:
             filters.append(Query.term_set_query(SCHEMA, "number", among))
         query = self._query.and_must_match(*(Query.const_score_query(only, 0) for only in filters))
         hits = self._searcher.search(query, limit, count=False).hits
-        addresses = [address for _, address in hits]
-        fields = (_values(self._searcher, name, addresses) for name in ("number", "start", "end"))
+        fields = (field_values(self._searcher, name, hits) for name in ("number", "start", "end"))
         return list(map(Match, *fields, (score / self._total for score, _ in hits), strict=True))
 
 
@@ -124,7 +126,7 @@ def empty_index(index: tantivy.Index) -> None:
 
 
 def revisions_stamp(connection: sa.Connection, last: int | None = None) -> str:
-    """A cheap stamp of the sources: they change only when a revision is mapped or removed."""
+    """A cheap checksum of the sources, up to a revision: they change only when a revision is mapped or removed."""
     query = sa.select(Revision.mapped, sa.func.count(), sa.func.sum(Revision.revision), sa.func.max(Revision.copied_at))
     query = query.where(sa.true() if last is None else Revision.revision <= last).group_by(Revision.mapped)
     return stamp(sorted(map(str, connection.execute(query))))
@@ -166,10 +168,8 @@ def open_index(folder: Path, fields: tantivy.Schema) -> tantivy.Index:
 
 def _update(index: tantivy.Index, connection: sa.Connection) -> None:
     searcher = index.searcher()
-    addresses = _all(searcher, "whole")
-    held = set(zip(_values(searcher, "number", addresses), _values(searcher, "content", addresses), strict=True))
-    listed = connection.execute(sa.select(*T_Source.c["number", "content"]))
-    current = {(number, as_integer(content)) for number, content in listed}
+    held = indexed_versions(searcher, _all(searcher, "whole"))
+    current = stored_versions(connection, sa.select(*T_Source.c["number", "content"]))
     with index.writer(num_threads=1) as writer:
         # Document 0 has the stamps of the revisions that are indexed, as tags. New sources are deleted first too,
         # because an interrupted update may have left some of their parts.
@@ -219,8 +219,9 @@ def _splitter(characters: int) -> TextSplitter:
 
 def spaced(text: str) -> str:
     """Chinese goes in as characters and their pairs, which match wherever a segmenter would put the word breaks."""
-    if not text.isascii():
-        text = HAN.sub(_characters_and_pairs, simplified(unicodedata.normalize("NFKC", text)))
+    if text.isascii():  # a table is quicker than a pattern
+        return text.lower().translate(_SEPARATORS)
+    text = HAN.sub(_characters_and_pairs, simplified(unicodedata.normalize("NFKC", text)))
     return " ".join(_WORD.findall(text.lower()))
 
 
@@ -236,17 +237,27 @@ def _has(searcher: tantivy.Searcher, tag: str) -> bool:
     return bool(searcher.search(_tagged(tag), 1).hits)
 
 
-def _all(searcher: tantivy.Searcher, tag: str) -> list[tantivy.DocAddress]:
-    return [address for _, address in searcher.search(_tagged(tag), searcher.num_docs + 1, count=False).hits]
+def _all(searcher: tantivy.Searcher, tag: str) -> Hits:
+    return searcher.search(_tagged(tag), searcher.num_docs + 1, count=False).hits
 
 
 def _tagged(tag: str) -> Query:
     return Query.term_query(SCHEMA, "tags", tag, "basic")
 
 
-def _values(searcher: tantivy.Searcher, field: str, addresses: Sequence[tantivy.DocAddress]) -> list[int]:
-    return searcher.fast_field_values(field, addresses)  # type: ignore[arg-type, return-value]
+def field_values(searcher: tantivy.Searcher, field: str, hits: Hits) -> list[Any]:
+    return searcher.fast_field_values(field, [address for _, address in hits])
+
+
+def indexed_versions(searcher: tantivy.Searcher, hits: Hits) -> set[tuple[int, int]]:
+    """The number and content hash of each hit, to compare with `stored_versions`."""
+    return set(zip(field_values(searcher, "number", hits), field_values(searcher, "content", hits), strict=True))
+
+
+def stored_versions(connection: sa.Connection, query: sa.Select[int, str]) -> set[tuple[int, int]]:
+    return {(number, as_integer(content)) for number, content in connection.execute(query)}
 
 
 def as_integer(content: str) -> int:
+    """The start of a content hash, as a number that fits an index's field."""
     return int(content[:15], 16)

@@ -52,7 +52,7 @@ def cut(text: str, outline: Outline | None, splitter: TextSplitter) -> Iterator[
 
 
 def _stretches(text: str, places: Outline) -> Iterator[tuple[int, str]]:
-    """Each place's offset and text, with headings run into what follows: alone, one is near to any short query."""
+    """Each place's offset and text, with headings joined to what follows: alone, they match any short query."""
     ends = [*(place[0] for place in places[1:]), len(text)]
     headings = ""
     for (start, _, section), end in zip(places, ends, strict=True):

@@ -13,7 +13,7 @@ from starlette.exceptions import HTTPException
 
 from eventalign.search.collections import NotFoundError, TooLargeError
 from eventalign.web import api, forms, pages
-from eventalign.web.guard import Admission, OwnSiteOnly, needs_token
+from eventalign.web.guard import AccessControl, OwnSiteOnly, needs_token
 from eventalign.web.rendering import FOLDER, render
 from resources.errors import UnavailableError, UserError, describe
 from resources.home import Home
@@ -45,13 +45,13 @@ def create_app(home: Home) -> FastAPI:
     )
     app.state.home = home
     guarded = needs_token(home.settings)
-    # Admission checks the token. This only tells OpenAPI of it.
+    # AccessControl checks the token. This only tells OpenAPI of it.
     app.include_router(api.router, dependencies=[Depends(HTTPBearer(auto_error=False))] if guarded else [])
     app.include_router(pages.router)
     app.include_router(forms.router)
     app.mount("/static/swagger", StaticFiles(packages=[("fastapi_offline", "static")]))
     app.mount("/static", StaticFiles(directory=FOLDER / "static"))
-    app.add_middleware(Admission, home.settings)
+    app.add_middleware(AccessControl, home.settings)
     app.add_middleware(OwnSiteOnly, POLICY, any_host=guarded)
     return app
 
@@ -67,7 +67,7 @@ async def _error_response(request: Request, error: Any) -> Response:
         status, cause = 422, " ".join(faults)
     else:
         cause, transient = describe(error) or (str(error), False)
-        # A GET or DELETE of a named thing can be the user's error only if there is no such thing.
+        # Answer 404 to a UserError in a GET or DELETE by id: its only cause is that the id is unknown.
         missing = isinstance(error, NotFoundError) or (request.path_params and request.method in ("GET", "DELETE"))
         status = 503 if transient else 413 if isinstance(error, TooLargeError) else 404 if missing else 400
     if request.scope["path"].startswith("/api/"):

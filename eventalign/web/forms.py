@@ -12,7 +12,7 @@ from eventalign.search import collections
 from eventalign.web.guard import COOKIE, access_of, key_of, local_path
 from eventalign.web.parameters import CurrentHome, Number, Word
 from eventalign.web.queries import batches
-from eventalign.web.queries.events import living
+from eventalign.web.queries.events import resolve_events
 from eventalign.web.rendering import LANGUAGE_COOKIE, render
 from resources.errors import UserError
 from resources.home import Home
@@ -31,7 +31,7 @@ def _redirect(*segments: str) -> Response:
 def _redirect_to_event(home: Home, event_id: str) -> Response:
     """Redirect to the event or, if it is now empty, to the corrections, where that can be undone."""
     with home.db.read() as connection:
-        found = list(living(connection, [event_id]))
+        found = list(resolve_events(connection, [event_id]))
     return _redirect("events", found[0].event_id) if found else _redirect("corrections")
 
 

@@ -96,7 +96,7 @@ def local_path(target: str) -> str:
 
 
 @dataclass
-class Admission:
+class AccessControl:
     """Checks the token before any of a body is read, and stops a body as soon as it is too large."""
 
     app: ASGIApp

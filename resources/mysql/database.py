@@ -27,10 +27,10 @@ LOOPBACK = ("localhost", "127.0.0.1", "::1")
 WAIT_SECONDS = 3600
 UNPUBLISHED = "This database is being filled by `eventalign migrate` or `restore`. If that stopped, run it again."
 # Turn off the server's timeouts: a connection may hold a lock for hours, or wait for a slow reader of an export.
-MYSQL_PATIENCE = "SET wait_timeout=2000000, net_write_timeout=2000000 /*!80000 , max_execution_time=0 */"
+MYSQL_NO_TIMEOUTS = "SET wait_timeout=2000000, net_write_timeout=2000000 /*!80000 , max_execution_time=0 */"
 SESSION = {
     "sqlite": [f"PRAGMA busy_timeout={WAIT_SECONDS * 1000}", "PRAGMA cache_size=-65536", "PRAGMA secure_delete=FAST"],
-    "mysql": [MYSQL_PATIENCE, f"SET innodb_lock_wait_timeout={WAIT_SECONDS}, group_concat_max_len={2**31}"],
+    "mysql": [MYSQL_NO_TIMEOUTS, f"SET innodb_lock_wait_timeout={WAIT_SECONDS}, group_concat_max_len={2**31}"],
     "postgresql": ["SET idle_session_timeout=0", "SET idle_in_transaction_session_timeout=0", "COMMIT"],
 }
 TRY_LOCK = {

@@ -15,7 +15,7 @@ T_Paper_File = table(
     *(column(count, Integer, default=0) for count in ("new", "updated", "duplicates")),
 )
 
-# One row per thing said of a paper, however often it was delivered. A row never changes.
+# One row per distinct metadata record, however often it was delivered. A row never changes.
 T_Paper_Record = table(
     "T_Paper_Record",
     serial("record"),

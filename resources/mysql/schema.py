@@ -16,7 +16,7 @@ T_Store = table(
     key("id", Integer),
     column("writes", BigInteger),
     column("closed", LongText, null=True),  # why this database may not be written
-    column("filling", Id, null=True),  # stamp of what is being copied in; until that is published, nobody may read
+    column("filling", Id, null=True),  # stamp of a migration's or restore's origin, while it keeps readers out
     column("reindexing", Id, null=True),  # stamp of the models and server that an unfinished reindex is for
     column("topics_version", Word, null=True),  # of the topic vectors in Milvus, once all of them are of one
 )
@@ -24,7 +24,7 @@ T_Store = table(
 # One row per kind of vector in Milvus.
 T_Vector_Space = table("T_Vector_Space", key("space", Word), column("model", LongText), column("prefix", Name))
 
-# One row per vector whose owner has gone, until Milvus has dropped it.
+# One row per vector whose row in SQL was deleted, until Milvus has dropped it.
 T_Stale_Vector = table("T_Stale_Vector", key("space", Word), key("id", BigInteger))
 
 # Batches
@@ -136,11 +136,11 @@ T_Delivery = table(
 T_Local_Id = table(
     "T_Local_Id",
     key("revision", BigInteger),
-    key("place"),  # stamp of where it stands in the revision
+    key("place"),  # stamp of its position in the revision
     column("file", LongText),
-    column("claimed", Id),  # the source id that its id gives
-    column("source_id", Id),  # another, if that one belongs to an unrelated record
-    column("digest", Id, index=True),  # of its text and time, by which it is known under another number
+    column("claimed", Id),  # the source id that the record's own id maps to
+    column("source_id", Id),  # the one that it got, which differs if an unrelated record has `claimed`
+    column("digest", Id, index=True),  # of its text and time, to recognise the record if its id changes
     Index("ix_T_Local_Id_claimed", "claimed", "revision", "place", "source_id"),
 )
 
@@ -182,7 +182,7 @@ T_Round_Item = table(
     of_source=True,
 )
 
-# One row, once a consumer has begun.
+# One row from the first `eventalign wash next` on.
 T_Wash_Cursor = table("T_Wash_Cursor", key("round_id", BigInteger), column("last_source_id", Id, null=True))
 
 # What is worked out from sources
@@ -241,7 +241,7 @@ T_Event = table(
     column("stale", Boolean, default=False, index=True),  # it lost sources, and awaits repair
 )
 
-# One row per telling word of an event, by which later batches recall it.
+# One row per distinctive word of an event. Later batches find candidate events by these.
 T_Event_Key = table("T_Event_Key", key("event_id"), key("word", BigInteger, index=True))
 
 T_Event_Bind = table(

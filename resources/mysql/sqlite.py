@@ -15,9 +15,8 @@ def erase_deleted_rows(path: Path | str) -> None:
     try:
         with closing(sqlite3.connect(path, timeout=3600, autocommit=True)) as connection:
             connection.execute("VACUUM")
-            connection.execute(
-                "PRAGMA busy_timeout=0"
-            )  # waiting for readers inside a checkpoint would stop all writers
+            # Poll instead of waiting: a checkpoint that waits for readers blocks all writers.
+            connection.execute("PRAGMA busy_timeout=0")
             deadline = time.monotonic() + READER_SECONDS
             while connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
                 if time.monotonic() > deadline:

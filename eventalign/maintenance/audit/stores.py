@@ -1,4 +1,4 @@
-"""The archive and Milvus, set against a snapshot of SQL.
+"""Checks of the archive and Milvus against a snapshot of SQL.
 
 Neither is part of the snapshot, so a difference counts only if SQL still says the same once they have been read.
 """
@@ -38,8 +38,8 @@ def archive_problems(home: Home, connection: sa.Connection) -> Problems:
         with home.db.read() as later:
             damaged &= checksums(later).keys()
     yield "archive_matches_checksums", sorted(damaged)
-    # A database that was lost, or the wrong one, is empty and agrees with itself.
-    # An upload is archived before SQL hears of it, so it proves nothing.
+    # Report an empty database beside an archive that has batches: it would pass every other check.
+    # Uploads do not count, since they are archived before they are entered in SQL.
     archived = [folder for folder in home.archive.folders() if not folder.startswith("upload-")]
     yield "database_knows_the_archive", [] if home.db.all(sa.select(T_Batch).limit(1)) else archived
 
@@ -57,10 +57,10 @@ def vector_problems(home: Home, connection: sa.Connection) -> Problems:
     if connection.scalar(sa.select(T_Store.c.reindexing)):
         yield "reindex_is_finished", ["It is still running, or was interrupted."]
         return
-    founded = set(connection.scalars(sa.select(T_Vector_Space.c.space)))
+    created = set(connection.scalars(sa.select(T_Vector_Space.c.space)))
     for space in SPACES:
         try:
-            present = home.vectors.ids(space) if space in founded else set()
+            present = home.vectors.ids(space) if space in created else set()
         except UserError as lost:
             yield "vector_spaces_exist", [str(lost)]
             return

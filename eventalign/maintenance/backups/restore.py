@@ -23,14 +23,12 @@ from eventalign.maintenance.backups import (
 )
 from eventalign.maintenance.reindex import disown_vectors, reindex
 from eventalign.maintenance.table_copy import Origin, address, claimed, copy_tables, is_partial_copy, publish
-from preprocessing_assets.batches import write_status
+from eventalign.maintenance.withdrawal import write_json_files
 from preprocessing_assets.batches.archiving import write_listing
-from preprocessing_assets.wash.iterator import write_iterator
-from preprocessing_assets.wash.rounds import write_wash
 from resources.errors import UserError
 from resources.files import write_atomically
 from resources.home import Home, open_home
-from resources.mysql.schema import T_File, T_Revision, T_Wash_Cursor
+from resources.mysql.schema import T_File, T_Revision
 from resources.settings import load_settings, read_config
 from resources.stamps import stamp
 
@@ -57,7 +55,7 @@ def restore(folder: Path, home_folder: Path) -> tuple[Path, Contents]:
                     disown_vectors(connection, load_settings(home_folder))
                     publish(connection)
     with open_home(load_settings(home_folder)) as home:
-        write_files(home)
+        write_json_files(home)
         reindex(home)
     filled.unlink()
     return backup, contents
@@ -67,14 +65,6 @@ def put_back(home: Home, path: str, digest: str, copy: Path) -> None:
     if home.archive.sha256(path) != digest:
         with copy.open("rb") as content:
             home.archive.put(path, content)
-
-
-def write_files(home: Home) -> None:
-    """Write the JSON files that outside programs read."""
-    write_status(home.db, home.settings)
-    write_wash(home.db, home.settings)
-    if home.db.all(sa.select(T_Wash_Cursor)):
-        write_iterator(home.db, home.settings)
 
 
 def _fill(home: Home, backup: Path, files: dict[str, str]) -> None:

@@ -1,4 +1,4 @@
-"""Queries about batches and their rejects, and putting a failed batch back in line."""
+"""Queries about batches and their rejects, and retrying a failed batch."""
 
 from math import inf
 from time import monotonic

@@ -71,7 +71,7 @@ def list_events(home: Home, params: EventParams) -> Page[ListedEvent]:
 
 
 def growth_ends(connection: sa.Connection, until: datetime | None) -> datetime | None:
-    """When the period's newest source was published. Old data has no today, and dates in the future are wrong."""
+    """When the period's newest source was published. By today's date, old data would show no growth."""
     published = T_Source.c.published_at
     newest = BOUND.with_only_columns(published).where(published < (until or now()), Bind.role.is_not(None))
     return connection.scalar(newest.order_by(published.desc()).limit(1))
@@ -89,7 +89,8 @@ def get_event(home: Home, event_id: str) -> EventDetail:
     with home.db.read() as connection:
         event = resolve_event(connection, event_id)
         event_id = event.event_id
-        related = {other.event_id: other for other in living(connection, event.related) if other.event_id != event_id}
+        related = {other.event_id: other for other in resolve_events(connection, event.related)}
+        related.pop(event_id, None)
         roles = sa.select(Bind.role, sa.func.count()).where(Bind.event_id == event_id).group_by(Bind.role)
         involving = sa.cast(T_Correction.c.event_ids, sa.String).contains(f'"{event_id}"')
         corrections = CORRECTIONS.where(T_Correction.c.undone_at.is_(None), involving).limit(10)
@@ -103,8 +104,8 @@ def get_event(home: Home, event_id: str) -> EventDetail:
         return EventDetail.model_validate(event._asdict() | details)
 
 
-def living(connection: sa.Connection, event_ids: Iterable[str]) -> Iterator[Row]:
-    """The events that these ids lead to now. One that has been emptied leads nowhere."""
+def resolve_events(connection: sa.Connection, event_ids: Iterable[str]) -> Iterator[Row]:
+    """The events with these ids or, after merges, their successors. Emptied events are skipped."""
     for event_id in event_ids:
         with suppress(UserError):
             yield resolve_event(connection, event_id)
@@ -118,7 +119,7 @@ def totals(home: Home) -> Totals:
 def list_corrections(home: Home, paging: Paging) -> Page[ListedCorrection]:
     with home.db.read() as connection:
         rows, more = page_rows(connection, CORRECTIONS, paging)
-        titles = {row.id: event.title for row in rows for event in living(connection, row.event_ids[:1])}
+        titles = {row.id: event.title for row in rows for event in resolve_events(connection, row.event_ids[:1])}
     return page_of((ListedCorrection(**row._asdict(), title=titles.get(row.id)) for row in rows), paging, more)
 
 

@@ -127,7 +127,7 @@ def test_the_indexer_gives_way_to_ingests_and_but_for_uploads_to_requests(home, 
         assert settle() == {"ferry": 3, document.batch: 1}
         batches.update(home.db, ferry, state="ingested")
         assert settle() == {"ferry": 3}
-        monkeypatch.setattr(background, "PATIENCE_SECONDS", 0)
+        monkeypatch.setattr(background, "MAX_WAIT_SECONDS", 0)
         assert settle() == {}
     with open_instance(home) as instance:
         assert dict(reported(instance)) == {"ferry": 8, document.batch: 1}
