@@ -19,15 +19,11 @@ class Table(NamedTuple):
     fields: Sequence[str]  # an empty table still has a CSV header and a Parquet schema
 
 
-_EVENT_FIELDS = (
-    *("event_id", "title", "core_id", "core_ids", "association_ids"),
-    *("start", "end", "places", "entities", "related", "size"),
-)
 _BINDING_FIELDS = ("source_id", "original_id", "event_id", "role", "score", "reason", "duplicate_of")
 TABLES = {
     "sources": Table(mapped.sources, mapped.SOURCE_FIELDS),
     "bindings": Table(aligned.bindings, _BINDING_FIELDS),
-    "events": Table(aligned.events, _EVENT_FIELDS),
+    "events": Table(aligned.events, tuple(aligned.EventItem.__annotations__)),
     "entities": Table(aligned.entities, ("entity_key", "qid", "name", "kind", "source_ids", "event_ids")),
     "rejects": Table(mapped.rejects, ("batch", "file", "line", "reason")),
 }

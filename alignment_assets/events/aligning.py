@@ -55,23 +55,23 @@ def align_in_transaction(
 
 def _align(recalled: Recalled, text_model: TextModel, settings: Settings) -> Alignment | None:
     items = [item for item in recalled.items if item.event_id or not item.pinned]  # leave out what a person unbound
-    held = {item.source_id: item.event_id for item in items if item.event_id and recalled.holds(item)}
-    return align(items, text_model.words, load_scorer(settings.scorer), held) if items else None
+    must_link = {item.source_id: item.event_id for item in items if item.event_id and recalled.must_stay(item)}
+    return align(items, text_model.words, load_scorer(settings.scorer), must_link) if items else None
 
 
 def _commit(connection: sa.Connection, alignment: Alignment, recalled: Recalled, when: str) -> None:
     """Write the clusters that fresh sources touched. The other recalled events stay as they are."""
     items, rows = alignment.items, alignment.rows_by_cluster()
     members = {c: [items[row] for row in rows[c]] for c in bindings.touched_clusters(alignment, recalled.fresh)}
-    held = {(i.event_id, c) for c in members for i in members[c] if i.event_id and recalled.holds(i)}
-    holding = {cluster for _, cluster in held}
-    unbound = {c: why for c in members if c not in holding and (why := bindings.why_no_event(members[c]))}
+    anchors = {(i.event_id, c) for c in members for i in members[c] if i.event_id and recalled.must_stay(i)}
+    anchored = {cluster for _, cluster in anchors}  # these stay events, whatever their voice
+    unbound = {c: why for c in members if c not in anchored and (why := bindings.why_no_event(members[c]))}
     bound = {cluster: members[cluster] for cluster in members if cluster not in unbound}
-    true_sizes = {(event_id, c): recalled.sampled[event_id] for event_id, c in held if event_id in recalled.sampled}
+    true_sizes = {(event_id, c): recalled.sampled[event_id] for event_id, c in anchors if event_id in recalled.sampled}
     ids, successors = bindings.assign_event_ids(bound, true_sizes, partial(writing.existing_events, connection))
 
     all_ids = {c: event_id for c in rows.keys() - members.keys() if (event_id := items[rows[c][0]].event_id)} | ids
-    related, centrality = _related_events(alignment, all_ids), alignment.verdicts.centrality
+    related, centrality = _related_events(alignment, all_ids), alignment.validation.centrality
     events = {c: summarise(ids[c], bound[c], centrality[rows[c]].tolist(), related[c][:MAX_RELATED]) for c in bound}
     changed = _write_bindings(connection, _bindings(alignment, events, unbound, all_ids), recalled, successors, when)
 
@@ -83,7 +83,7 @@ def _commit(connection: sa.Connection, alignment: Alignment, recalled: Recalled,
     events = {c: writing.recount(connection, event) if ids[c] in large else event for c, event in events.items()}
     changed |= large & set(successors.values())
     execute_in(connection, T_Event.update().values(stale=True), T_Event.c.event_id, large - set(ids.values()))
-    writing.mark_cores(connection, [events[cluster] for cluster in holding])  # pinned bindings were not rewritten
+    writing.mark_cores(connection, [events[cluster] for cluster in anchored])  # pinned bindings were not rewritten
 
     written = [cluster for cluster in events if ids[cluster] in changed]
     groups = np.full(len(items), -1)
@@ -131,7 +131,7 @@ def _write_bindings(
         differs = item.pinned is None or (binding.event_id, binding.role) != (item.event_id, item.role)
         if differs or item.source_id in recalled.fresh:
             changed |= {item.event_id, binding.event_id}
-        if item.pinned or (recalled.holds(item) and not differs):
+        if item.pinned or (recalled.must_stay(item) and not differs):
             continue
         rows.append(binding)
         if differs:

@@ -34,7 +34,7 @@ def touched_clusters(alignment: Alignment, fresh: set[str]) -> list[int]:
     """The clusters that hold a fresh source, or share a former event with one that does, however indirectly."""
     items, cluster = alignment.items, alignment.cluster
     count = int(cluster.max()) + 1
-    former: dict[str, int] = {}
+    former: dict[str, int] = {}  # a graph of clusters and former events, in which each item links its two
     ends = np.array(
         [
             count + former.setdefault(i.event_id, len(former)) if i.event_id else c
@@ -97,9 +97,9 @@ def find_originals(alignment: Alignment) -> dict[int, int]:
 
 def bind(alignment: Alignment, index: int, event: Event, ids: Mapping[int, str], original: int | None) -> Binding:
     """The binding of an item to its cluster's event. `ids` has each cluster's event id."""
-    items, verdicts = alignment.items, alignment.verdicts
+    items, validation = alignment.items, alignment.validation
     item = items[index]
-    own, rival, parent = float(verdicts.own[index]), int(verdicts.rival[index]), int(alignment.follows[index])
+    own, parent = float(validation.own[index]), int(alignment.follows[index])
     if parent >= 0:
         by_thread = items[parent].source_id == item.parent_source_id
         reason = "inherited: " + (
@@ -111,7 +111,8 @@ def bind(alignment: Alignment, index: int, event: Event, ids: Mapping[int, str],
         reason = "moved: it fits here better than with its parent or first event"
     else:
         reason = "matched: it is like the event's other sources"
-    runner_up = ids.get(rival) if rival != alignment.cluster[index] else None
+    next_best = int(validation.runner_up[index])
+    runner_up = ids.get(next_best) if next_best != alignment.cluster[index] else None
     return Binding(
         item.source_id,
         item.stamp,
@@ -120,6 +121,6 @@ def bind(alignment: Alignment, index: int, event: Event, ids: Mapping[int, str],
         role="core" if item.voice == "report" or item.source_id == event.core_id else "association",
         score=1.0 if math.isnan(own) else round(own, 3),
         runner_up=runner_up,
-        runner_up_score=round(float(verdicts.rival_score[index]), 3) if runner_up else None,
+        runner_up_score=round(float(validation.runner_up_score[index]), 3) if runner_up else None,
         duplicate_of=None if original is None else items[original].source_id,
     )

@@ -16,7 +16,7 @@ from resources.mysql.database import rows_in
 from resources.mysql.schema import T_Bind_Change, T_Derived, T_Event_Bind, T_Source
 
 Bind = T_Event_Bind.c
-COMPARED = 200  # the most sources of an event that are compared with the one explained
+MAX_COMPARED = 200  # sources of an event that are compared with the one explained
 
 
 class Comparison(TypedDict):
@@ -82,7 +82,7 @@ def _compare_with_event(
         return None
     event = resolve_event(connection, event_id)
     query = sa.select(Bind.source_id).where(Bind.event_id == event.event_id, Bind.source_id != item.source_id)
-    others = load_items(connection, connection.scalars(query.order_by(Bind.source_id).limit(COMPARED)))
+    others = load_items(connection, connection.scalars(query.order_by(Bind.source_id).limit(MAX_COMPARED)))
     keywords = rows_in(connection, sa.select(T_Derived.c.keywords), T_Derived.c.source_id, [item.source_id])[0].keywords
     entities = Counter(entity.key for other in others for entity in other.entities)
     shared = [entity for entity in item.entities if entities[entity.key]]

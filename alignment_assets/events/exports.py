@@ -1,8 +1,8 @@
 """Bindings, events and entities, as outside programs see them."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TypedDict
 
 import sqlalchemy as sa
 
@@ -15,6 +15,20 @@ Bind = T_Event_Bind.c
 EVENTS = sa.select(T_Event).where(T_Event.c.size > 0)
 
 
+class EventItem(TypedDict):
+    event_id: str
+    title: str
+    core_id: str
+    core_ids: list[str]
+    association_ids: list[str]
+    start: str | None
+    end: str | None
+    places: list[str]
+    entities: list[str]
+    related: list[str]
+    size: int
+
+
 def resolve_event(connection: sa.Connection, event_id: str) -> Row:
     """The event with this id or, after merges, its successor."""
     found = connection.execute(sa.select(T_Event).where(T_Event.c.event_id == event_id)).first()
@@ -25,7 +39,7 @@ def resolve_event(connection: sa.Connection, event_id: str) -> Row:
     return found
 
 
-def event_items(connection: sa.Connection, events: Sequence[Row]) -> list[dict[str, Any]]:
+def event_items(connection: sa.Connection, events: Sequence[Row]) -> list[EventItem]:
     members = defaultdict(list)
     query = sa.select(Bind.event_id, Bind.role, Bind.source_id).order_by(Bind.source_id)
     for event_id, role, source_id in rows_in(connection, query, Bind.event_id, [event.event_id for event in events]):
@@ -49,7 +63,7 @@ def event_items(connection: sa.Connection, events: Sequence[Row]) -> list[dict[s
     ]
 
 
-def bindings(db: Database) -> Iterator[dict[str, Any]]:
+def bindings(db: Database) -> Iterator[Mapping[str, object]]:
     reason = sa.func.coalesce(Bind.reason, "not aligned yet").label("reason")
     query = sa.select(
         *T_Source.c["source_id", "original_id"], *Bind["event_id", "role", "score"], reason, Bind.duplicate_of
@@ -58,16 +72,15 @@ def bindings(db: Database) -> Iterator[dict[str, Any]]:
     return (row._asdict() for row in db.stream(query))
 
 
-def events(db: Database) -> Iterator[dict[str, Any]]:
+def events(db: Database) -> Iterator[EventItem]:
     with db.read() as connection:
         ids = sorted(connection.scalars(EVENTS.with_only_columns(T_Event.c.event_id)))
         for chunk in chunks(ids, 1000):
-            yield from event_items(
-                connection, sorted(rows_in(connection, EVENTS, T_Event.c.event_id, chunk), key=lambda row: row[0])
-            )
+            rows = rows_in(connection, EVENTS, T_Event.c.event_id, chunk)
+            yield from event_items(connection, sorted(rows, key=lambda row: row.event_id))
 
 
-def entities(db: Database) -> Iterator[dict[str, Any]]:
+def entities(db: Database) -> Iterator[Mapping[str, object]]:
     key = T_Entity_Bind.c.entity_key
     query = sa.select(T_Mention.c.entity_key, T_Mention.c.source_id, Bind.event_id)
     query = query.outerjoin(T_Event_Bind, Bind.source_id == T_Mention.c.source_id)

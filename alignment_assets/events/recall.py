@@ -16,9 +16,9 @@ from alignment_assets.matching.terms import name_terms
 from resources.mysql.database import rows_in
 from resources.mysql.schema import T_Event, T_Event_Bind, T_Event_Key, T_Picture, T_Source
 
-SAMPLE = 400  # a larger event is represented by this many of its sources, which must stay together
-RECENT = 2000  # sources from either side of the batch's time. They also steady the term weights
-BUDGET = 6000  # recalled sources, besides the events of parents and replies
+SAMPLE_SIZE = 400  # a larger event is represented by this many of its sources, which must stay together
+RECENT_SOURCES = 2000  # from either side of the batch's time. They also steady the term weights
+MAX_RECALLED = 6000  # sources, not counting the events of parents and replies
 MAX_EVENTS_PER_WORD = 30  # skip words that are keys of more events: they match too much to be useful
 
 Bind = T_Event_Bind.c
@@ -31,7 +31,7 @@ class Recalled:
     fresh: set[str]  # ids of the new or changed sources
     sampled: dict[str, int]  # the true sizes of the events that only a sample represents
 
-    def holds(self, item: Item) -> bool:
+    def must_stay(self, item: Item) -> bool:
         """Whether an item must stay with its event: a person put it there, or it is part of a sample."""
         return bool(item.pinned) or (item.event_id in self.sampled and item.source_id not in self.fresh)
 
@@ -44,8 +44,8 @@ def recall(connection: sa.Connection, source_ids: Iterable[str], event_ids: Sequ
     """Load these sources, and the members of the events that they may belong to, which include `event_ids`."""
     fresh = load_items(connection, source_ids)
     ids = {item.source_id for item in fresh}
-    linked = _linked(connection, fresh)
-    recent = _recent(connection, fresh)
+    linked = _linked_sources(connection, fresh)
+    recent = _recent_sources(connection, fresh)
     needed = [item.event_id for item in fresh] + [*linked.values(), *event_ids]
     wanted = [
         event for event in dict.fromkeys([*needed, *_events_by_words(connection, fresh), *recent.values()]) if event
@@ -53,12 +53,12 @@ def recall(connection: sa.Connection, source_ids: Iterable[str], event_ids: Sequ
     rows = rows_in(connection, sa.select(*T_Event.c["event_id", "size"]), T_Event.c.event_id, wanted)
     sizes = {event_id: size for event_id, size in rows}
 
-    room, required, chosen = BUDGET, set(needed), []
+    room, required, chosen = MAX_RECALLED, set(needed), []
     for event_id in wanted:
         if room > 0 or event_id in required:
             chosen.append(event_id)
-            room -= min(sizes[event_id], SAMPLE)
-    large = {event_id: sizes[event_id] for event_id in chosen if sizes[event_id] > SAMPLE}
+            room -= min(sizes[event_id], SAMPLE_SIZE)
+    large = {event_id: sizes[event_id] for event_id in chosen if sizes[event_id] > SAMPLE_SIZE}
     members = rows_in(connection, sa.select(Bind.source_id), Bind.event_id, [e for e in chosen if e not in large])
     found = {source_id for (source_id,) in members} | linked.keys()
     for event_id in large:
@@ -69,23 +69,23 @@ def recall(connection: sa.Connection, source_ids: Iterable[str], event_ids: Sequ
 
 
 def sample_of(connection: sa.Connection, event_id: str) -> list[str]:
-    """An event's sources up to SAMPLE, pinned ones first. Ids are hashes, so the lowest are a fair sample."""
+    """An event's sources up to SAMPLE_SIZE, pinned ones first. Ids are hashes, so the lowest are a fair sample."""
     query = sa.select(Bind.source_id).where(Bind.event_id == event_id).order_by(Bind.pinned.desc(), Bind.source_id)
-    return list(connection.scalars(query.limit(SAMPLE)))
+    return list(connection.scalars(query.limit(SAMPLE_SIZE)))
 
 
-def _linked(connection: sa.Connection, fresh: Sequence[Item]) -> dict[str, str | None]:
+def _linked_sources(connection: sa.Connection, fresh: Sequence[Item]) -> dict[str, str | None]:
     """Parents, replies that arrived earlier, and sources with the same photo, each with its event."""
     parents = {item.parent_source_id for item in fresh if item.parent_source_id}
     hashes = {phash for item in fresh for phash in item.pictures}
     with_photo = BOUND.join(T_Picture, T_Picture.c.source_id == Bind.source_id)
     rows = rows_in(connection, BOUND, Bind.source_id, sorted(parents))
-    rows += rows_in(connection, with_photo, T_Picture.c.phash, hashes_like(connection, hashes))[:SAMPLE]
+    rows += rows_in(connection, with_photo, T_Picture.c.phash, similar_hashes(connection, hashes))[:SAMPLE_SIZE]
     found = {source_id: event_id for source_id, event_id in rows}
     return dict(sorted((found | descendants(connection, [item.source_id for item in fresh], sa.true())).items()))
 
 
-def hashes_like(connection: sa.Connection, hashes: Collection[str]) -> list[str]:
+def similar_hashes(connection: sa.Connection, hashes: Collection[str]) -> list[str]:
     """The stored hashes of the same photos. A copy's hash is often a few bits off, so equality would miss it."""
     stored = list(connection.scalars(sa.select(T_Picture.c.phash).distinct())) if hashes else []
     numbers = np.frombuffer(bytes.fromhex("".join(stored)), ">u8").astype(np.uint64)
@@ -104,7 +104,7 @@ def descendants(connection: sa.Connection, ids: Iterable[str], only: sa.ColumnEl
     return found
 
 
-def _recent(connection: sa.Connection, fresh: Sequence[Item]) -> dict[str, str | None]:
+def _recent_sources(connection: sa.Connection, fresh: Sequence[Item]) -> dict[str, str | None]:
     """Sources published around the same time, and for undated ones those that were aligned last."""
     times = [item.published_at for item in fresh if item.published_at]
     queries = []
@@ -117,7 +117,7 @@ def _recent(connection: sa.Connection, fresh: Sequence[Item]) -> dict[str, str |
         ]
     if len(times) < len(fresh):
         queries.append(BOUND.order_by(T_Source.c.number.desc()))
-    rows = (row for query in queries for row in connection.execute(query.limit(RECENT)).all())
+    rows = (row for query in queries for row in connection.execute(query.limit(RECENT_SOURCES)).all())
     return {source_id: event_id for source_id, event_id in rows}
 
 

@@ -25,7 +25,7 @@ def summarise(event_id: str, members: Sequence[Item], centrality: Sequence[float
     entities = {entity.key: entity for item in members for entity in item.entities}
     sources = Counter(entity.key for item in members for entity in item.entities)
     common = ((entities[key], count) for key, count in sources.most_common(40) if count >= len(members) / 50)
-    often = [entity for entity, count in common if count > 1 or not _may_be_a_word(entity)]
+    often = [entity for entity, count in common if count > 1 or not _may_be_ordinary_word(entity)]
     named = [EventEntity(key=entity.key, name=entity.name, kind=entity.kind, qid=entity.qid) for entity in often]
     return Event(
         event_id,
@@ -40,7 +40,7 @@ def summarise(event_id: str, members: Sequence[Item], centrality: Sequence[float
     )
 
 
-def _may_be_a_word(entity: Entity) -> bool:
+def _may_be_ordinary_word(entity: Entity) -> bool:
     """Whether only its capital marks it as a name, which any word has at the start of a sentence."""
     return entity.kind == "name" and not entity.qid and entity.name.isalpha() and entity.name.istitle()
 

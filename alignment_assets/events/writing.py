@@ -89,7 +89,7 @@ def refresh_events(connection: sa.Connection, event_ids: Sequence[str], text_mod
     description = describe(items, text_model.words)
     groups = np.array([numbers[str(item.event_id)] for item in items])
     profiles = description.profiles.concat(description.profiles.summed(groups))
-    centrality = Pairs.of(profiles, np.arange(len(items)), len(items) + groups).likeness()
+    centrality = Pairs.of(profiles, np.arange(len(items)), len(items) + groups).mean_cosine()
     query = sa.select(T_Event.c.event_id, T_Event.c.related)
     related = {row.event_id: row.related for row in rows_in(connection, query, T_Event.c.event_id, list(numbers))}
     events = []

@@ -19,8 +19,8 @@ from resources.settings import SourceType
 __all__ = ["FINGERPRINT_VERSION", "Names", "fingerprint"]
 
 FINGERPRINT_VERSION = 1  # raise it when the rules or tables change, so that stored fingerprints are made again
-READ = 3_000  # characters read for names and dates: what an article is about stands at its top
-LEAD = 600  # characters read for language, keywords and voice
+NAME_CHARACTERS = 3_000  # read for names and dates: an article's subject comes at its top
+LEAD_CHARACTERS = 600  # read for language, keywords and voice
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -28,15 +28,15 @@ def fingerprint(
     text: str, *, published: date | None, source_type: SourceType, relation: str | None, names: Names
 ) -> Fingerprint:
     """`text` is the title, a newline and the body. `published` is the local day of publication."""
-    text = text[:READ]
+    text = text[:NAME_CHARACTERS]
     tagged: chinese.Tagged = []
     if not text.isascii():
         text = _SURROGATE.sub(" ", text).replace("\xa0", " ")
         if HAN.search(text):
             text = simplified(text)
             tagged = rjieba.tag(text)
-    lead = words(text[:LEAD])
-    code = language(text[:LEAD], lead)
+    lead = words(text[:LEAD_CHARACTERS])
+    code = language(text[:LEAD_CHARACTERS], lead)
     found = english.mentions(text, names, english=code in ("en", "zh"))
     if tagged:
         found += chinese.mentions(text, tagged, names)

@@ -11,9 +11,9 @@ from alignment_assets.fingerprint.model import Alias, Entity, Voice
 from alignment_assets.fingerprint.words import simplified, words
 from resources.settings import Settings, SourceType
 
-VERSION = 2
+ANALYSIS_VERSION = 2  # raise it when this module would give other results
 # What happened is told at the start; the rest of a long text adds background that look-alikes share.
-CHARACTERS = 2500
+COMPARED_CHARACTERS = 2500
 HASHTAG = re.compile(r"#([^\W\d_][^\W_]{1,40})")
 RETWEETED = re.compile(r"RT @\w+")  # dropped, or a newsroom's name would link everything that it reports
 CAPITALISED = re.compile(r"[A-Z][a-z]{2,}")
@@ -55,7 +55,7 @@ def analyse(texts: Sequence[Text], aliases: tuple[Alias, ...] = ()) -> list[Anal
 def _analyse(source: Text, names: Names) -> Analysis:
     text, own_length, published, source_type, relation = source
     found = fingerprint(text, published=published, source_type=source_type, relation=relation, names=names)
-    text = text[:CHARACTERS]
+    text = text[:COMPARED_CHARACTERS]
     parts = [text] if own_length is None else [text[:own_length], text[own_length:]]
     return Analysis(
         found.language,
@@ -64,11 +64,11 @@ def _analyse(source: Text, names: Names) -> Analysis:
         dates=[day.isoformat() for day in found.dates],
         entities=found.entities,
         hashtags=[simplified(tag.lower()) for tag in HASHTAG.findall(text)],
-        words="\n".join(" ".join(words(HASHTAG.sub(_spelled_out, RETWEETED.sub(" ", part)))) for part in parts),
+        words="\n".join(" ".join(words(HASHTAG.sub(_split_hashtag, RETWEETED.sub(" ", part)))) for part in parts),
     )
 
 
-def _spelled_out(hashtag: re.Match[str]) -> str:
+def _split_hashtag(hashtag: re.Match[str]) -> str:
     """#BostonStrong becomes "#BostonStrong Boston Strong"."""
     parts = CAPITALISED.findall(hashtag[1])
     return hashtag[0] if parts == [hashtag[1]] else " ".join([hashtag[0], *parts])

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from alignment_assets.fingerprint import FINGERPRINT_VERSION
 from alignment_assets.fingerprint.aliases import learned
-from alignment_assets.fingerprint.analysis import VERSION, Analysis, Text, analyse
+from alignment_assets.fingerprint.analysis import ANALYSIS_VERSION, Analysis, Text, analyse
 from alignment_assets.fingerprint.model import Entity
 from preprocessing_assets.sources.versions import delete_rows
 from preprocessing_assets.wash.rounds import is_washed, washed
@@ -19,9 +19,9 @@ from resources.progress import progress
 from resources.settings import Settings
 from resources.stamps import stamp
 
-DERIVED_VERSION = f"{VERSION}.{FINGERPRINT_VERSION}"
+DERIVED_VERSION = f"{ANALYSIS_VERSION}.{FINGERPRINT_VERSION}"
 CHUNK = 2000
-WORTH_WORKERS = 6000  # sources; for fewer, starting the processes costs more than it saves
+MIN_SOURCES_FOR_WORKERS = 6000  # for fewer, starting the processes costs more than it saves
 
 
 class Derived(NamedTuple):
@@ -39,23 +39,19 @@ def derive_batch(db: Database, settings: Settings, batch: str) -> int:
     if not numbers:
         return 0
     learned.learn_from_wiki(db, batch)
-    in_process = len(numbers) < WORTH_WORKERS or bool(settings.wikidata_contact)
+    in_process = len(numbers) < MIN_SOURCES_FOR_WORKERS or bool(settings.wikidata_contact)
     unasked: set[str] = set()
 
     def derive(chunk: list[int]) -> list[Derived]:
         rows = _analyse(db, settings, chunk, current, in_process=in_process)
         # Once Wikidata has failed, waiting for it again with every chunk would hold up the batch.
-        asked = (
-            learned.Asked(answered=False, found=False)
-            if unasked
-            else learned.ask_wikidata(db, settings, _entities(rows))
-        )
-        if not asked.answered:
+        answered, found = (False, False) if unasked else learned.ask_wikidata(db, settings, _entities(rows))
+        if not answered:
             unasked.update(row.source_id for row in rows)
-        return _analyse(db, settings, chunk, current, in_process=in_process) if asked.found else rows
+        return _analyse(db, settings, chunk, current, in_process=in_process) if found else rows
 
     derived = (map if in_process else workers.in_order)(derive, chunks(numbers, CHUNK))
-    # A commit rewrites pages all over the indexes, so their number must not grow with the batch.
+    # A commit rewrites pages all over the indexes, so the number of commits must not grow with the batch.
     commit_size = min(max(len(numbers) // 10, CHUNK), 30_000)
     for rows in chunks(chain.from_iterable(progress(derived, "Fingerprinting", len(numbers))), commit_size):
         with db.write() as connection:
@@ -83,7 +79,7 @@ def derive_again(db: Database, settings: Settings, numbers: list[int]) -> None:
 
 def _stamp(db: Database, settings: Settings) -> sa.ColumnElement[str]:
     """The stamp of an up-to-date row of T_Derived."""
-    return T_Source.c.content + stamp(VERSION, FINGERPRINT_VERSION, learned.settings_stamp(db, settings))[:8]
+    return T_Source.c.content + stamp(ANALYSIS_VERSION, FINGERPRINT_VERSION, learned.settings_stamp(db, settings))[:8]
 
 
 def _analyse(

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from alignment_assets.fingerprint.entities.chinese import Tagged
-from alignment_assets.fingerprint.lexicon import CALENDAR, FUNCTION_WORDS, NOISE, STOP_WORDS, listed, word_lists
+from alignment_assets.fingerprint.lexicon import CALENDAR, FUNCTION_WORDS, NOISE, STOP_WORDS, word_lists, word_set
 from alignment_assets.fingerprint.words import HAN
 
 _SCRIPTS = {
@@ -20,7 +20,7 @@ _SCRIPTS = {
 _OTHER_SCRIPT = re.compile("|".join(script.pattern for script in _SCRIPTS.values()))
 # Letters that Ukrainian has and Russian lacks, and likewise Persian and Arabic.
 _SIBLINGS = {"ru": ("uk", re.compile("[іїєґ]")), "ar": ("fa", re.compile("[پچژگ]"))}
-_NOT_KEYWORDS = STOP_WORDS | CALENDAR | NOISE | listed("报道 记者 表示 时间 问题 消息 方面 情况 时候 有没有")
+_NOT_KEYWORDS = STOP_WORDS | CALENDAR | NOISE | word_set("报道 记者 表示 时间 问题 消息 方面 情况 时候 有没有")
 _KEYWORDS = 10
 
 

@@ -1,4 +1,4 @@
-"""Lists of words that are no names, or that show what kind of name stands beside them."""
+"""Lists of words that are not names, or that show what kind of name stands beside them."""
 
 import lzma
 from functools import cache
@@ -20,15 +20,15 @@ def packed_lines(name: str) -> list[str]:
 
 @cache
 def word_lists() -> WordLists:
-    return WordLists(*map(listed, packed_lines("words.txt.xz")))
+    return WordLists(*map(word_set, packed_lines("words.txt.xz")))
 
 
-def listed(words: str) -> frozenset[str]:
+def word_set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
 FUNCTION_WORDS = {
-    "en": listed(
+    "en": word_set(
         """a an the and or but if so as at by for from in into of off on out over to up with without about after before
         during near than then that this these those there here is are was were be been being am has have had do does did
         will would can could should might must not no i you he she it we they me him her us them my your his its our
@@ -37,52 +37,53 @@ FUNCTION_WORDS = {
         didnt doesnt wasnt arent werent hasnt havent wouldnt couldnt shouldnt theyre theyve theyll weve youre
         youve youll said says"""
     ),
-    "es": listed("el la los las de del en y que por para con una un es se al su lo más muy hay tras todo está mi"),
-    "pt": listed("o os de do da dos das em no na e que por para com uma um é não ao foi mais muito pra meu está"),
-    "it": listed("il la le di del della in e che per con una un è non al nel alle gli sono più ho ancora anche"),
-    "fr": listed("le la les de des du en et que pour avec une un est pas au dans sur qui ce il à je nous"),
-    "de": listed("der die das und in von zu mit ist nicht ein eine den dem für auf im bei nach auch sich ich"),
-    "nl": listed("de het een en van in op met is niet voor dat bij naar ook zijn ik"),
-    "tl": listed("ang ng sa mga na ay ko po ako lang naman kayo kami yung dito may pa hindi si mo"),
-    "id": listed("di dan yang ke dari ini itu untuk dengan tidak ada akan pada"),
+    "es": word_set("el la los las de del en y que por para con una un es se al su lo más muy hay tras todo está mi"),
+    "pt": word_set("o os de do da dos das em no na e que por para com uma um é não ao foi mais muito pra meu está"),
+    "it": word_set("il la le di del della in e che per con una un è non al nel alle gli sono più ho ancora anche"),
+    "fr": word_set("le la les de des du en et que pour avec une un est pas au dans sur qui ce il à je nous"),
+    "de": word_set("der die das und in von zu mit ist nicht ein eine den dem für auf im bei nach auch sich ich"),
+    "nl": word_set("de het een en van in op met is niet voor dat bij naar ook zijn ik"),
+    "tl": word_set("ang ng sa mga na ay ko po ako lang naman kayo kami yung dito may pa hindi si mo"),
+    "id": word_set("di dan yang ke dari ini itu untuk dengan tidak ada akan pada"),
 }
-STOP_WORDS = frozenset().union(*FUNCTION_WORDS.values()) | listed("rt amp one two new like get got say told other")
-CALENDAR = listed(
+STOP_WORDS = frozenset().union(*FUNCTION_WORDS.values()) | word_set("rt amp one two new like get got say told other")
+CALENDAR = word_set(
     """monday tuesday wednesday thursday friday saturday sunday mon tue tues wed thu thur thurs fri sat sun
     january february march april may june july august september october november december
     jan feb mar apr jun jul aug sep sept oct nov dec today yesterday tonight
     am pm et est edt ct cst cdt mst mdt pt pst pdt gmt utc bst"""
 )
 # Capitalised words that are not names.
-NOISE = listed(
+NOISE = word_set(
     """rt mt breaking update updated updates watch video photo photos live posted published copyright read click share
     omg omfg lol lmao wtf rip pls plz fyi ok tv dj suv id dna icu ems covid god jr sr ex"""
 )
-TITLES = listed(
+TITLES = word_set(
     """mr mrs ms miss dr prof professor sir dame lord lady king queen prince princess pope president premier minister
     chancellor secretary senator sen rep representative congressman congresswoman gov governor mayor judge attorney
     sheriff chief officer deputy detective det sgt sergeant lt lieutenant capt captain col colonel gen general maj cpl
     trooper superintendent commissioner coroner prosecutor chairman chairwoman director ceo spokesman spokeswoman
     spokesperson speaker leader ambassador coach rev pastor bishop sheikh ayatollah councilman councilwoman"""
 )
-PLACE_HEADS = listed(
+# A head is the last word of a name, which shows its kind: Baker Street, Acme Corp.
+PLACE_HEADS = word_set(
     """street st ave blvd rd drive lane parkway highway freeway expressway terrace circle way trail plaza
     place county parish township province district region city village island islands river lake bay beach valley canyon
     creek mountain mountains hill hills heights park square bridge airport station mall apartments sea coast"""
 )
-ORGANISATION_HEADS = listed(
+ORGANISATION_HEADS = word_set(
     """department dept office ministry agency bureau administration authority commission committee council court
     parliament assembly party union association federation league foundation institute university college school academy
     hospital center centre church mosque temple company co corp corporation inc ltd group bank airlines airways motors
     news times post tribune herald journal gazette press service services army navy force forces guard patrol club
     government hotel museum organization organisation"""
 )
-# Unlike the Colorado River or Washington Park, these are the place that they are named after.
-OWN_HEADS = listed("province district region city coast")
+# Sichuan Province is the place that it is named after. The Colorado River is not.
+OWN_HEADS = word_set("province district region city coast")
 # A name that ends in one of these also places the text in its town. A company's or a hospital's may not.
-CIVIC_HEADS = OWN_HEADS | listed("department dept office council court government school university college airport")
+CIVIC_HEADS = OWN_HEADS | word_set("department dept office council court government school university college airport")
 HEADS = PLACE_HEADS | ORGANISATION_HEADS
-BEFORE_A_PLACE = listed(
+BEFORE_A_PLACE = word_set(
     "in near outside across around north south east west downtown northern southern eastern western"
 )
-AFTER_A_PLACE = listed("police man woman teen boy girl resident residents area home mayor firefighters officials")
+AFTER_A_PLACE = word_set("police man woman teen boy girl resident residents area home mayor firefighters officials")

@@ -2,7 +2,7 @@
 
 import re
 
-from alignment_assets.fingerprint.lexicon import listed
+from alignment_assets.fingerprint.lexicon import word_set
 from alignment_assets.fingerprint.model import Voice
 from resources.settings import SourceType
 
@@ -22,13 +22,13 @@ _CHINESE_OPINION = re.compile(
 _CHINESE_SOURCING = re.compile(r"据.{0,12}(?:报道|报导|消息|通报)|记者|日[电讯]|当地时间|通报|宣布|表示")
 _CHINESE_REACTION = re.compile(r"祈祷|祈福|加油|哈哈|默哀|愿.{0,6}平安|一路走好|觉得|希望|[我你妳]|[啊吧啦喔哦呀]")
 _CHINESE_NEWS = re.compile(r"突发|快讯|最新|发生|死亡|受伤|遇难|地震|爆炸|起火|警方|宣布|现场|刚刚|[:：]")
-_PERSONAL = listed("i me my im you your we our us u yo mi eu meu ho ko ako")
-_REACTIONS = listed(
+_PERSONAL = word_set("i me my im you your we our us u yo mi eu meu ho ko ako")
+_REACTIONS = word_set(
     """pray prayer prayers praying thoughts condolences rip omg omfg wtf lol lmao haha hahaha wow god bless sad
     heartbreaking horrible terrible awful hope hoping love hate thank thanks damn fuck fucking shit crazy scary think
     feel wish sorry proud amazing shame believe should fuerza dios oremos triste apoyo ánimo deus luto força lord"""
 )
-_NEWS = listed(
+_NEWS = word_set(
     """breaking update updates killed kills dead dies died death deaths toll injured wounded missing arrested charged
     police officials confirmed confirms reports reported says announces announced warning alert magnitude evacuated
     evacuation evacuations closed rescue strikes hits crash explosion shooting photo photos video live

@@ -10,8 +10,8 @@ from alignment_assets.matching.clustering import SAME_EVENT, Clusters, Score, ag
 from alignment_assets.matching.items import Item
 from alignment_assets.matching.photos import photo_groups
 from alignment_assets.matching.terms import Description, describe, topics_of
-from alignment_assets.matching.threads import find_parents, in_context, thread_roots
-from alignment_assets.matching.validation import Verdicts, validate
+from alignment_assets.matching.threads import find_parents, thread_roots, with_thread_context
+from alignment_assets.matching.validation import SourceScores, validate
 from resources.models.text import WordModel
 
 MIN_MEMBER_SCORE = 0.2  # a member that scores less against the rest of its event leaves it
@@ -26,7 +26,7 @@ class Alignment:
     cluster: np.ndarray
     follows: np.ndarray  # the item whose event it inherits, or -1
     moved: np.ndarray  # whether validation overruled clustering or its parent
-    verdicts: Verdicts
+    validation: SourceScores
     clusters: Clusters
     description: Description
 
@@ -37,17 +37,19 @@ class Alignment:
         return rows
 
 
-def align(items: Sequence[Item], model: WordModel, score: Score, held: Mapping[str, str] | None = None) -> Alignment:
-    """Cluster items, given oldest first. `held` maps source ids to names, and those with one name stay together."""
-    held = held or {}
+def align(
+    items: Sequence[Item], model: WordModel, score: Score, must_link: Mapping[str, str] | None = None
+) -> Alignment:
+    """Cluster items, given oldest first. `must_link` maps source ids to groups, whose members stay together."""
+    must_link = must_link or {}
     photos = photo_groups(items)
-    follows = find_parents(items, photos, held)
-    description = describe(in_context(items, follows), model, photos, topics_of(items, model))
+    follows = find_parents(items, photos, must_link)
+    description = describe(with_thread_context(items, follows), model, photos, topics_of(items, model))
     sources = description.profiles
 
     # Replies say too little to shape an event, so events form without them.
     numbers: dict[tuple[bool, str], int] = {}
-    starts = ((item.source_id in held, held.get(item.source_id, item.source_id)) for item in items)
+    starts = ((item.source_id in must_link, must_link.get(item.source_id, item.source_id)) for item in items)
     start = np.array(
         [
             -1 if parent >= 0 else numbers.setdefault(key, len(numbers))
@@ -59,20 +61,20 @@ def align(items: Sequence[Item], model: WordModel, score: Score, held: Mapping[s
     clusters = agglomerate(sources.summed(start), start, pinned, score)
 
     placed = clusters.of_source[thread_roots(follows)]
-    verdicts = validate(sources, clusters, placed, score)
+    validation = validate(sources, clusters, placed, score)
     retweets = np.array([item.relation == "retweet" for item in items]) & (follows >= 0)
-    free = np.array([item.source_id not in held for item in items]) & ~retweets
-    own, rival = verdicts.own, verdicts.rival_score
-    moves = free & (own < SAME_EVENT) & (rival > np.where(follows < 0, SAME_EVENT, MIN_REPLY_MOVE_SCORE))
+    free = np.array([item.source_id not in must_link for item in items]) & ~retweets
+    own, runner_up = validation.own, validation.runner_up_score
+    moves = free & (own < SAME_EVENT) & (runner_up > np.where(follows < 0, SAME_EVENT, MIN_REPLY_MOVE_SCORE))
     leaves = free & (follows < 0) & (own < MIN_MEMBER_SCORE) & ~moves
-    cluster = np.where(moves, verdicts.rival, placed)
+    cluster = np.where(moves, validation.runner_up, placed)
     cluster[leaves] = len(clusters.pairs.profiles) + np.arange(leaves.sum())
     follows = np.where(moves, -1, follows)
     moved = moves | leaves
-    verdicts = replace(
-        verdicts,
-        own=np.where(moves, rival, np.where(leaves, np.nan, own)),
-        rival=np.where(moved, placed, verdicts.rival),
-        rival_score=np.where(moved, own, rival),
+    validation = replace(
+        validation,
+        own=np.where(moves, runner_up, np.where(leaves, np.nan, own)),
+        runner_up=np.where(moved, placed, validation.runner_up),
+        runner_up_score=np.where(moved, own, runner_up),
     )
-    return Alignment(items, cluster[thread_roots(follows)], follows, moved, verdicts, clusters, description)
+    return Alignment(items, cluster[thread_roots(follows)], follows, moved, validation, clusters, description)

@@ -27,7 +27,7 @@ def candidates(profiles: Profiles, keys: sparse.csr_array, queries: np.ndarray, 
 
 
 def background(profiles: Profiles) -> np.ndarray:
-    """How alike each source is to those just beyond its nearest."""
+    """Each source's similarity to unrelated ones, estimated from the neighbours just beyond its nearest."""
     everyone = np.arange(len(profiles))
     (owners, _), nearness, rank = _nearest(profiles, key_terms(profiles), everyone, everyone, BACKGROUND_RANKS.stop + 1)
     beyond = np.isin(rank, BACKGROUND_RANKS)
@@ -44,7 +44,7 @@ def _nearest(
     near = top_products(keys[queries], postings.T.tocsr(), count).tocoo()
     left, right = queries[near.row], among[near.col]
     middle = profiles.mean("published")
-    nearness = np.where(left == right, -1, near.data * _damping(middle[left] - middle[right]))
+    nearness = np.where(left == right, -1, near.data * _time_decay(middle[left] - middle[right]))
     # By row, then nearest first. Complex numbers sort by both parts, four times as quickly as with lexsort.
     order = np.argsort(near.row + 1j * -nearness, kind="stable")
     rank = np.arange(len(order)) - np.searchsorted(near.row, near.row)
@@ -71,5 +71,5 @@ def _across_scripts(profiles: Profiles, queries: np.ndarray, among: np.ndarray) 
     return np.hstack(pairs)
 
 
-def _damping(days: np.ndarray) -> np.ndarray:
+def _time_decay(days: np.ndarray) -> np.ndarray:
     return 1 / (1 + 0.15 * np.log1p(np.abs(np.nan_to_num(days))))

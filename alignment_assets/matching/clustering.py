@@ -12,7 +12,7 @@ from alignment_assets.matching.profiles import Profiles
 
 type Score = Callable[[Pairs], np.ndarray]
 
-THRESHOLDS = (0.9, 0.8, 0.7, 0.6)  # of the first rounds, so that the surest pairs merge first
+THRESHOLDS = (0.9, 0.8, 0.7, 0.6)  # for the first rounds, so that the surest pairs merge first
 SAME_EVENT = 0.45
 MAX_ROUNDS = 16
 
@@ -39,13 +39,13 @@ def agglomerate(profiles: Profiles, of_source: np.ndarray, pinned: np.ndarray, s
         if round_number == MAX_ROUNDS or not (allowed >= SAME_EVENT).any():
             break
         threshold = THRESHOLDS[round_number] if round_number < len(THRESHOLDS) else SAME_EVENT
-        host = _hosts(pairs, allowed, min(threshold, allowed.max()), pinned)
+        target = _merge_targets(pairs, allowed, min(threshold, allowed.max()), pinned)
 
         # Profiles that did not change come first, and keep their cosines.
-        alone = np.bincount(host)[host] == 1
+        alone = np.bincount(target)[target] == 1
         unchanged = int(alone.sum())
-        groups = np.full(len(host), -1)
-        groups[~alone] = np.unique(host[~alone], return_inverse=True)[1]
+        groups = np.full(len(target), -1)
+        groups[~alone] = np.unique(target[~alone], return_inverse=True)[1]
         successor = np.where(alone, np.cumsum(alone) - 1, unchanged + groups)
         merged = profiles.summed(groups)
         profiles = profiles[np.flatnonzero(alone)].concat(merged)
@@ -74,11 +74,11 @@ def _extend(pairs: Pairs, ends: np.ndarray) -> Pairs:
     return pairs.concat(Pairs.of(pairs.profiles, left[left != right], right[left != right]))
 
 
-def _hosts(pairs: Pairs, scores: np.ndarray, threshold: float, pinned: np.ndarray) -> np.ndarray:
+def _merge_targets(pairs: Pairs, scores: np.ndarray, threshold: float, pinned: np.ndarray) -> np.ndarray:
     """The profile that each joins in this round, or itself. A profile may join one or take in many, but not both."""
     count = len(pairs.profiles)
     sure = scores >= threshold
-    # A pinned profile outranks all others, so it is always the host and no host takes in two.
+    # A pinned profile outranks all others, so it never joins another and two pinned ones never meet.
     rank = (pairs.profiles.tally("size") + pinned * 1e9) * count - np.arange(count)
     left, right = pairs.left[sure], pairs.right[sure]
     owners, partners = np.concatenate([left, right]), np.concatenate([right, left])
@@ -87,5 +87,5 @@ def _hosts(pairs: Pairs, scores: np.ndarray, threshold: float, pinned: np.ndarra
     upward = np.flatnonzero(both_ways >= both_ways[best_of(owners, both_ways, count)[owners]] - 0.02)
     upward = upward[rank[partners[upward]] > rank[owners[upward]]]
     choice = best_of(owners[upward], rank[partners[upward]], count)
-    host = np.where(choice < 0, np.arange(count), partners[upward][choice])
-    return np.where(host[host] == host, host, np.arange(count))
+    target = np.where(choice < 0, np.arange(count), partners[upward][choice])
+    return np.where(target[target] == target, target, np.arange(count))

@@ -29,19 +29,20 @@ class Pairs:
     def cosine(self, name: str) -> np.ndarray:
         return self.cosines[:, SIMILARITIES.index(name)]
 
-    def likeness(self) -> np.ndarray:
+    def mean_cosine(self) -> np.ndarray:
         return self.cosines.mean(axis=1)
 
     def both(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return values[self.left], values[self.right]
 
     def mean(self, name: str) -> np.ndarray:
+        """The mean cosine between a member of one side and a member of the other."""
         return self.cosine(name) * np.multiply(*self.both(self.profiles.norm(name) / self.profiles.tally("size")))
 
 
 def similarity(pairs: Pairs) -> Features:
     """Mean cosines over all pairs of members. Unlike the cosine of two centroids, these do not grow with size."""
-    return {f"mean {name}": _root(pairs.mean(name)) for name in ("words", "topic", "lead", "names", "dense")}
+    return {f"mean {name}": _sqrt(pairs.mean(name)) for name in ("words", "topic", "lead", "names", "dense")}
 
 
 def prominence(pairs: Pairs) -> Features:
@@ -68,7 +69,7 @@ def time(pairs: Pairs) -> Features:
 def contradiction(pairs: Pairs) -> Features:
     """High when each side's members agree on their places or days, and the two sides differ."""
     size = pairs.profiles.tally("size")
-    agreed = {name: _root(np.minimum(pairs.profiles.norm(name) / size, 1)) for name in ("places", "days")}
+    agreed = {name: _sqrt(np.minimum(pairs.profiles.norm(name) / size, 1)) for name in ("places", "days")}
     return {f"other {name}": np.minimum(*pairs.both(agreed[name])) * (1 - pairs.cosine(name)) for name in agreed}
 
 
@@ -101,7 +102,7 @@ def _ordered(name: str, a: np.ndarray, b: np.ndarray) -> Features:
     return {f"{name}, lower": np.minimum(a, b), f"{name}, higher": np.maximum(a, b)}
 
 
-def _root(cosines: np.ndarray) -> np.ndarray:
+def _sqrt(cosines: np.ndarray) -> np.ndarray:
     return np.sqrt(np.maximum(cosines, 0))
 
 

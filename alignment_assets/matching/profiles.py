@@ -11,18 +11,18 @@ MEASURES = ("words", "topic", "lead", "names", "places", "days")
 SIMILARITIES = (*MEASURES, "dense")
 TALLIES = (
     "size",
-    "published",
+    "published",  # members with a time of publication
     "published_day",
-    "told",
+    "told",  # members with a day that they tell of: the first in the text, else that of publication
     "told_day",
     "told_day_squared",
     "length",
     "social",
     "chinese",
-    "background",
+    "background",  # similarity to unrelated sources
 )
 MAX_TERMS = 500  # so that comparing with a huge event costs no more than with an article
-WORTH_THREADS = 200_000  # cells. For a smaller product, a second thread mostly spins and takes a core from other work
+MIN_CELLS_FOR_THREADS = 200_000  # on less, a second thread mostly spins and takes a core from other work
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,7 @@ def top_products(left: sparse.csr_array, right: sparse.csr_array, count: int) ->
     """The matrix product, keeping the largest cells of each row."""
     if not (left.nnz and right.nnz):
         return sparse.csr_array((left.shape[0], right.shape[1]), dtype=np.float32)
-    threads = 2 if left.nnz > WORTH_THREADS else 1
+    threads = 2 if left.nnz > MIN_CELLS_FOR_THREADS else 1
     product = sp_matmul_topn(sparse.csr_matrix(left), sparse.csr_matrix(right), top_n=count, n_threads=threads)
     return sparse.csr_array(product)
 

@@ -20,9 +20,9 @@ class Scorer:
     path: Path | None = None
 
     def __call__(self, pairs: Pairs) -> np.ndarray:
-        return self.judge(features_of(pairs))
+        return self.predict(features_of(pairs))
 
-    def judge(self, features: Features) -> np.ndarray:
+    def predict(self, features: Features) -> np.ndarray:
         if unknown := set(self.features) - features.keys():
             raise UserError(
                 f"{self.path} needs a feature that this version lacks: {min(unknown)}. "
@@ -37,7 +37,7 @@ class Scorer:
             logits[start : start + BLOCK] = signal.mean(axis=0)[:, 0]
         return 0.5 + 0.5 * np.tanh(logits / 2)
 
-    def toward(self, other: Scorer, share: float) -> Scorer:
+    def interpolate(self, other: Scorer, share: float) -> Scorer:
         """Interpolate the weights with those of a scorer that was refitted from this one."""
         layers = [
             (weights + share * (new_weights - weights), biases + share * (new_biases - biases))
@@ -58,7 +58,7 @@ def load_scorer(path: Path | None = None) -> Scorer:
             (np.array(one["weights"], np.float32), np.array(one["biases"], np.float32)) for one in content["layers"]
         ]
         scorer = Scorer(content["features"], layers, path)
-        scorer.judge(dict.fromkeys(scorer.features, np.zeros(1)))
+        scorer.predict(dict.fromkeys(scorer.features, np.zeros(1)))
     except (OSError, ValueError, LookupError, TypeError) as error:
         raise UserError(f"{path} is not a scorer that `eventalign train` wrote: {error}.") from None
     return scorer

@@ -16,9 +16,9 @@ from alignment_assets.vectors.counting import count_terms, weighted
 from alignment_assets.vectors.embedding import embed, topic_words
 from resources.models.text import WordModel
 
-LEAD = 24  # words at the start of a text, which are also compared on their own
-SHORT = 50  # words. Shorter texts get term weights of their own
-STEM = 5  # letters, which stand in for a word's stem in any language
+LEAD_WORDS = 24  # the start of a text is also compared on its own
+SHORT_TEXT_WORDS = 50  # shorter texts get term weights of their own
+STEM_LETTERS = 5  # a word's start stands in for its stem, in any language
 # A term's rarity in the language counts as much as its frequency in this many of the sources at hand.
 PRIOR_SOURCES = 30
 
@@ -44,13 +44,16 @@ def describe(
     photo_terms = [[f"photo:{group}" for group in groups for _ in range(5)] for groups in photos or [[]] * len(items)]
     chinese = np.array([item.language == "zh" for item in items])
     genres = 4 * chinese + [
-        2 * (item.source_type in SOCIAL) + (len(text) < SHORT) for item, text in zip(items, texts, strict=True)
+        2 * (item.source_type in SOCIAL) + (len(text) < SHORT_TEXT_WORDS)
+        for item, text in zip(items, texts, strict=True)
     ]
     words, vocabulary = count_terms(texts)
     rarity = model.rarity(model.pieces(vocabulary))
     word_weights = _weights(words, genres, rarity)
     word_block = weighted(words, word_weights)
-    rarities = {word[:STEM]: value for word, value in zip(reversed(vocabulary), rarity[::-1].tolist(), strict=True)}
+    rarities = {
+        word[:STEM_LETTERS]: value for word, value in zip(reversed(vocabulary), rarity[::-1].tolist(), strict=True)
+    }
 
     leads, lead_terms = count_terms(_lead(text) + extra for text, extra in zip(texts, photo_terms, strict=True))
     names, named = count_terms(_names(*parts) for parts in zip(items, texts, photo_terms, strict=True))
@@ -119,8 +122,8 @@ def _weights(counts: sparse.csr_array, genres: np.ndarray, rarity: np.ndarray) -
 
 def _lead(text: list[str]) -> list[str]:
     """Chinese is cut into words with errors, most of all in names, so its characters and their pairs count too."""
-    joined = "".join(text[:LEAD])
-    lead = [word[:STEM] for word in text[:LEAD]]
+    joined = "".join(text[:LEAD_WORDS])
+    lead = [word[:STEM_LETTERS] for word in text[:LEAD_WORDS]]
     if joined.isascii():
         return lead
     runs = HAN.findall(joined)
@@ -152,7 +155,7 @@ def _tallies(items: Sequence[Item], texts: Sequence[list[str]]) -> np.ndarray:
         "social": [item.source_type in SOCIAL for item in items],
         "chinese": [item.language == "zh" for item in items],
         "told_day_squared": np.nan_to_num(told) ** 2,
-        "background": np.zeros(len(items)),  # it takes the finished profiles to measure this
+        "background": np.zeros(len(items)),  # filled in later, since it is measured on the finished profiles
     }
     for clock, days in (("published", published), ("told", told)):
         tallies |= {clock: ~np.isnan(days), f"{clock}_day": np.nan_to_num(days)}

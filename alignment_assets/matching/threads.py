@@ -11,7 +11,7 @@ from alignment_assets.matching.items import SOCIAL, Item
 NAMES_FROM_REPLIES = 5  # the most names, and the most hashtags, that a post takes from its replies
 
 
-def find_parents(items: Sequence[Item], photos: Sequence[list[int]], held: Mapping[str, str]) -> np.ndarray:
+def find_parents(items: Sequence[Item], photos: Sequence[list[int]], must_link: Mapping[str, str]) -> np.ndarray:
     """The item that each follows, or -1: its parent or, if it is no report, the first report with the same photo."""
     position = {item.source_id: index for index, item in enumerate(items)}
     first_with: dict[int, int] = {}
@@ -20,7 +20,7 @@ def find_parents(items: Sequence[Item], photos: Sequence[list[int]], held: Mappi
             first_with.setdefault(photo, index)
     follows = np.full(len(items), -1)
     for index, item in enumerate(items):
-        if item.source_id in held:
+        if item.source_id in must_link:
             continue
         if item.parent_source_id in position:
             follows[index] = position[item.parent_source_id]
@@ -40,7 +40,7 @@ def thread_roots(follows: np.ndarray) -> np.ndarray:
     return root
 
 
-def in_context(items: Sequence[Item], follows: np.ndarray) -> list[Item]:
+def with_thread_context(items: Sequence[Item], follows: np.ndarray) -> list[Item]:
     """The items as they are compared: a quote without what it quotes, and a post with the names in its replies."""
     replies = defaultdict(list)
     for item, parent, root in zip(items, follows.tolist(), thread_roots(follows).tolist(), strict=True):

@@ -12,17 +12,17 @@ from alignment_assets.matching.profiles import Profiles
 
 
 @dataclass(frozen=True)
-class Verdicts:
-    """One entry for each source. Scores are NaN, and the rival -1, where there was nothing to compare with."""
+class SourceScores:
+    """One entry for each source. Scores are NaN, and the runner-up -1, where there was nothing to compare with."""
 
     own: np.ndarray  # its score against the rest of its event
-    rival: np.ndarray  # the next best cluster
-    rival_score: np.ndarray
+    runner_up: np.ndarray  # the next best cluster
+    runner_up_score: np.ndarray
     centrality: np.ndarray  # its mean cosine with the rest of its event
 
 
-def validate(sources: Profiles, clusters: Clusters, placed: np.ndarray, score: Score) -> Verdicts:
-    """Score each source against the cluster that it is placed in, and find its best rival."""
+def validate(sources: Profiles, clusters: Clusters, placed: np.ndarray, score: Score) -> SourceScores:
+    """Score each source against the cluster that it is placed in, and find the next best."""
     apart, events, count = clusters.pairs, clusters.pairs.profiles, len(sources)
     member = clusters.of_source >= 0
     checked = np.flatnonzero(~member | (events.tally("size")[placed] > 1))
@@ -33,24 +33,24 @@ def validate(sources: Profiles, clusters: Clusters, placed: np.ndarray, score: S
     own = np.where(inside, len(events) + len(checked) + np.cumsum(inside) - 1, placed[checked])
     pairs = Pairs.of(profiles, rows, own)
 
-    # A source that fits well gets the rival of its event, which saves a search for each source.
+    # A source that fits well gets its event's runner-up, which saves a search for each source.
     scores = np.tile(clusters.scores, 2)
     best = best_of(np.concatenate([apart.left, apart.right]), scores, len(events))[placed]
-    rival = np.concatenate([apart.right, apart.left, [-1]])[best]
-    verdicts = Verdicts(np.full(count, np.nan), rival, np.concatenate([scores, [np.nan]])[best], np.zeros(count))
-    verdicts.own[checked] = score(pairs)
-    verdicts.centrality[checked] = pairs.likeness()
+    runner_up = np.concatenate([apart.right, apart.left, [-1]])[best]
+    validation = SourceScores(
+        np.full(count, np.nan), runner_up, np.concatenate([scores, [np.nan]])[best], np.zeros(count)
+    )
+    validation.own[checked] = score(pairs)
+    validation.centrality[checked] = pairs.mean_cosine()
 
-    doubtful = np.flatnonzero(verdicts.own < SAME_EVENT)
+    doubtful = np.flatnonzero(validation.own < SAME_EVENT)
     profiles = events.concat(sources[doubtful])
     keys = sparse.vstack([clusters.keys, key_terms(sources[doubtful])], format="csr")
-    near, rivals = candidates(profiles, keys, np.arange(len(events), len(profiles)), np.arange(len(events)))
-    elsewhere = rivals != placed[doubtful[near - len(events)]]
-    near, rivals = near[elsewhere], rivals[elsewhere]
-    scores = score(Pairs.of(profiles, near, rivals))
+    near, runners_up = candidates(profiles, keys, np.arange(len(events), len(profiles)), np.arange(len(events)))
+    elsewhere = runners_up != placed[doubtful[near - len(events)]]
+    near, runners_up = near[elsewhere], runners_up[elsewhere]
+    scores = score(Pairs.of(profiles, near, runners_up))
     best = best_of(near - len(events), scores, len(doubtful))
-    verdicts.rival[doubtful], verdicts.rival_score[doubtful] = (
-        np.append(rivals, -1)[best],
-        np.concatenate([scores, [np.nan]])[best],
-    )
-    return verdicts
+    validation.runner_up[doubtful] = np.append(runners_up, -1)[best]
+    validation.runner_up_score[doubtful] = np.concatenate([scores, [np.nan]])[best]
+    return validation

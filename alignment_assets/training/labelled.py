@@ -1,6 +1,5 @@
 """Batches with known events: reading them, and scoring the aligner on them."""
 
-import io
 import os
 from collections import Counter
 from collections.abc import Container, Hashable, Sequence
@@ -14,8 +13,7 @@ from alignment_assets.matching.aligner import align
 from alignment_assets.matching.clustering import Score
 from alignment_assets.matching.items import Item
 from preprocessing_assets.sources.readers import read_batch
-from preprocessing_assets.sources.readers.decoding import read_text
-from preprocessing_assets.sources.readers.tables import table_rows
+from preprocessing_assets.sources.readers.tables import read_table
 from preprocessing_assets.sources.records import Source
 from resources.errors import UserError
 from resources.models.text import word_model
@@ -66,18 +64,11 @@ def read_labels(table: Path) -> dict[str, str]:
     """A table whose header names the columns id and event. A row with no event is not labelled."""
     if not table.is_file():
         raise UserError(f"There are no labels at {table}. Name them with --labels.")
-    if not (rows := table_rows(io.StringIO(read_text(table)), lambda name: _COLUMNS.get(name.lower(), ""), _is_header)):
-        raise UserError(f"{table} needs a header with the columns id and event.")
     labels: dict[str, str] = {}
-    try:
-        for line, row in rows:
-            if isinstance(row, str):
-                raise UserError(f"line {line}: {row}")
-            name, event = row.get("source") or row.get("id"), row.get("event")
-            if name and event and labels.setdefault(name, event) != event:
-                raise UserError(f"line {line}: {name} already has another event")
-    except UserError as error:
-        raise UserError(f"{table}, {error}.") from None
+    for line, row in read_table(table, lambda name: _COLUMNS.get(name.lower(), ""), _is_header, "id,event"):
+        name, event = row.get("source") or row.get("id"), row.get("event")
+        if name and event and labels.setdefault(name, event) != event:
+            raise UserError(f"{table}: line {line}: {name} already has another event.")
     if not labels:
         raise UserError(f"{table} labels no source.")
     return labels

@@ -12,10 +12,10 @@ from alignment_assets.training.labelled import Labelled, b_cubed, found_events, 
 from alignment_assets.training.train import fit_scorer
 from resources.settings import Settings
 
-HELD_BACK = 4  # every fourth event
+HOLD_BACK_EVERY = 4  # events
 MATCHES_PER_EVENT = 100  # more than this only repeat what that one event shows
-FULL_STEP = 800  # matches that move the scorer all the way to the fit
-FROM_SCRATCH = 3000  # matches needed for a fit from scratch
+MATCHES_FOR_FULL_STEP = 800
+MIN_MATCHES_FROM_SCRATCH = 3000
 MIN_GAIN = 0.005  # in F1. Less is not worth the risk to other data
 
 
@@ -40,9 +40,9 @@ def refit(batches: Sequence[Labelled], settings: Settings, start: Scorer) -> Ref
     training, held = hold_back(batches)
     matches = count_matches(training)
     step = step_for(matches)
-    trial = start.toward(fit_scorer(training, settings, start), step) if step else start
+    trial = start.interpolate(fit_scorer(training, settings, start), step) if step else start
     checks = _checks(batches, held, start, trial, settings)
-    basis = f"The labels not held back give {matches:,} matches, and a full step takes {FULL_STEP}."
+    basis = f"The labels not held back give {matches:,} matches, and a full step takes {MATCHES_FOR_FULL_STEP}."
     if not step:
         return Refit(start, checks, f"{basis} That is too few to learn from, so the scorer is unchanged.")
     if (gain := _gain(checks)) < MIN_GAIN:
@@ -53,10 +53,10 @@ def refit(batches: Sequence[Labelled], settings: Settings, start: Scorer) -> Ref
 
 def fit_from_scratch(batches: Sequence[Labelled], settings: Settings, shipped: Scorer) -> Refit:
     """Fit on all labels, after a trial fit without some. With too few labels, refit the shipped scorer instead."""
-    if (matches := count_matches(batches)) < FROM_SCRATCH:
+    if (matches := count_matches(batches)) < MIN_MATCHES_FROM_SCRATCH:
         refitted = refit(batches, settings, shipped)
-        cause = f"From scratch takes {FROM_SCRATCH:,} matches, not {matches:,}, so this began with the shipped scorer."
-        return replace(refitted, verdict=f"{cause}\n{refitted.verdict}")
+        needed = f"From scratch takes {MIN_MATCHES_FROM_SCRATCH:,} matches, not {matches:,}"
+        return replace(refitted, verdict=f"{needed}, so this began with the shipped scorer.\n{refitted.verdict}")
     training, held = hold_back(batches)
     trial = fit_scorer(training, settings)
     # After a feature is removed, the shipped scorer cannot run until this fit replaces it.
@@ -76,7 +76,7 @@ def hold_back(batches: Sequence[Labelled]) -> tuple[list[Labelled], dict[str, se
         by_size = sorted(Random(0).sample(sorted(sizes), len(sizes)), key=sizes.__getitem__)
         events += [(batch.name, event) for event in by_size]
     held: dict[str, set[str]] = {batch.name: set() for batch in batches}
-    for name, event in events[::HELD_BACK]:
+    for name, event in events[::HOLD_BACK_EVERY]:
         held[name].add(event)
     training = [
         replace(batch, labels={id_: event for id_, event in batch.labels.items() if event not in held[batch.name]})
@@ -94,7 +94,7 @@ def count_matches(batches: Sequence[Labelled]) -> int:
 
 def step_for(matches: int) -> float:
     """The share of the way to the fit. It starts slowly, as a fit to a few hundred labels can still be far off."""
-    return round(min(matches / FULL_STEP, 1) ** 3, 2)
+    return round(min(matches / MATCHES_FOR_FULL_STEP, 1) ** 3, 2)
 
 
 def _checks(

@@ -7,28 +7,28 @@ from alignment_assets.matching.features import Pairs, features_of
 from alignment_assets.matching.profiles import SIMILARITIES, TALLIES, Profiles
 from alignment_assets.matching.scorer import Scorer
 
-DRAWN = 100_000
+PAIRS_DRAWN = 100_000
 
 
 def synthetic_pairs(scorer: Scorer) -> np.ndarray:
     """The feature values of random pairs, mostly of close calls: only there does a small change alter an event."""
     rng = np.random.default_rng(0)
-    cosines = rng.random((DRAWN, 1)) ** 2 * rng.lognormal(0, 0.6, (DRAWN, len(SIMILARITIES)))
+    cosines = rng.random((PAIRS_DRAWN, 1)) ** 2 * rng.lognormal(0, 0.6, (PAIRS_DRAWN, len(SIMILARITIES)))
     cosines *= rng.random(cosines.shape) < 0.85
-    left = np.arange(DRAWN)
-    features = features_of(Pairs(_random_profiles(rng), left, DRAWN + left, cosines.clip(max=1)))
-    scores = scorer.judge(features)
-    kept = rng.random(DRAWN) < 0.03 + 4 * scores * (1 - scores)
+    left = np.arange(PAIRS_DRAWN)
+    features = features_of(Pairs(_random_profiles(rng), left, PAIRS_DRAWN + left, cosines.clip(max=1)))
+    scores = scorer.predict(features)
+    kept = rng.random(PAIRS_DRAWN) < 0.03 + 4 * scores * (1 - scores)
     return np.array([features[name][kept] for name in scorer.features], np.float32).T
 
 
 def _random_profiles(rng: np.random.Generator) -> Profiles:
     """The left sides of all pairs, then the right sides. They have no terms, as their cosines are drawn directly."""
-    count = 2 * DRAWN
+    count = 2 * PAIRS_DRAWN
 
     def mostly_shared() -> np.ndarray:
         """From 0 to 1, and for most pairs the same on both sides."""
-        return np.where(rng.random(count) < 0.85, np.tile(rng.random(DRAWN), 2), rng.random(count))
+        return np.where(rng.random(count) < 0.85, np.tile(rng.random(PAIRS_DRAWN), 2), rng.random(count))
 
     size = np.exp(rng.uniform(-4, 5.5, count).clip(min=0)).round()
     social, dated = mostly_shared() < 0.3, mostly_shared() < 0.7

@@ -23,7 +23,7 @@ ODDS_FACTORS = (1.0, 4.5, 1.0, 1.0)
 ACROSS_GENRES_WEIGHT = 20
 PAIRS_PER_SET = 2500  # in each pass, times the set's weight
 # A cautious rule that produces the first pairs to learn from.
-NAIVE = Scorer(
+BASELINE = Scorer(
     ["mean words", "mean dense", "days between"], [(np.array([[[14.0], [4.0], [-1.0]]]), np.array([[[-8.0]]]))]
 )
 
@@ -42,7 +42,7 @@ def gather_examples(batches: Sequence[Labelled], settings: Settings, start: Scor
     ]
     examples: list[Examples] = []
     for odds_factor in tqdm(ODDS_FACTORS, "Training", leave=False, disable=None):
-        scorer = fit(Examples.joined(examples), start, final=False) if examples else start or NAIVE
+        scorer = fit(Examples.joined(examples), start, final=False) if examples else start or BASELINE
         for weight, sources in sets:
             examples += _sample_pairs(sources, scorer, odds_factor, round(weight * PAIRS_PER_SET))
         if not any(part.targets.any() for part in examples):
@@ -57,11 +57,11 @@ def _sample_pairs(sources: Profiles, scorer: Scorer, odds_factor: float, count: 
 
     def score(pairs: Pairs) -> np.ndarray:
         rounds.append(_examples(pairs))
-        guesses.append(guess := scorer.judge(dict(zip(rounds[-1].features, rounds[-1].values.T, strict=True))))
+        guesses.append(guess := scorer.predict(dict(zip(rounds[-1].features, rounds[-1].values.T, strict=True))))
         return odds_factor * guess / (odds_factor * guess + 1 - guess)
 
     clusters = agglomerate(sources, np.arange(len(sources)), np.zeros(len(sources), bool), score)
-    rounds[-1].weights[:] *= 3  # a pair that the last round misses gets no other chance
+    rounds[-1].weights[:] *= 3  # weigh the last round more: a pair missed there stays apart
     validate(sources, clusters, clusters.of_source, score)
     met = Examples.joined(rounds)
     # Most pairs are easy negatives. Sample few of those, and weigh them up to match.
@@ -77,8 +77,8 @@ def _examples(pairs: Pairs) -> Examples:
     labels = pairs.profiles.labels
     same = labels[pairs.left].multiply(labels[pairs.right]).sum(axis=1)
     lengths = np.multiply(*pairs.both(np.sqrt(labels.power(2).sum(axis=1))))
-    # A wrong decision harms about as many sources as the smaller side has. Early rounds have most of the pairs,
-    # but a pair that is missed there gets other chances, so rounds weigh alike.
+    # Weigh a pair by the sources that a wrong decision harms: about those of its smaller side. Each round's weights
+    # sum to 1, though early rounds have more pairs, since a pair that is missed early is scored again.
     left, right = pairs.both(labels.sum(axis=1).astype(np.float64))
     harm = left * right / np.maximum(left + right, 1)
     # Few labelled collections hold both articles and posts, but users' batches do, so such pairs count for more.

@@ -17,7 +17,7 @@ from alignment_assets.training.augmentation import (
 from alignment_assets.training.labelled import Labelled, items_of
 from resources.settings import Settings
 
-LARGEST = 15_000  # sources in a training set
+MAX_SET_SIZE = 15_000
 type TrainingSet = tuple[float, list[Item]]  # its weight, and the items to align
 
 
@@ -30,7 +30,7 @@ def training_sets(batches: Sequence[Labelled], settings: Settings) -> Iterator[T
         everything = items_of(batch, settings)
         items = [item for item in everything if item.parent_source_id not in ids]
         if len(items) < 0.9 * len(everything):
-            # Those that name something show how loosely the posts of a large event hang together.
+            # Replies with a name or hashtag teach how little the posts of a large event may share.
             posts = [item for item in everything if item.source_type in SOCIAL and (item.entities or item.hashtags)]
             posts = _sample(posts, 3000, rng)
             yield from [(1.5, posts), (1, with_lookalikes(posts, rng))]
@@ -46,7 +46,7 @@ def training_sets(batches: Sequence[Labelled], settings: Settings) -> Iterator[T
 
 def _mixtures(mixed: list[Item], batches: int, rng: Random) -> Iterator[TrainingSet]:
     yield 3 * (batches - 1), mixed
-    # An undated source has all of history to be confused with.
+    # Take the dates from some events' articles: an undated source can be confused with events of any time.
     undated = {item.label for item in mixed if item.label is None or Random(item.label).random() < 0.3}
     yield (
         2 * batches,
@@ -64,7 +64,7 @@ def _mixtures(mixed: list[Item], batches: int, rng: Random) -> Iterator[Training
 
 
 def _variations(items: list[Item], rng: Random) -> Iterator[TrainingSet]:
-    yield 8, _sample(items, LARGEST, rng)
+    yield 8, _sample(items, MAX_SET_SIZE, rng)
     yield 1.5, with_delays(_sample(items, min(len(items) // 3, 2000), rng), rng)
     for size in (6, 10, 10, 15, 25, 60):
         yield 0.17, with_delays(_sample(items, size, rng), rng)

@@ -102,10 +102,10 @@ def _stills(archive: Archive, settings: Settings, pictures: Sequence[Row]) -> It
         if isinstance(stills, UserError):
             log.warning("%s was opened before, but now %s. It waits for a backfill.", row.path, stills)
         else:
-            yield row, _middle(stills[row.frame])
+            yield row, _crop_strip(stills[row.frame])
 
 
-def _middle(still: Image) -> Image:
+def _crop_strip(still: Image) -> Image:
     """CLIP enlarges a whole picture before it keeps the middle square, which for a thin strip takes gigabytes."""
     left, top = (max(0, side - MAX_ASPECT * min(still.size)) // 2 for side in still.size)
     return still.crop((left, top, still.width - left, still.height - top))

@@ -1,7 +1,6 @@
 """Sources and rejects, as outside programs see them."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import sqlalchemy as sa
 
@@ -17,16 +16,14 @@ SOURCES = sa.select(*T_Source.c[SOURCE_FIELDS])
 REJECTS = sa.select(*T_Reject.c["batch", "file", "line", "reason"]).where(T_Reject.c.current).order_by(T_Reject.c.id)
 
 
-def source_item(row: Row) -> dict[str, Any]:
+def source_item(row: Row) -> dict[str, object]:
     """A row that starts with the columns of SOURCES."""
-    item = dict(zip(SOURCE_FIELDS, row, strict=False))
-    item["published_at"] = iso(item["published_at"])
-    return item
+    return dict(zip(SOURCE_FIELDS, row, strict=False)) | {"published_at": iso(row.published_at)}
 
 
-def sources(db: Database) -> Iterator[dict[str, Any]]:
+def sources(db: Database) -> Iterator[dict[str, object]]:
     return map(source_item, db.stream(SOURCES.order_by(T_Source.c.number)))
 
 
-def rejects(db: Database) -> Iterator[dict[str, Any]]:
+def rejects(db: Database) -> Iterator[dict[str, object]]:
     return (row._asdict() for row in db.stream(REJECTS))

@@ -39,10 +39,10 @@ class LocalIds:
         """`delivered` has the sources that the revision gave when it was last read."""
         self._connection, self._revision, self._settings = connection, revision, settings
         own = Local.revision == revision.revision
-        # A record that is read again stays with its source, however that has been edited since.
+        # A record that is read again keeps its source id, even if that source has been edited since.
         self._decided = dict(connection.execute(sa.select(Local.place, Local.source_id).where(own)).all())
         # The first release merged all records with one id, and wrote no T_Local_Id. When unsure, keep its merges.
-        self._undecided = set() if self._decided else set(delivered)
+        self._merged_earlier = set() if self._decided else set(delivered)
         self._used: set[str] = set(self._decided.values())
         self._places: Counter[str] = Counter()
         self._renumbered: set[str] = set()  # files whose records have come before under other numbers
@@ -71,7 +71,7 @@ class LocalIds:
                 others = [known[other] for other in [*claimants[claimed][-RECENT:], claimed] if other in known]
                 source_id = self._decided.get(place) or self._choose(record, new, others, known, seen.get(digest))
                 record["source_id"] = new.source_id = self._latest[file, claimed] = source_id
-                if claimed not in self._undecided or source_id not in known:
+                if claimed not in self._merged_earlier or source_id not in known:
                     known[source_id] = new
                 claimants[claimed].append(source_id)
                 self._used.add(source_id)
@@ -108,7 +108,7 @@ class LocalIds:
     ) -> str:
         """The record's source id. `same` is a source that came with the same text and time before, under any id."""
         claimed, spare, zone = record["source_id"], self._spare_id(record), self._zone(record)
-        if claimed in self._undecided and claimed in known and not is_clearly_different(new, known[claimed], zone):
+        if claimed in self._merged_earlier and claimed in known and not is_clearly_different(new, known[claimed], zone):
             return claimed
         if spare in known:
             return spare

@@ -75,7 +75,7 @@ def is_mapped(db: Database, batch: str) -> bool:
 
 
 def revert_sources(db: Database, archive: Archive, settings: Settings, batch: str) -> None:
-    """Map again only the revisions that have given sources: a failed batch may have others that cannot be mapped."""
+    """Map the batch again after a withdrawal. Skip revisions that gave no sources: they may fail to map."""
     giving = sa.exists().where(T_Delivery.c.revision == T_Revision.c.revision)
     query = sa.select(T_Revision).where(T_Revision.c.batch == batch, T_Revision.c.mapped.is_(None), giving)
     for revision in db.all(query.order_by(T_Revision.c.revision)):

@@ -8,8 +8,8 @@ from functools import cached_property
 COMPARED_CHARACTERS = 2000  # of each text
 # The share of the shorter text's words that a version must keep: if it says that it was edited, if nothing speaks for
 # or against it, and if its time or address has changed.
-IF_EDITED, IF_UNKNOWN, IF_MOVED = 0.5, 0.7, 0.95
-FEWEST_WORDS = 3  # count shorter texts as this long: their words are found in too many others
+MIN_SHARE_IF_EDITED, MIN_SHARE, MIN_SHARE_IF_MOVED = 0.5, 0.7, 0.95
+MIN_WORDS = 3  # count shorter texts as this long: their words are found in too many others
 TINY_BYTES = 20  # undated texts this short cannot be compared, so their id decides
 _WORD = re.compile(r"[a-z]{4,}|\d+|[^\W\x00-\x7f\u3400-\u9fff]{2,}")  # skips short English words
 _HAN_PAIR = re.compile("(?=([\u3400-\u9fff]{2}))")
@@ -50,19 +50,19 @@ def version_score(new: Version, old: Version, zone: tzinfo) -> float:
         return 1
     if moved and new.is_post and new.edited == old.edited and new.words == old.words:
         return 0  # a repost: an article may be dated anew, but a post keeps its time
-    needed = IF_EDITED if new.edited != old.edited else IF_MOVED if moved else IF_UNKNOWN
+    needed = MIN_SHARE_IF_EDITED if new.edited != old.edited else MIN_SHARE_IF_MOVED if moved else MIN_SHARE
     return share if share >= needed else 0
 
 
 def is_clearly_different(new: Version, old: Version, zone: tzinfo) -> bool:
     """A stricter test, for splitting records that are already stored as one source."""
     other_time = new.published_at and old.published_at and new.published_at != old.published_at
-    unlike = _shared_words(new, old) < IF_EDITED and not version_score(new, old, zone)
+    unlike = _shared_words(new, old) < MIN_SHARE_IF_EDITED and not version_score(new, old, zone)
     return bool(other_time and unlike and not new.edited and not old.edited)
 
 
 def _shared_words(new: Version, old: Version) -> float:
-    return len(new.words & old.words) / max(min(len(new.words), len(old.words)), FEWEST_WORDS)
+    return len(new.words & old.words) / max(min(len(new.words), len(old.words)), MIN_WORDS)
 
 
 def _is_tiny(version: Version) -> bool:

@@ -1,17 +1,14 @@
 """A user's alias table, as a spreadsheet saves it."""
 
-import io
 import re
 from pathlib import Path
 from typing import get_args
 
 from alignment_assets.fingerprint.entities.spelling import fold
 from alignment_assets.fingerprint.model import Alias, Kind
-from preprocessing_assets.sources.readers.decoding import read_text
-from preprocessing_assets.sources.readers.tables import table_rows
+from preprocessing_assets.sources.readers.tables import read_table
 from resources.errors import UserError
 
-MAX_CHARACTERS = 50_000_000
 MAX_NAME = 200
 COLUMNS = {
     "alias": "alias",
@@ -37,35 +34,13 @@ _QID = re.compile(r"(?:https?://(?:www\.|m\.)?wikidata\.org/(?:wiki|entity)/)?(Q
 
 def read_aliases(path: Path) -> list[Alias]:
     """The rows of a CSV or TSV file with the columns alias, and qid or name or both, and optionally kind."""
-    rows = table_rows(io.StringIO(_text(path)), lambda name: COLUMNS.get(fold(name), ""), _is_header)
-    if not rows:
-        raise UserError(f"{path} has no header. Its first line should be: alias,qid,name,kind")
     aliases = []
-    try:
-        for line, row in rows:
-            try:
-                if isinstance(row, str):
-                    raise ValueError(row)
-                if row:
-                    aliases.append(_alias(row))
-            except ValueError as error:
-                raise UserError(f"line {line}: {error}") from None
-    except UserError as error:
-        raise UserError(f"{path}, {error}.") from None
+    for line, row in read_table(path, lambda name: COLUMNS.get(fold(name), ""), _is_header, "alias,qid,name,kind"):
+        try:
+            aliases.append(_alias(row))
+        except ValueError as error:
+            raise UserError(f"{path}: line {line}: {error}.") from None
     return list(dict.fromkeys(aliases))
-
-
-def _text(path: Path) -> str:
-    try:
-        text = read_text(path, MAX_CHARACTERS)
-    except OSError as error:
-        raise UserError(f"{path} cannot be read: {error.strerror}.") from None
-    except UserError as error:
-        raise UserError(f"{path}: {error}.") from None
-    if damage := re.search("[\0\ufffd]", text):
-        line = text.count("\n", 0, damage.start()) + 1
-        raise UserError(f"{path}, line {line}: this is not readable text. Save the table as CSV in UTF-8.")
-    return text
 
 
 def _is_header(columns: set[str]) -> bool:

@@ -6,7 +6,7 @@ from itertools import accumulate
 
 from alignment_assets.fingerprint.entities.gazetteer import PROMINENT, Entry, Mention, Names
 from alignment_assets.fingerprint.entities.spelling import fold, key_of
-from alignment_assets.fingerprint.lexicon import listed, word_lists
+from alignment_assets.fingerprint.lexicon import word_lists, word_set
 from alignment_assets.fingerprint.model import Kind
 from alignment_assets.fingerprint.words import HAN
 
@@ -31,7 +31,7 @@ _INSTITUTION = re.compile(
 )
 _SPEAKER = re.compile(r".[\u4e00-\u9fff]{1,2}?(?=[:：]|表示|认为|指出|告诉|介绍|强调|透露|说[，：]|称[，：])")
 _JOB_TITLES = tuple(
-    listed("长 主席 主任 书记 总理 总统 委员 议员 立委 发言人 教授 记者 律师 经理 教练 负责人 男子 女子")
+    word_set("长 主席 主任 书记 总理 总统 委员 议员 立委 发言人 教授 记者 律师 经理 教练 负责人 男子 女子")
 )
 _PLACE = re.compile("(?<=..)[省市县区镇乡村州岛山河湖港路街]$")
 _NOUNS = ("n", "j", "l", "b")
@@ -46,7 +46,7 @@ _ABBREVIATED = re.compile(
     rf"(?P<one>(?![中法])[{_COUNTRY_INITIALS}]|中(?=[方企]))"
     rf"(?={_OFFICES})|[{_TOWARDS}](?P<object>[华美俄英韩台港澳日]))"
 )
-_NOT_COUNTRIES = listed("美德 台中 中台 日中 朝日 法台 印台 法中")
+_NOT_COUNTRIES = word_set("美德 台中 中台 日中 朝日 法台 印台 法中")
 _NAME_SEPARATOR = re.compile("[•‧・-]")
 
 
@@ -74,13 +74,13 @@ def _scan(text: str, tagged: Tagged, names: Names) -> Iterator[tuple[int, Mentio
         start = starts[position]
         if start < done or tag == "uj" or not word[0].isalnum():
             continue
-        mention = _listed(lower, start, edges, names) if lower[start : start + 2] in prefixes else None
-        if word[0] in _TRANSLITERATION and (foreign := _foreign(text, start, edges, tag, names)):
+        mention = _gazetteer_mention(lower, start, edges, names) if lower[start : start + 2] in prefixes else None
+        if word[0] in _TRANSLITERATION and (foreign := _transliterated_name(text, start, edges, tag, names)):
             mention = foreign if not mention or len(foreign.surface) > len(mention.surface) else mention
         if (
             not mention
             and word[0] in _COUNTRY_INITIALS + _TOWARDS
-            and (short := _abbreviated(text, start, edges, word, names))
+            and (short := _abbreviated_countries(text, start, edges, word, names))
         ):
             yield from ((start, country) for country in short)
             done = start + len(short)
@@ -97,7 +97,7 @@ def _scan(text: str, tagged: Tagged, names: Names) -> Iterator[tuple[int, Mentio
                 done = start + len(body.surface)
 
 
-def _listed(text: str, start: int, edges: set[int], names: Names) -> Mention | None:
+def _gazetteer_mention(text: str, start: int, edges: set[int], names: Names) -> Mention | None:
     for end in range(min(len(text), start + names.longest_by_prefix[text[start : start + 2]]), start + 1, -1):
         surface = text[start:end]
         form = surface if surface.isalnum() else fold(surface)
@@ -109,7 +109,7 @@ def _listed(text: str, start: int, edges: set[int], names: Names) -> Mention | N
     return None
 
 
-def _foreign(text: str, start: int, edges: set[int], tag: str, names: Names) -> Mention | None:
+def _transliterated_name(text: str, start: int, edges: set[int], tag: str, names: Names) -> Mention | None:
     match = _FOREIGN.match(text, start)
     assert match
     surface = match[0]
@@ -135,7 +135,7 @@ def _foreign(text: str, start: int, edges: set[int], tag: str, names: Names) -> 
     return Mention(surface, surface, names.get(surface), "person" if tag.startswith("nr") else "name")
 
 
-def _abbreviated(text: str, start: int, edges: set[int], word: str, names: Names) -> list[Mention]:
+def _abbreviated_countries(text: str, start: int, edges: set[int], word: str, names: Names) -> list[Mention]:
     match = _ABBREVIATED.match(text, start)
     if not match or match[0] in _NOT_COUNTRIES or (match["pair"] and len(set(match[0])) < len(match[0])):
         return []
@@ -179,8 +179,8 @@ def _speaker(text: str, start: int, word: str, tag: str) -> Mention | None:
     match = _SPEAKER.match(text, start)
     if not match or len(word) > len(match[0]) or (len(word) > 1 and not tag.startswith(("nr", "x"))):
         return None
-    opens = not text[start - 1 : start].isalpha() or text.endswith(_JOB_TITLES, 0, start)
-    return Mention(match[0], match[0], (), "person") if opens else None
+    starts_sentence = not text[start - 1 : start].isalpha() or text.endswith(_JOB_TITLES, 0, start)
+    return Mention(match[0], match[0], (), "person") if starts_sentence else None
 
 
 def _institution(tagged: Tagged, position: int, opening: Mention, names: Names) -> Mention | None:

@@ -9,8 +9,8 @@ from alignment_assets.fingerprint.entities.gazetteer import FAMOUS, Candidates, 
 from alignment_assets.fingerprint.entities.phrases import (
     NEVER_NAMES,
     PARTICLES,
+    is_ordinary_word,
     is_prominent,
-    is_word,
     mentions_in_run,
     read_word,
     split_run,
@@ -47,7 +47,7 @@ def mentions(text: str, names: Names, *, english: bool) -> list[tuple[int, Menti
         offset += len(line) + 1
     if "#" in text:
         found += [(tag.start(), mention) for tag in _HASHTAG.finditer(text) for mention in _in_hashtag(tag[1], names)]
-    if automaton := _uncapitalised(names):
+    if automaton := _uncapitalised_aliases(names):
         lower = f" {text.lower()} "
         for _, start, end in automaton.find_matches_as_indexes(lower):
             if not lower[start - 1].isalnum() and not lower[end].isalnum():
@@ -58,11 +58,15 @@ def mentions(text: str, names: Names, *, english: bool) -> list[tuple[int, Menti
 
 def in_lower_case(text: str, names: Names) -> list[Mention]:
     """Famous names written without their capital, as people do in posts."""
-    return [found for word in text.split() if word in names.forms and len(word) > 3 and (found := _famous(word, names))]
+    return [
+        found
+        for word in text.split()
+        if word in names.forms and len(word) > 3 and (found := _prominent_mention(word, names))
+    ]
 
 
 @cached_per_names
-def _uncapitalised(names: Names) -> AhoCorasick | None:
+def _uncapitalised_aliases(names: Names) -> AhoCorasick | None:
     """A search for the learned names that capitals alone would not give away, such as "eBay" or "7-Eleven"."""
     texts = {text.lower() for text in names.learned_spellings if text.isascii() and not _RUN.fullmatch(text)}
     texts = {
@@ -72,7 +76,7 @@ def _uncapitalised(names: Names) -> AhoCorasick | None:
 
 
 def _in_line(line: str, offset: int, names: Names, english: bool) -> list[tuple[int, Mention]]:
-    # In a headline every word has a capital, so that capitals prove nothing.
+    # In a headline every word has a capital, so capitals do not mark names.
     headline = len(_LOWER_WORD.findall(line, 0, 100)) < 2 and line.count(" ") > 2 and not HAN.search(line)
     found: list[tuple[int, Mention]] = []
     last_end = -9
@@ -82,19 +86,19 @@ def _in_line(line: str, offset: int, names: Names, english: bool) -> list[tuple[
             continue
         start, end = match.span()
         before = line[start - 12 if start > 12 else 0 : start].rstrip()
-        opens = not before or before[-1] in _OPENERS
+        starts_sentence = not before or before[-1] in _OPENERS
         if before[-1:] == "," and start - last_end <= 3 and (home := _region_after_comma(run, names)):
             place, town = found[-1]
             if home.form in names.forms or _may_lie_in(town, home.candidates):  # but not "Jane Doe, MD"
                 found[-1] = place, town._replace(home=home.candidates)
                 found.append((offset + start, home._replace(form=home.candidates[0].key)))
-                run, opens = run[len(home.surface) :].lstrip(" .-"), False
-        parsed = mentions_in_run(run, names, opens, headline, english)
+                run, starts_sentence = run[len(home.surface) :].lstrip(" .-"), False
+        parsed = mentions_in_run(run, names, starts_sentence, headline, english)
         if not parsed:
             continue
         for mention in parsed:
             if (mention.doubtful or not mention.candidates) and not mention.located:
-                dateline = opens and run.isupper() and len(run) > 3 and _DATELINE_END.match(line, end)
+                dateline = starts_sentence and run.isupper() and len(run) > 3 and _DATELINE_END.match(line, end)
                 follows = (
                     run.startswith(mention.surface) and before.rpartition(" ")[2].lower() in lexicon.BEFORE_A_PLACE
                 )
@@ -125,7 +129,7 @@ def _region_after_comma(run: str, names: Names) -> Mention | None:
     return Mention(first.surface, form, homes) if alone and homes and homes[0].weight >= FAMOUS else None
 
 
-def _famous(word: str, names: Names) -> Mention | None:
+def _prominent_mention(word: str, names: Names) -> Mention | None:
     mention = read_word(word, names, False)
     return mention if is_prominent(mention) and word not in word_lists().ordinary else None
 
@@ -135,7 +139,9 @@ def _in_hashtag(tag: str, names: Names) -> tuple[Mention, ...]:
     """Listed names in #BostonMarathon and #prayforboston, or the tag itself if it looks like a name."""
     words = [word if word.isupper() else word.capitalize() for word in _CAMEL_CASE_PART.findall(tag)]
     found = [unit for unit in split_run(" ".join(words), names, False) if unit.candidates]
-    found = [u._replace(located=len(found) == 1 and u.form == fold(tag)) for u in found if not is_word(u, False)]
+    found = [
+        u._replace(located=len(found) == 1 and u.form == fold(tag)) for u in found if not is_ordinary_word(u, False)
+    ]
     if found:
         return tuple(found)
     ordinary, lower = word_lists().ordinary, fold(tag)
@@ -145,7 +151,7 @@ def _in_hashtag(tag: str, names: Names) -> tuple[Mention, ...]:
                 wordy = any(
                     rest[:cut] in ordinary and (rest[cut:] or "a") in ordinary for cut in range(3, len(rest) + 1)
                 )
-                if wordy and lower not in ordinary and (mention := _famous(name, names)):
+                if wordy and lower not in ordinary and (mention := _prominent_mention(name, names)):
                     return (mention,)
     plain = len(words) == 1 and tag[0].isupper() and len(lower) > 3 and lower.isalpha() and lower not in ordinary
     return (Mention(tag, lower, ()),) if plain and lower not in NEVER_NAMES else ()

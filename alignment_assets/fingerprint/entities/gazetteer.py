@@ -27,15 +27,15 @@ type Candidates = tuple[Entry, ...]  # heaviest first
 
 
 class Mention(NamedTuple):
-    """A name as it stands in a text, before the rest of the text says what it means."""
+    """A name found in a text, before it is resolved to an entity."""
 
-    surface: str
-    form: str
+    surface: str  # as written
+    form: str  # as the gazetteer spells it
     candidates: Candidates
     kind: Kind = "name"  # what its shape suggests
     doubtful: bool = False  # it may be an everyday word, or a person called like a town
     located: bool = False  # the words beside it show a place
-    home: Candidates = ()  # the Texas of "Paris, Texas"
+    home: Candidates = ()  # the region after it: the Texas of "Paris, Texas"
 
 
 @cache

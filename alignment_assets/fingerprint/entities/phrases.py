@@ -8,27 +8,29 @@ from alignment_assets.fingerprint.entities.spelling import fold, spelling
 from alignment_assets.fingerprint.lexicon import HEADS, TITLES, word_lists
 from alignment_assets.fingerprint.model import Kind
 
-PARTICLES = lexicon.listed("de del da do dos la al el bin van von der")
+PARTICLES = lexicon.word_set("de del da do dos la al el bin van von der")
 _GLUED = re.compile(r"([A-Z][a-z]{2,})([A-Z][a-zß-ÿ]{2,})")
 NEVER_NAMES = lexicon.FUNCTION_WORDS["en"] | lexicon.CALENDAR | lexicon.NOISE
-_ALSO_GIVEN = lexicon.listed("april june august will")
-_ALSO_PEOPLE = lexicon.listed("jordan chad victoria hesse uri jersey")
+_ALSO_GIVEN = lexicon.word_set("april june august will")
+_ALSO_PEOPLE = lexicon.word_set("jordan chad victoria hesse uri jersey")
 _LONGEST = 7  # words in a listed name
 
 
 @cached_per_names
-def mentions_in_run(run: str, names: Names, opens: bool, headline: bool, english: bool) -> tuple[Mention, ...]:
-    """The mentions in a run of capitalised words. `opens` says that it starts a sentence."""
+def mentions_in_run(
+    run: str, names: Names, starts_sentence: bool, headline: bool, english: bool
+) -> tuple[Mention, ...]:
+    """The mentions in a run of capitalised words."""
     ordinary, given_names, _ = word_lists()
     units = split_run(run, names, headline)
     found: list[Mention] = []
     pending: list[Mention] = []
     previous = ""
-    headed = bool(units) and units[-1].form in HEADS
+    ends_in_head = bool(units) and units[-1].form in HEADS
 
     def flush() -> None:
         if pending:
-            plain = opens and run.startswith(pending[0].surface)
+            plain = starts_sentence and run.startswith(pending[0].surface)
             named = _in_phrase(pending, previous in TITLES, headline or plain, english or not plain)
             if named and previous in lexicon.BEFORE_A_PLACE:
                 named[0] = named[0]._replace(located=True)
@@ -47,11 +49,22 @@ def mentions_in_run(run: str, names: Names, opens: bool, headline: bool, english
                 flush()
                 previous = form
         elif (
-            (form in NEVER_NAMES and not is_prominent(unit) and not (form in _ALSO_GIVEN and following and not opens))
+            (
+                form in NEVER_NAMES
+                and not is_prominent(unit)
+                and not (form in _ALSO_GIVEN and following and not starts_sentence)
+            )
             or (unit.surface.islower() and form in ordinary and form not in PARTICLES)  # "Tulsa-based"
             or (form in TITLES and not after_given and following not in HEADS)
-            or (headline and is_word(unit, after_given or (previous in TITLES and not pending)))
-            or (opens and not position and following and form in ordinary and is_word(unit, False) and not headed)
+            or (headline and is_ordinary_word(unit, after_given or (previous in TITLES and not pending)))
+            or (
+                starts_sentence
+                and not position
+                and following
+                and form in ordinary
+                and is_ordinary_word(unit, False)
+                and not ends_in_head
+            )
         ) and not (len(form) == 1 and after_given and following):
             flush()
             previous = form
@@ -61,10 +74,10 @@ def mentions_in_run(run: str, names: Names, opens: bool, headline: bool, english
     return tuple(found)
 
 
-def is_word(unit: Mention, surname_due: bool) -> bool:
+def is_ordinary_word(unit: Mention, expect_surname: bool) -> bool:
     """Whether a word is an everyday one, if its capital is left aside."""
     ordinary, given_names, surnames = word_lists()
-    named = unit.form in given_names or is_prominent(unit) or (surname_due and unit.form in surnames)
+    named = unit.form in given_names or is_prominent(unit) or (expect_surname and unit.form in surnames)
     return unit.form in ordinary and not named
 
 
@@ -95,11 +108,11 @@ def split_run(run: str, names: Names, headline: bool) -> list[Mention]:
 
 
 @cached_per_names
-def read_word(word: str, names: Names, shouted: bool) -> Mention:
-    """One word as a mention. `shouted` says that the words around it are in capitals too."""
+def read_word(word: str, names: Names, all_caps: bool) -> Mention:
+    """One word as a mention. With `all_caps`, the words around it are in capitals too."""
     ordinary, given_names, surnames = word_lists()
     form = fold(word)
-    acronym = spelling(word) if word.isupper() and not (shouted and form in ordinary and "." not in word) else form
+    acronym = spelling(word) if word.isupper() and not (all_caps and form in ordinary and "." not in word) else form
     if acronym != form and acronym in names.forms:
         return Mention(word, acronym, names.get(acronym))
     candidates = names.get(form) or (names.get(form.upper()) if len(form) == 3 and form not in ordinary else ())
@@ -115,8 +128,8 @@ def read_word(word: str, names: Names, shouted: bool) -> Mention:
     return Mention(word, form, candidates, doubtful=doubtful)
 
 
-def _in_phrase(units: list[Mention], titled: bool, unproven: bool, english: bool) -> list[Mention]:
-    """The mentions among words that belong together. `unproven` says that the first one's capital proves nothing."""
+def _in_phrase(units: list[Mention], titled: bool, forced_capital: bool, english: bool) -> list[Mention]:
+    """The mentions in one phrase. With `forced_capital`, the first opens a sentence or is in a headline."""
     ordinary, given_names, surnames = word_lists()
     while units and (units[-1].form in PARTICLES or units[-1].form in ("of", "the") or len(units[-1].form) < 2):
         units = units[:-1]
@@ -132,7 +145,7 @@ def _in_phrase(units: list[Mention], titled: bool, unproven: bool, english: bool
         if first.candidates:
             return [first]
         if first.form in ordinary or first.form in lexicon.STOP_WORDS:
-            return [first._replace(doubtful=True)] if first.form in surnames and not unproven else []
+            return [first._replace(doubtful=True)] if first.form in surnames and not forced_capital else []
         if not english or len(first.form) < 3 or not first.form.replace(" ", "").isalpha():
             return []
         return [first._replace(kind="organisation") if first.surface.isupper() and len(first.form) < 6 else first]
@@ -141,13 +154,15 @@ def _in_phrase(units: list[Mention], titled: bool, unproven: bool, english: bool
     personal = first.form in given_names and (not is_prominent(first) or last.form in surnames)
     if head in HEADS and not (personal and len(units) == 2 and head in ("hill", "park", "lane", "church", "parish")):
         if head in lexicon.CIVIC_HEADS:
-            inner = [unit._replace(located=True) for unit in units if unit.candidates and not is_word(unit, False)]
+            inner = [
+                unit._replace(located=True) for unit in units if unit.candidates and not is_ordinary_word(unit, False)
+            ]
         else:
             inner = [unit for unit in units if is_prominent(unit) and head not in lexicon.PLACE_HEADS]
         if head in lexicon.OWN_HEADS and len(units) == 2 and inner:
             return inner
         return [*inner[:1], _joined(units, "place" if head in lexicon.PLACE_HEADS else "organisation")]
-    personal &= not (unproven and first.form in ordinary and last.form not in surnames)  # "Grant Money Runs Out"
+    personal &= not (forced_capital and first.form in ordinary and last.form not in surnames)  # "Grant Money Runs Out"
     if (personal or (titled and not is_prominent(first))) and len(units) <= 4 and " " not in "".join(forms):
         while len(units) > 2 and units[-1].form in ordinary and units[-1].form not in surnames:
             units = units[:-1]
@@ -156,11 +171,11 @@ def _in_phrase(units: list[Mention], titled: bool, unproven: bool, english: bool
         if is_prominent(unit) or (unit.candidates and " " in unit.form):
             if position and unit.form in surnames and units[position - 1].form not in ordinary:
                 break
-            before = _in_phrase(units[:position], titled, unproven, english)
+            before = _in_phrase(units[:position], titled, forced_capital, english)
             return [*before, unit, *_in_phrase(units[position + 1 :], False, False, english)]
     if first.candidates and first.form not in ordinary and units[1].form in lexicon.AFTER_A_PLACE:
         return [first._replace(located=True)]
-    if unproven and all(form in ordinary for form in forms):
+    if forced_capital and all(form in ordinary for form in forms):
         return []
     return [_joined(units, "person" if last.form in surnames and first.form not in ordinary else "name")]
 

@@ -104,7 +104,7 @@ def _disambiguate(mention: Mention, located: bool, context: set[str]) -> Entry |
         if mention.doubtful:
             return None
         return _unlisted(mention.surface, form, "place" if located and mention.kind == "name" else mention.kind)
-    near = _near(candidates, context)
+    near = _candidates_in_context(candidates, context)
     if mention.doubtful:
         regional = len(near[0].within) > 1 and near[0].within[0] in context
         if near[0].qid and form not in ordinary and not context.isdisjoint((near[0].key, *near[0].within)):
@@ -119,7 +119,7 @@ def _disambiguate(mention: Mention, located: bool, context: set[str]) -> Entry |
     return dominant(near) or _ambiguous(near)
 
 
-def _near(candidates: Candidates, context: set[str]) -> Candidates:
+def _candidates_in_context(candidates: Candidates, context: set[str]) -> Candidates:
     """The candidates in a region that the text names, or else in such a country, or else all of them."""
     if len(candidates) == 1 or not context:
         return candidates

@@ -73,13 +73,15 @@ class _PaperParser:
     def parse(self, arxiv_id: str | None) -> Paper:
         root = self.root
         _drop(root.xpath(".//script | .//style | .//nav | .//button"))
-        _drop(_all(root, "ltx_ERROR", "ltx_note_mark", "ltx_tag_note", "ltx_author_notes", "ltx_note_frontmatter"))
+        _drop(
+            _with_class(root, "ltx_ERROR", "ltx_note_mark", "ltx_tag_note", "ltx_author_notes", "ltx_note_frontmatter")
+        )
         self._mark_formulas()
         title = self._pop_heading("ltx_title_document")
-        authors = [name for person in _all(root, "ltx_personname") for name in self._names(person)]
-        _drop(_all(root, "ltx_authors", "ltx_dates", "ltx_date"))
-        references = [self._reference(item) for item in _all(root, "ltx_bibitem")]
-        _drop(_all(root, "ltx_bibliography"))
+        authors = [name for person in _with_class(root, "ltx_personname") for name in self._names(person)]
+        _drop(_with_class(root, "ltx_authors", "ltx_dates", "ltx_date"))
+        references = [self._reference(item) for item in _with_class(root, "ltx_bibitem")]
+        _drop(_with_class(root, "ltx_bibliography"))
         self._move_footnotes()
         paper = Paper(
             arxiv_id=arxiv_id,
@@ -91,7 +93,9 @@ class _PaperParser:
             appendices=[],
             figures=[self._figure(e) for e in _outermost(root, "ltx_figure")],
             tables=[self._table(e) for e in _outermost(root, "ltx_table")],
-            formulas=[self._formula(e) for e in _all(root, "ltx_equation") if not _all(e, "ltx_equation")],
+            formulas=[
+                self._formula(e) for e in _with_class(root, "ltx_equation") if not _with_class(e, "ltx_equation")
+            ],
             references=references,
             links=list(dict.fromkeys([*self._links(root), *(link for r in references for link in r["links"])])),
         )
@@ -116,7 +120,7 @@ class _PaperParser:
 
     def _move_footnotes(self) -> None:
         """A footnote follows its paragraph, caption or cell, so that it breaks no sentence."""
-        for note in _all(self.root, "ltx_note"):
+        for note in _with_class(self.root, "ltx_note"):
             holder = next(note.iterancestors("p", "figcaption", "td", "th", "section", "div", "article"), self.root)
             note.drop_tree()
             note.tag, note.tail = "p", None
@@ -130,8 +134,8 @@ class _PaperParser:
 
     def _pop_heading(self, name: str) -> str | None:
         """The text of a heading, less its footnotes."""
-        for element in _all(self.root, name)[:1]:
-            _drop(_all(element, "ltx_note"))
+        for element in _with_class(self.root, name)[:1]:
+            _drop(_with_class(element, "ltx_note"))
             text = self._line(element)
             element.drop_tree()
             return text
@@ -139,7 +143,7 @@ class _PaperParser:
 
     def _names(self, person: HtmlElement) -> list[str]:
         """Names come on the first line, between marks that point to the affiliations on the lines below."""
-        for mark in (*person.iter("sup", "math"), *_all(person, "ltx_note")):
+        for mark in (*person.iter("sup", "math"), *_with_class(person, "ltx_note")):
             mark.clear(keep_tail=True)
             mark.text = ";"
         lines = [line.strip() for line in "".join(text for text, _ in _pieces(person)).split("\n") if line.strip(" ;")]
@@ -197,14 +201,14 @@ class _PaperParser:
 
     def _formula(self, equation: HtmlElement) -> Formula:
         latex = " ".join(self.latex[int(number)] for number in _MARK.findall(equation.text_content()))
-        tag = next(map(self._line, _all(equation, "ltx_tag")), None)
+        tag = next(map(self._line, _with_class(equation, "ltx_tag")), None)
         holders = (equation, *equation.iterancestors("tbody", "table"))  # a row has its id further up
         anchored = next((holder for holder in holders if holder.get("id")), equation)
         return {**self._anchor(anchored), "number": tag, "latex": latex}
 
     def _reference(self, item: HtmlElement) -> Reference:
-        label = next(map(self._line, _all(item, "ltx_tag_bibitem")), None)
-        text = " ".join(map(self._line, _all(item, "ltx_bibblock") or [item]))
+        label = next(map(self._line, _with_class(item, "ltx_tag_bibitem")), None)
+        text = " ".join(map(self._line, _with_class(item, "ltx_bibblock") or [item]))
         return {**self._anchor(item), "label": label, "text": text, "links": self._links(item)}
 
     def _sections(self) -> dict[HtmlElement, Section]:
@@ -251,12 +255,12 @@ def _pieces(top: HtmlElement) -> Iterator[tuple[str, HtmlElement | None]]:
         yield (gap if event == "start" or gap != "\n" else "") + re.sub(r"[ \t\r\n]+", " ", text or ""), sections[-1]
 
 
-def _all(top: HtmlElement, *names: str) -> list[HtmlElement]:
+def _with_class(top: HtmlElement, *names: str) -> list[HtmlElement]:
     return [e for e in top.iterdescendants() if any(name in e.get("class", "").split() for name in names)]
 
 
 def _outermost(top: HtmlElement, name: str) -> list[HtmlElement]:
-    found = dict.fromkeys(_all(top, name))
+    found = dict.fromkeys(_with_class(top, name))
     return [element for element in found if not any(above in found for above in element.iterancestors())]
 
 

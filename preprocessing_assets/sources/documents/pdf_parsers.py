@@ -13,7 +13,7 @@ from resources.errors import UserError
 
 MAX_PAGES = 5000
 _MAX_DPI = 200
-_FEW_LETTERS = 100  # letters; a scan may carry this many as a stamp or a running head
+_FEW_LETTERS = 100  # a scan may carry this many as a stamp or a running head
 _UNMAPPED = re.compile("[\0-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")
 _SYMBOL = re.compile(r"""[!"#$&'*+:;<=>?@\\^`{}~]""")
 _NOT_LETTERS = re.compile(r"[\W_]+")
@@ -163,7 +163,6 @@ def _join(blocks: list[dict[str, Any]], margins: set[str]) -> str:
 
 
 def _embedded_images(document: Any, pages: list[int]) -> Iterator[bytes]:
-
     from preprocessing_assets.sources.pictures.stills import MAX_PIXELS
 
     images = {image[0]: image[2:4] for number in pages for image in document.get_page_images(number - 1)}

@@ -7,7 +7,7 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
-type Record = dict[str, Any]
+type Record = dict[str, Any]  # a JSON object as a collector wrote it
 
 # Best first. Letter case, spaces, dots, hyphens and underscores within a name do not count.
 _NAMES = {

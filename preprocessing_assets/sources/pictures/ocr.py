@@ -19,7 +19,7 @@ class Line:
     top: float
     right: float
     bottom: float
-    sure: bool = True
+    confident: bool = True
 
     @property
     def middle(self) -> float:
@@ -33,12 +33,12 @@ class Line:
 def read_text(image: Image) -> str:
     lines = list(_find_lines(image))
     tall = _length(line for line in lines if line.height > line.right - line.left) > _length(lines) / 2
-    sure = _length(line for line in lines if line.sure)
-    doubtful = sure < _length(lines) / 2
+    confident = _length(line for line in lines if line.confident)
+    doubtful = confident < _length(lines) / 2
     # The engine reads tall lines downwards, and is unsure of what it meets upside down.
     if turn := 90 * tall + 180 * doubtful:
         turned = list(_find_lines(image.rotate(turn, expand=True)))
-        if _length(line for line in turned if line.sure) > sure * (1 if doubtful else 0.8):
+        if _length(line for line in turned if line.confident) > confident * (1 if doubtful else 0.8):
             lines = turned
     return arrange(lines)
 
@@ -76,7 +76,7 @@ def _find_lines(image: Image) -> Iterator[Line]:
         for index, text in enumerate(getattr(found, "txts", None) or ()):
             corners = found.boxes[index] + (0, top)
             (left, high), (right, low) = corners.min(axis=0), corners.max(axis=0)
-            line = Line(text, left, high, right, low, sure=found.scores[index] > 0.9)
+            line = Line(text, left, high, right, low, confident=found.scores[index] > 0.9)
             if start <= line.middle < start + step:
                 yield line
 

@@ -35,7 +35,7 @@ def read_stills(media: Path | bytes, side: int) -> list[Image.Image]:
                 raise UserError(f"it is larger than {MAX_IMAGE_BYTES >> 20} MB, the limit for an image")
             frames = _image_frames(image, side)
         # Keyed by content: a video of one slide gives one still.
-        stills = {still.tobytes(): still for still in (_plain(frame, side) for frame in frames)}
+        stills = {still.tobytes(): still for still in (_small_rgb(frame, side) for frame in frames)}
     if not stills:
         raise UserError("it holds no picture")
     return list(stills.values())
@@ -89,7 +89,7 @@ def _key_frames(stream: BinaryIO) -> Iterator[Image.Image]:
                 video.cctx.flush_buffers()
 
 
-def _plain(image: Image.Image, side: int) -> Image.Image:
+def _small_rgb(image: Image.Image, side: int) -> Image.Image:
     if image.mode.startswith("I"):  # converting 16-bit grey clips it to white
         image = image.convert("I").point(lambda level: level / 256)
     if image.has_transparency_data:

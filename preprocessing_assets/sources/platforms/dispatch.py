@@ -59,8 +59,8 @@ def _comments(post: Draft, origin: Origin) -> Iterator[tuple[Draft, str]]:
     source_id, thread = identify(post, origin)
     waiting = [(record, source_id) for record in reversed(post.comments)]
     while waiting:
-        record, under = waiting.pop()
+        record, nested_in = waiting.pop()
         comment = _map_record(record, origin)
         comment.thread, comment.site = thread if post.thread is None else post.thread, post.url
-        yield comment, under
+        yield comment, nested_in
         waiting += [(reply, identify(comment, origin)[0]) for reply in reversed(comment.comments)]

@@ -52,8 +52,8 @@ def identify(draft: Draft, origin: Origin) -> tuple[str, str]:
     return make_source_id(origin.source_type, _scope(draft, origin), *thread, name), name
 
 
-def make_source(draft: Draft, origin: Origin, line: int | None, under: str | None = None) -> Source | Reject:
-    """`under` is the source id of the record that this comment is nested in."""
+def make_source(draft: Draft, origin: Origin, line: int | None, nested_in: str | None = None) -> Source | Reject:
+    """`nested_in` is the source id of the record that this comment is nested in."""
     if draft.problem:
         return Reject(origin.file, line, draft.problem)
     cleaner = clean if origin.source_type in _IDS_PER_SITE else clean_post
@@ -70,7 +70,7 @@ def make_source(draft: Draft, origin: Origin, line: int | None, under: str | Non
     if draft.edited:
         source.edited_at = _time(draft.edited, origin.zone, source)
     if draft.parent is not None or draft.thread is not None:
-        parent = _parent_id(draft, origin, under)
+        parent = _parent_id(draft, origin, nested_in)
         if parent and parent != source.source_id:
             source.parent_source_id, source.relation = parent, draft.relation
     _add_links_and_media(source, draft, origin)
@@ -95,10 +95,10 @@ def _scope(draft: Draft, origin: Origin) -> str:
     return (url and host_of(url)) or origin.folder.lower()
 
 
-def _parent_id(draft: Draft, origin: Origin, under: str | None) -> str | None:
+def _parent_id(draft: Draft, origin: Origin, nested_in: str | None) -> str | None:
     parent, thread = parent_text(draft.parent), id_text(draft.thread)
-    if under and parent in ("", thread):
-        return under
+    if nested_in and parent in ("", thread):
+        return nested_in
     if not (name := parent or thread):
         return None
     if origin.source_type not in _IDS_PER_SITE:

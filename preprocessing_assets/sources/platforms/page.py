@@ -3,10 +3,10 @@
 import json
 import re
 import warnings
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from preprocessing_assets.sources.cleaning import clean_plain
-from preprocessing_assets.sources.fields.names import dig, name_of, records_in
+from preprocessing_assets.sources.fields.names import Record, dig, name_of, records_in
 from preprocessing_assets.sources.platforms.draft import Draft
 
 if TYPE_CHECKING:
@@ -60,9 +60,9 @@ def map_page(html: str) -> Draft:
     )
 
 
-def _metadata(tree: HtmlElement) -> dict[str, Any]:
+def _metadata(tree: HtmlElement) -> Record:
     """What the page's JSON-LD, <meta> and <time> elements say, by lower-case name."""
-    stated: dict[str, Any] = {"date": tree.xpath("string(//article//time/@datetime)")}
+    stated: Record = {"date": tree.xpath("string(//article//time/@datetime)")}
     for script in tree.xpath('//script[@type="application/ld+json"]/text()'):
         try:
             data = json.loads(script, strict=False)

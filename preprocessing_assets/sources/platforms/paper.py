@@ -9,6 +9,7 @@ from typing import Any
 from preprocessing_assets.sources.cleaning import storable
 from preprocessing_assets.sources.fields.authors import read_authors
 from preprocessing_assets.sources.fields.columns import rows_from_columns
+from preprocessing_assets.sources.fields.names import Record
 from preprocessing_assets.sources.records import PaperContent, PaperRow, make_source_id
 from resources.errors import UserError
 from resources.stamps import stamp
@@ -136,7 +137,7 @@ def find_doi(text: str) -> str | None:
     return found[0].lower() if found and not found[0].startswith("10.48550/") else None
 
 
-def _fields(record: dict[str, Any]) -> dict[str, Any]:
+def _fields(record: Record) -> Record:
     if isinstance(content := record.get("content"), dict):  # OpenReview's {"content": {"title": {"value": ...}}}
         record = record | {k: v.get("value") if isinstance(v, dict) else v for k, v in content.items()}
     return {field: record[name] for name, field in _columns(tuple(record)) if record[name] not in (None, "", [])}

@@ -9,6 +9,7 @@ from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
 
 from preprocessing_assets.sources.cleaning import storable
+from preprocessing_assets.sources.pictures import MEDIA_SUFFIXES, add_picture_text, read_media
 from preprocessing_assets.sources.platforms.normalise import Origin, identify, make_source
 from preprocessing_assets.sources.readers.files import batch_files, leads_out, source_folders
 from preprocessing_assets.sources.readers.paper_files import holds_papers
@@ -16,6 +17,7 @@ from preprocessing_assets.sources.readers.parents import ParentIndex
 from preprocessing_assets.sources.readers.record_files import holds_records, read_drafts
 from preprocessing_assets.sources.records import Reject, Source
 from resources.settings import FieldName, Settings, SourceType
+from resources.workers import in_order
 
 # Raise this when the same files would give other sources, so that a backfill maps them again.
 READER_VERSION = "6"
@@ -36,7 +38,7 @@ def read_batch(root: Path, settings: Settings, only: Collection[str] | None = No
             for item in batch.read_records(file):
                 if isinstance(item, Source) and item.media:
                     named.update(media.file for media in item.media)
-                    batch.add_picture_text(item)
+                    add_picture_text(root, item, settings)
                 yield item
         if others := [file for file in batch.others if file in wanted and file not in named]:
             pictures = set(others) & batch.pictures
@@ -61,30 +63,23 @@ class _Batch:
         }
         lists = {file for file in self.files if holds_papers(file) and file not in self.refused}
         self.others = [file for file in self.files if file not in self.origins and file not in lists]
+        self.pictures = {file for file in self.others if _suffix(file) in MEDIA_SUFFIXES and file not in self.refused}
 
     def read_records(self, file: str) -> Iterator[Source | Reject]:
         origin = self.origins[file]
-        for line, draft, under in read_drafts(self.root, origin):
-            yield make_source(draft, origin, line, under)
+        for line, draft, nested_in in read_drafts(self.root, origin):
+            yield make_source(draft, origin, line, nested_in)
 
     def sources_naming(self, pictures: set[str], files: list[str]) -> Iterator[Source]:
-        """The records in these files that name one of the pictures, which can arrive a revision later than they did."""
+        """The records in these files that name one of the pictures, which may arrive a revision after them."""
         for file in files if pictures else ():
             for item in self.read_records(file):
                 if isinstance(item, Source) and any(media.file in pictures for media in item.media):
-                    self.add_picture_text(item)
+                    add_picture_text(self.root, item, self.settings)
                     yield item
-
-    def add_picture_text(self, source: Source) -> None:
-        if not source.tweet_topic:
-            from preprocessing_assets.sources.pictures import add_picture_text
-
-            add_picture_text(self.root, source, self.settings)
 
     def read_others(self, files: list[str]) -> Iterator[Source | Reject]:
         from preprocessing_assets.sources.documents import DOCUMENT_SUFFIXES, read_documents
-        from preprocessing_assets.sources.pictures import read_media
-        from resources.workers import in_order
 
         documents, pictures = [], []
         for file in files:
@@ -97,18 +92,8 @@ class _Batch:
                 documents.append(file)
             else:
                 yield Reject(file, None, f"unknown kind of file for a {types[0]} folder: {suffix or 'no extension'}")
-        if documents:
-            yield from read_documents(self.root, documents, self.settings)
-        if pictures:
-            yield from in_order(lambda file: read_media(self.root, file, self.settings), pictures)
-
-    @cached_property
-    def pictures(self) -> set[str]:
-        if not self.others:
-            return set()
-        from preprocessing_assets.sources.pictures import MEDIA_SUFFIXES
-
-        return {file for file in self.others if _suffix(file) in MEDIA_SUFFIXES and file not in self.refused}
+        yield from read_documents(self.root, documents, self.settings)
+        yield from in_order(lambda file: read_media(self.root, file, self.settings), pictures)
 
     @cached_property
     def _pictures_by_folded_name(self) -> dict[str, str]:

@@ -7,6 +7,7 @@ from decimal import Decimal
 from itertools import islice
 from typing import Any, TextIO
 
+from preprocessing_assets.sources.fields.names import Record
 from preprocessing_assets.sources.platforms.envelopes import REST, is_envelope_start
 
 MAX_RECORD = 16 << 20
@@ -24,7 +25,7 @@ _PRETTY = re.compile(r"\{[ \t]*+\n([ \t]*+)")
 _LINE_END = re.compile("\n")
 
 
-type Value = dict[str, Any] | list[Any] | str
+type Value = Record | list[Any] | str
 
 
 def json_values(stream: TextIO) -> Iterator[tuple[int, Value]]:
@@ -41,7 +42,7 @@ class _Scanner:
         self.arrays = 0  # open arrays
         self.envelopes = 0  # open objects around them
         self.damaged = False
-        self.previous: dict[str, Any] = {}
+        self.previous: Record = {}
 
     def values(self) -> Iterator[tuple[int, Value]]:
         while first := self._next_character():

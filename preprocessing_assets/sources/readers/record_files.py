@@ -64,6 +64,6 @@ def _json_drafts(path: Path, origin: Origin) -> Iterator[tuple[int | None, Draft
             if isinstance(value, str):
                 yield line, Draft({}, problem=value), None
             else:
-                yield from ((line, draft, under) for draft, under in map_value(value, origin))
+                yield from ((line, draft, nested_in) for draft, nested_in in map_value(value, origin))
     if not start:
         raise UserError("the file is empty")

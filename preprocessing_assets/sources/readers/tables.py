@@ -1,16 +1,43 @@
 """Find the header of a CSV or TSV table as a spreadsheet saves it, and read the rows below."""
 
 import csv
+import io
+import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
+from pathlib import Path
 
+from preprocessing_assets.sources.readers.decoding import read_text
 from resources.errors import UserError
 
+MAX_CHARACTERS = 50_000_000  # of a table that is read whole
 _HEADER_WITHIN = 50  # lines; a title or notes may stand above it
 _END = "\ud800"  # appended as a last line, to find an unclosed quotation; decoded text never holds it
 
 # The line, and the cells that are not empty or, as a string, the reason why the row cannot be read.
 type Rows = Iterator[tuple[int, dict[str, str] | str]]
+
+
+def read_table(
+    path: Path, column: Callable[[str], str], is_header: Callable[[set[str]], bool], header: str
+) -> Iterator[tuple[int, dict[str, str]]]:
+    """The lines and rows of a table that a user wrote. Any fault raises UserError. `header` is an example of one."""
+    try:
+        text = read_text(path, MAX_CHARACTERS)
+        if damage := re.search("[\0\ufffd]", text):
+            line = text.count("\n", 0, damage.start()) + 1
+            raise UserError(f"line {line}: this is not readable text. Save the table as CSV in UTF-8")
+        if not (rows := table_rows(io.StringIO(text), column, is_header)):
+            raise UserError(f"it has no header. Its first line should be: {header}")
+        for line, row in rows:
+            if isinstance(row, str):
+                raise UserError(f"line {line}: {row}")
+            if row:
+                yield line, row
+    except OSError as error:
+        raise UserError(f"{path} cannot be read: {error.strerror}.") from None
+    except UserError as error:
+        raise UserError(f"{path}: {error}.") from None
 
 
 def table_rows(

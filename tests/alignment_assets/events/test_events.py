@@ -62,13 +62,13 @@ def test_an_event_keeps_its_id_as_later_batches_join_it(any_home, tmp_path):
 
 def test_an_old_event_is_recalled_by_its_words(home, tmp_path, monkeypatch):
     take_in(home, write_batch(tmp_path / "one", news=[*BRIDGE[:2], *MINE]))
-    monkeypatch.setattr(recall, "RECENT", 0)
+    monkeypatch.setattr(recall, "RECENT_SOURCES", 0)
     take_in(home, write_batch(tmp_path / "two", news=[BRIDGE[2]]))
     assert ["bridge-1", "bridge-2", "bridge-3"] in groups(home)
 
 
 def test_a_large_event_grows_through_a_sample(home, tmp_path, monkeypatch):
-    monkeypatch.setattr(recall, "SAMPLE", 2)
+    monkeypatch.setattr(recall, "SAMPLE_SIZE", 2)
     take_in(home, write_batch(tmp_path / "one", news=[*BRIDGE, *MINE, *CHESS]))
     take_in(home, write_batch(tmp_path / "two", news=[BRIDGE[0] | {"id": "copy"}]))
     assert sorted(event["size"] for event in export(home, "events")) == [2, 2, 4]
@@ -77,7 +77,7 @@ def test_a_large_event_grows_through_a_sample(home, tmp_path, monkeypatch):
 
 def test_a_large_event_keeps_its_size_when_all_of_its_sample_is_aligned_again(home, tmp_path, monkeypatch):
     take_in(home, write_batch(tmp_path / "one", news=[*BRIDGE, *MINE, *CHESS]))
-    monkeypatch.setattr(recall, "SAMPLE", 1)
+    monkeypatch.setattr(recall, "SAMPLE_SIZE", 1)
     bridge = sorted((row["source_id"], row["original_id"]) for row in export(home, "sources"))
     first = next(report for _, id_ in bridge for report in BRIDGE if report["id"] == id_)
     take_in(home, write_batch(tmp_path / "two", news=[first | {"text": first["text"] + " More follows."}]))

@@ -13,7 +13,7 @@ from alignment_assets.matching.scorer import SHIPPED, load_scorer
 from alignment_assets.training import fitting, refitting, train
 from alignment_assets.training.labelled import Labelled, b_cubed, evaluate_items, items_of, read_labelled, read_labels
 from alignment_assets.training.refitting import count_matches, fit_from_scratch, hold_back, refit, step_for
-from alignment_assets.training.train import NAIVE, fit_scorer
+from alignment_assets.training.train import BASELINE, fit_scorer
 from eventalign.cli import alignment as commands
 from resources.errors import UserError
 from resources.settings import load_settings
@@ -84,7 +84,7 @@ def test_training_from_scratch_learns_and_its_file_loads(tmp_path, sample, unsee
     monkeypatch.setattr(fitting, "ROUGH_STEPS", 300)
     monkeypatch.setattr(fitting, "FINAL_STEPS", 1000)
     fit_scorer([sample], load_settings()).save(tmp_path / "scorer.json")
-    assert f1(unseen, NAIVE) < 0.8  # measured: 0.768
+    assert f1(unseen, BASELINE) < 0.8  # measured: 0.768
     assert f1(unseen, load_scorer(tmp_path / "scorer.json")) > 0.9  # measured: 0.959
 
 
@@ -143,7 +143,7 @@ def test_many_labels_teach_and_spare_other_kinds_of_data(tmp_path, unseen):
 
 def test_a_fit_that_does_worse_on_the_labels_held_back_is_dropped(sample, monkeypatch):
     monkeypatch.setattr(refitting, "fit_scorer", lambda *_: keeping_all_apart())
-    monkeypatch.setattr(refitting, "FULL_STEP", 1)
+    monkeypatch.setattr(refitting, "MATCHES_FOR_FULL_STEP", 1)
     result = refit([sample], load_settings(), shipped := load_scorer())
     assert result.checks[0].after < result.checks[0].before
     assert result.scorer is shipped
@@ -154,13 +154,13 @@ def test_from_scratch_fits_all_labels_at_last_and_says_if_the_trial_did_worse(sa
     fitted_on = []
     poor = keeping_all_apart()
     monkeypatch.setattr(refitting, "fit_scorer", lambda batches, _: fitted_on.append(batches) or poor)
-    monkeypatch.setattr(refitting, "FROM_SCRATCH", 1)
+    monkeypatch.setattr(refitting, "MIN_MATCHES_FROM_SCRATCH", 1)
     result = fit_from_scratch([sample], load_settings(), load_scorer())
     assert fitted_on == [hold_back([sample])[0], [sample]]
     assert result.scorer is poor
     assert "did worse than the shipped scorer" in result.verdict
 
-    outdated = replace(NAIVE, features=["mean words", "dense", "days between"])
+    outdated = replace(BASELINE, features=["mean words", "dense", "days between"])
     assert np.isnan(fit_from_scratch([sample], load_settings(), outdated).checks[0].before)
 
 
@@ -220,6 +220,6 @@ def test_a_file_that_is_no_scorer_is_refused(tmp_path):
 
 
 def test_a_scorer_with_unknown_features_is_named_with_the_way_out(tmp_path, unseen):
-    replace(NAIVE, features=["mean words", "dense", "days between"]).save(tmp_path / "old.json")
+    replace(BASELINE, features=["mean words", "dense", "days between"]).save(tmp_path / "old.json")
     with pytest.raises(UserError, match=r"old.json needs .* dense. Remove the setting `scorer`"):
         fit_scorer([unseen], load_settings(), load_scorer(tmp_path / "old.json"))

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from alignment_assets.events.recall import hashes_like
+from alignment_assets.events.recall import similar_hashes
 from alignment_assets.matching.photos import SAME_PHOTO_BITS
 from alignment_assets.vectors.pictures import represent_pictures
 from eventalign.orchestration import runs
@@ -97,8 +97,8 @@ def test_the_same_photo_binds_a_post_without_clip(make_home, tmp_path):
     hashes = {row.original_id: row.phash for row in pictures(home)}
     with home.db.read() as connection:
         two_bits_off = f"{int(hashes['copy'], 16) ^ 0b11:016x}"
-        assert hashes_like(connection, [two_bits_off]) == sorted({hashes["copy"], hashes["n0"]})
-        assert hashes_like(connection, []) == []
+        assert similar_hashes(connection, [two_bits_off]) == sorted({hashes["copy"], hashes["n0"]})
+        assert similar_hashes(connection, []) == []
 
 
 def test_a_textless_post_joins_the_event_of_its_photo(make_home, tmp_path, clip):
