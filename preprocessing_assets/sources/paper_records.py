@@ -15,7 +15,7 @@ from resources.mysql.schema import T_Revision
 from resources.progress import progress
 
 # Raise this when the same files would give other records, so that a backfill reads them again.
-PAPER_READER = "1"
+PAPER_READER = "2"
 CHUNK = 5000
 OUTCOMES = ("new", "updated", "duplicates")
 File, Record = T_Paper_File.c, T_Paper_Record.c

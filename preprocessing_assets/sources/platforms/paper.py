@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from datetime import UTC
 from functools import lru_cache
 from typing import Any
 
@@ -10,6 +11,7 @@ from preprocessing_assets.sources.cleaning import storable
 from preprocessing_assets.sources.fields.authors import read_authors
 from preprocessing_assets.sources.fields.columns import rows_from_columns
 from preprocessing_assets.sources.fields.names import Record
+from preprocessing_assets.sources.fields.times import UnreadableTime, read_time
 from preprocessing_assets.sources.records import PaperContent, PaperRow, make_source_id
 from resources.errors import UserError
 from resources.stamps import stamp
@@ -106,7 +108,7 @@ def map_paper(record: Any, line: int | None = None) -> PaperRow:
         "abstract": text.get("abstract"),
         "categories": list(filter(None, categories)) if isinstance(categories, list) else [],
         "year": year,
-        "edited": day[0] if (day := _DAY.match(text.get("edited") or "")) else None,
+        "edited": _day(stated) if (stated := text.get("edited")) else None,
         "url": text.get("url"),
         "source_id": make_source_id("document", sha256) if (sha256 := text.get("sha256")) else None,
         "venue": venue,
@@ -148,6 +150,16 @@ def _columns(names: tuple[str, ...]) -> list[tuple[str, str]]:
     """The names that we know, each with its field. The best name comes last, so it wins."""
     known = sorted(((found, name) for name in names if (found := field_of(name))), reverse=True)
     return [(name, field) for (_, field), name in known]
+
+
+def _day(stated: str) -> str | None:
+    """The day as YYYY-MM-DD. It only orders a paper's versions, so one that is ambiguous or unreadable is left out."""
+    if day := _DAY.match(stated):
+        return day[0]
+    try:
+        return read_time(stated, UTC).date().isoformat()
+    except UnreadableTime:
+        return None
 
 
 def _is_paper(item: Any) -> bool:
