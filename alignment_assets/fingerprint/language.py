@@ -1,4 +1,8 @@
-"""A text's language and keywords."""
+"""A text's language and keywords.
+
+Language detectors know more languages, but lingua, py3langid and heliport all take more English headlines for another
+language, which costs those texts their unlisted names. They are also slower.
+"""
 
 import re
 from collections import Counter
