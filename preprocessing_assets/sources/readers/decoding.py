@@ -4,9 +4,10 @@ import gzip
 import io
 import re
 import zlib
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain, filterfalse
+from itertools import chain, filterfalse, islice
 from pathlib import Path
 from typing import Any, TextIO
 from zipfile import Path as Member
@@ -16,8 +17,8 @@ from resources.errors import UserError
 MAX_EXPANSION = 300
 FREE_EXPANSION = 32 << 20
 _BLOCK = 64 << 10
-# Up to 16 bytes that are not ASCII, then the rest of their line, JSON string or quoted cell.
-_FIRST_WORDS = re.compile(rb'(?:[\0-\x7f]*+[\x80-\xff]){1,16}.*?(?:\n|",|\Z)')
+_SAMPLES = 15
+_VALUE_END = re.compile(rb'\n|",')  # of a line, a JSON string or a quoted cell; never part of a longer character
 
 
 class _Gunzip(io.RawIOBase):
@@ -69,19 +70,30 @@ def _open_bytes(path: Path | Member) -> Iterator[io.BufferedReader]:
 
 
 def _encoding(stream: io.BufferedReader) -> str:
-    """What chardet names for the file's first words that are not ASCII."""
+    """What chardet names for most of the first values that are not ASCII.
+
+    It rules an encoding out for one bad byte, so with a single sample one damaged record would garble all the others.
+    """
+    start = stream.read(_BLOCK)
+    if (whole := _detect(start)[0]).startswith(("utf-16", "utf-32")):  # these cannot be split as bytes
+        return whole
+    blocks = chain([start + stream.readline(_BLOCK)], iter(lambda: stream.read(_BLOCK) + stream.readline(_BLOCK), b""))
+    values = (value for block in blocks if not block.isascii() for value in _VALUE_END.split(block))
+    votes: defaultdict[str, float] = defaultdict(float, {whole: 0.5})  # very short values say little on their own
+    for encoding, confidence in map(_detect, islice(filterfalse(bytes.isascii, values), _SAMPLES)):
+        votes[encoding] += 1 + confidence  # which breaks ties
+    return max(votes, key=votes.__getitem__)
+
+
+def _detect(sample: bytes) -> tuple[str, float]:
     import chardet
 
-    start = stream.read(_BLOCK)
-    blocks = chain([start], iter(lambda: stream.read(_BLOCK), b""))
-    sample = next(filterfalse(bytes.isascii, blocks), start) + stream.read(_BLOCK)
-    words = _FIRST_WORDS.match(sample)
-    name = chardet.detect(
+    found = chardet.detect(
         sample,
-        max_bytes=words.end() if words else _BLOCK,  # few, since one bad byte among them rules an encoding out
         encoding_era=chardet.EncodingEra.MODERN_WEB,  # else short Western texts pass for DOS or Mac code pages
         exclude_encodings=("euc_kr", "shift_jis_2004", "tis-620"),  # their Windows forms read the same, and more
         prefer_superset=False,
         compat_names=False,
-    )["encoding"]
-    return "utf-8-sig" if name in (None, "ascii", "utf-8") else name
+    )
+    name = found["encoding"]
+    return "utf-8-sig" if name in (None, "ascii", "utf-8") else name, found["confidence"]

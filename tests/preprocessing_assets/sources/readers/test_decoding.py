@@ -71,3 +71,10 @@ def test_bad_bytes_are_reported_on_their_record(read):
 def test_read_text(tmp_path, encoding):
     (tmp_path / "a.txt").write_bytes(f"{SIMPLIFIED}\r\n{SIMPLIFIED}".encode(encoding))
     assert read_text(tmp_path / "a.txt") == f"{SIMPLIFIED}\n{SIMPLIFIED}"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "gbk"])
+def test_a_bad_byte_in_the_first_record_garbles_no_other(read, encoding):
+    sound = line(SIMPLIFIED).encode(encoding)
+    _, *others = read({"news/a.bcp": sound.replace(SIMPLIFIED[1].encode(encoding), b"\xff", 1) + sound * 3})
+    assert [source.tweet_topic for source in others] == [SIMPLIFIED] * 3
