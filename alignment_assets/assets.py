@@ -14,7 +14,16 @@ from alignment_assets.vectors.pictures import is_opened, represent_pictures
 from alignment_assets.vectors.topics import TOPICS_VERSION, count_without_vector, is_represented, represent_texts
 from preprocessing_assets import batches
 from preprocessing_assets.assets import big_wash_json
-from preprocessing_assets.steps import PER_BATCH, Metadata, batches_of, for_each_batch, materialise, preview, require
+from preprocessing_assets.steps import (
+    PER_BATCH,
+    Metadata,
+    batches_of,
+    finish_batches,
+    for_each_batch,
+    materialise,
+    preview,
+    require,
+)
 from preprocessing_assets.wash.rounds import is_washed
 from resources.archive import Archive
 from resources.milvus.vectors import Vectors
@@ -111,7 +120,6 @@ def events_and_bindings(
             align_outdated(mysql, text_model, settings)
         if batch == names[-1]:
             missing["vector"] = count_without_vector(mysql, milvus, batches.delivered(*names))
-        batches.finish_if_whole(mysql, batch)
         roles = _roles(mysql, batch)
         missing["binding"] += roles.pop("missing", 0)
         return {"events": _events_metadata(mysql, batch), "bindings": {"aligned": aligned, **roles}}
@@ -119,6 +127,7 @@ def events_and_bindings(
     for key, of_assets in for_each_batch(context, mysql, align).items():
         for asset, metadata in of_assets.items():
             context.add_asset_metadata(metadata, asset, key)
+    finish_batches(context, mysql, names)
     batches.write_status(mysql, settings)
     yield dg.MaterializeResult(asset_key="events")
     yield dg.MaterializeResult(

@@ -19,8 +19,8 @@ from eventalign.orchestration.processes import HOME_WORKER, process_group
 from eventalign.search.background import keep_indexed
 from eventalign.web.app import create_app
 from eventalign.web.guard import is_loopback, needs_token
-from preprocessing_assets.batches.partitions import sync_partitions
-from preprocessing_assets.sensor import UNFINISHED, Status, is_of_command
+from preprocessing_assets import batches
+from preprocessing_assets.sensor import end_stopped_runs
 from resources.errors import UserError
 from resources.files import file_lock
 from resources.home import Home
@@ -99,20 +99,16 @@ def _listen(host: str, port: int, option: str) -> socket.socket:
 def _dagster(home: Home, port: int) -> Iterator[subprocess.Popen[bytes]]:
     click.echo("Starting. If another command is using this home's vectors, it finishes first.", err=True)
     home.vectors.reach(own=True)
-    with (
-        open_instance(home) as instance,
-        process_group() as start,
-        (home.settings.home / "dagster.log").open("ab") as log,  # appending lets a purge empty it
-    ):
-        sync_partitions(instance, home.db)
-        for run in instance.get_runs(UNFINISHED):  # the sensor then starts their batches again
-            if run.status == Status.CANCELING:
-                instance.report_run_canceled(run)
-            elif run.status != Status.QUEUED and not is_of_command(run):
-                instance.report_run_failed(run, "The server stopped during this run.")
+    log_path = home.settings.home / "dagster.log"
+    command = [sys.executable, "-P", "-m", "eventalign.orchestration.dagster_server", str(port)]
+    with open_instance(home) as instance, log_path.open("ab") as log:  # appending lets a purge empty it
+        end_stopped_runs(instance, home.db)
         log.truncate(0)
-        if home.settings.broker_url:
-            start(HOME_WORKER, stdout=log, stderr=log)
-        yield start(
-            [sys.executable, "-P", "-m", "eventalign.orchestration.dagster_server", str(port)], stdout=log, stderr=log
-        )
+        try:
+            with process_group() as start:
+                if home.settings.broker_url:
+                    start(HOME_WORKER, stdout=log, stderr=log)
+                yield start(command, stdout=log, stderr=log)
+        except KeyboardInterrupt:  # a stop that was asked for is not held against the batches under way
+            batches.start_afresh(home.db, end_stopped_runs(instance, home.db))
+            raise

@@ -1,6 +1,7 @@
 """The sensor that starts runs for the batches that are complete, and again for any whose run died."""
 
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from uuid import uuid4
 
 import dagster as dg
@@ -9,7 +10,7 @@ from preprocessing_assets import batches
 from preprocessing_assets.batches.partitions import sync_partitions
 from preprocessing_assets.batches.scanning import watch
 from preprocessing_assets.batches.sharing import is_in_run, run_tags, share_runs
-from preprocessing_assets.steps import RETRIES, ROUND_TAG
+from preprocessing_assets.steps import RETRIES, ROUND_TAG, TERMINATED
 from resources.mysql.database import Database, Row
 from resources.settings import Settings
 
@@ -31,7 +32,8 @@ def batch_sensor(
     keys = sync_partitions(instance, mysql)
     running = [run for run in instance.get_runs(UNFINISHED) if not _fail_if_abandoned(instance, mysql, run)]
     own = [run for run in running if SENSOR_TAG.items() <= run.tags.items()]
-    if len(own) >= (settings.parallel_batches if settings.broker_url else 1):
+    room = (settings.parallel_batches if settings.broker_url else 1) - len(own)
+    if room <= 0:
         # Waiting keeps the order if that run fails, and lets all that arrives meanwhile share the next one.
         return dg.SensorResult(skip_reason="The batches that are ready wait for the run before them.")
     ready = [
@@ -44,10 +46,23 @@ def batch_sensor(
     given_up = _reasons_to_give_up(instance, ready, keys)
     for batch, reason in given_up.items():
         batches.end_attempt(mysql, batch, "failed", reason)
-    runs = list(share_runs(instance, mysql, [row for row in ready if row.batch not in given_up], keys))
+    runs = list(islice(share_runs(instance, mysql, [row for row in ready if row.batch not in given_up], keys), room))
     batches.count_launches(mysql, [batch for run in runs for batch in run])
     requests = [dg.RunRequest(tags=run_tags(run, keys)) for run in runs]
     return dg.SensorResult(requests, skip_reason=None if requests else "No batch is ready.")
+
+
+def end_stopped_runs(instance: dg.DagsterInstance, db: Database) -> list[str]:
+    """Close the runs whose server has stopped, so that the sensor starts them again. Returns their batches."""
+    keys = sync_partitions(instance, db)
+    stopped = []
+    for run in instance.get_runs(UNFINISHED):
+        if run.status == Status.CANCELING:
+            instance.report_run_canceled(run)
+        elif run.status != Status.QUEUED and not _is_of_command(run):
+            instance.report_run_failed(run, "The server stopped during this run.")
+            stopped += [batch for batch, key in keys.items() if is_in_run(run, batch, key)]
+    return stopped
 
 
 def command_lock(round_key: str) -> str:
@@ -55,7 +70,7 @@ def command_lock(round_key: str) -> str:
     return f"command {round_key}"
 
 
-def is_of_command(run: dg.DagsterRun) -> bool:
+def _is_of_command(run: dg.DagsterRun) -> bool:
     """A run that is executed again from Dagster's UI has only inherited the tag."""
     return ROUND_TAG in run.tags and not run.parent_run_id
 
@@ -67,7 +82,7 @@ def is_command_alive(db: Database, round_key: str) -> bool:
 
 def _fail_if_abandoned(instance: dg.DagsterInstance, db: Database, run: dg.DagsterRun) -> bool:
     """The run of a command that was killed would keep its place in the pool for ever."""
-    if not is_of_command(run) or is_command_alive(db, run.tags[ROUND_TAG]):
+    if not _is_of_command(run) or is_command_alive(db, run.tags[ROUND_TAG]):
         return False
     if (fresh := instance.get_run_by_id(run.run_id)) and not fresh.is_finished:
         instance.report_run_failed(fresh, "The command that started this run is gone.")
@@ -82,7 +97,7 @@ def _reasons_to_give_up(instance: dg.DagsterInstance, ready: Sequence[Row], keys
     for row in launched:
         last = next((run for run in newest_first if is_in_run(run, row.batch, keys[row.batch])), None)
         if last and last.status == Status.CANCELED:
-            reasons[row.batch] = "Its run was terminated. `eventalign retry` takes it again."
+            reasons[row.batch] = TERMINATED
         elif row.launches > RETRIES:
             reasons[row.batch] = f"Its run died {row.launches} times."
     return reasons

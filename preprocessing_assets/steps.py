@@ -16,6 +16,7 @@ from resources.mysql.database import Database
 type Metadata = dict[str, Any]
 
 RETRIES = 3
+TERMINATED = "Its run was terminated. `eventalign retry` takes it again."
 ROUND_TAG = "eventalign/round"  # on the runs of a command
 
 
@@ -63,8 +64,7 @@ def for_each_batch(
     Dagster materialises all of a step's partitions or none. So if a batch fails, the step fails once it has seen the
     others, and whoever started the run starts those again. Unless `ingesting`, no batch is locked or marked as failed.
     """
-    if context.retry_number and _was_interrupted(context):
-        raise _InterruptedError("The run was interrupted.")
+    _stop_if_told_to(context, db)
     metadata: dict[str, Metadata] = {}
     errors: dict[str, Exception] = {}
     for key, batch in zip(context.partition_keys, batches_of(context, db), strict=True):
@@ -98,7 +98,14 @@ def fail_batches(context: dg.AssetExecutionContext, db: Database, reasons: Mappi
     """Fail some of the run's batches. The run ends with them, which is not held against the others."""
     for batch, reason in reasons.items():
         batches.end_attempt(db, batch, "failed", reason)
-    batches.forget_launches(db, batches_of(context, db))
+    batches.start_afresh(db, batches_of(context, db))
+
+
+def finish_batches(context: dg.AssetExecutionContext, db: Database, names: Iterable[str]) -> None:
+    """Mark as ingested those that lack nothing. If a step of the run has failed, they wait for their next run."""
+    if not context.instance.all_logs(context.run.run_id, dg.DagsterEventType.STEP_FAILURE):
+        for batch in names:
+            batches.finish_if_whole(db, batch)
 
 
 def _record(context: dg.AssetExecutionContext, db: Database, errors: Mapping[str, Exception]) -> None:
@@ -106,15 +113,23 @@ def _record(context: dg.AssetExecutionContext, db: Database, errors: Mapping[str
     changing = {batch for batch, error in own.items() if isinstance(error, StillChangingError)}
     for batch in changing:
         batches.end_attempt(db, batch, "watching", "it changed while it was being copied")
-    if own:
+    if own or any(batches.find(db, batch).state == "removed" for batch in errors):
         fail_batches(context, db, {batch: _reason(own[batch]) for batch in own.keys() - changing})
 
 
-def _was_interrupted(context: dg.AssetExecutionContext) -> bool:
-    """Whether this retry is for an interrupt that struck the step between two batches."""
-    *_, retry = context.instance.all_logs(context.run.run_id, dg.DagsterEventType.STEP_UP_FOR_RETRY)
-    request = retry.get_dagster_event().step_retry_data.error
-    return bool(request and request.cause and "Interrupt" in str(request.cause.cls_name))
+def _stop_if_told_to(context: dg.AssetExecutionContext, db: Database) -> None:
+    """Terminate cannot signal a command's process. And an interrupt between two batches starts a retry."""
+    run = context.instance.get_run_by_id(context.run.run_id)
+    if run and run.status == dg.DagsterRunStatus.CANCELING:
+        for batch in batches_of(context, db):
+            if batches.find(db, batch).state in batches.READY:
+                batches.end_attempt(db, batch, "failed", TERMINATED)
+        raise _InterruptedError("The run was terminated.")
+    if context.retry_number:
+        *_, retry = context.instance.all_logs(context.run.run_id, dg.DagsterEventType.STEP_UP_FOR_RETRY)
+        request = retry.get_dagster_event().step_retry_data.error
+        if request and request.cause and "Interrupt" in str(request.cause.cls_name):
+            raise _InterruptedError("The run was interrupted.")
 
 
 def _is_transient(error: Exception) -> bool:

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from alignment_assets.events.records import Event, EventEntity
 from alignment_assets.fingerprint.model import PLACE_KINDS, Entity
-from alignment_assets.matching.items import SOCIAL, Item
+from alignment_assets.matching.items import Item
+from resources.settings import SOCIAL
 
 TITLE_LENGTH = 120
 _ADDRESSEES = re.compile(r"^(?:(?:RT|MT|via)\s+|[\"“.]?@\w+:?\s*)+", re.I)

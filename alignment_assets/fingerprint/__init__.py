@@ -14,7 +14,7 @@ from alignment_assets.fingerprint.language import keywords, language
 from alignment_assets.fingerprint.model import Fingerprint
 from alignment_assets.fingerprint.voice import voice
 from alignment_assets.fingerprint.words import HAN, simplified, words
-from resources.settings import SourceType
+from resources.settings import SOCIAL, SourceType
 
 __all__ = ["FINGERPRINT_VERSION", "Names", "fingerprint"]
 
@@ -42,7 +42,7 @@ def fingerprint(
         found += chinese.mentions(text, tagged, names)
     found.sort(key=itemgetter(0))
     mentions = [mention for _, mention in found]
-    if source_type in ("twitter", "facebook"):
+    if source_type in SOCIAL:
         mentions += english.in_lower_case(text, names)
     entities = resolve(mentions) if mentions else []
     return Fingerprint(

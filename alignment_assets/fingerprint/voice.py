@@ -4,7 +4,7 @@ import re
 
 from alignment_assets.fingerprint.lexicon import word_set
 from alignment_assets.fingerprint.model import Voice
-from resources.settings import SourceType
+from resources.settings import SOCIAL, SourceType
 
 _PASSED_ON = re.compile(r"\b[RM]T:? ?@|^\W{0,3}@\w|//@|^转发微博|^回复 ?@|^R[eE][:：]")
 _OPINION_LABEL = re.compile(
@@ -45,7 +45,7 @@ def voice(text: str, words: list[str], source_type: SourceType, relation: str | 
     """`words` are the text's first words in lower case, and `named` says whether it names anything."""
     lead = text[:_LEAD].strip()
     title, _, body = lead.partition("\n")
-    social = source_type in ("twitter", "facebook")
+    social = source_type in SOCIAL
     if relation or (_PASSED_ON.search(lead) if social else _PASSED_ON.match(lead)):
         return "commentary"
     if not words:

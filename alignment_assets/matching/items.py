@@ -5,8 +5,6 @@ from datetime import datetime
 
 from alignment_assets.fingerprint.model import Entity
 
-SOCIAL = frozenset({"twitter", "facebook"})
-
 
 @dataclass(slots=True)
 class Item:

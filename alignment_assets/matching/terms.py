@@ -10,11 +10,12 @@ from scipy import sparse
 
 from alignment_assets.fingerprint.words import HAN
 from alignment_assets.matching.candidates import background
-from alignment_assets.matching.items import SOCIAL, Item
+from alignment_assets.matching.items import Item
 from alignment_assets.matching.profiles import MEASURES, TALLIES, Profiles
 from alignment_assets.vectors.counting import count_terms, weighted
 from alignment_assets.vectors.embedding import embed, topic_words
 from resources.models.text import WordModel
+from resources.settings import SOCIAL
 
 LEAD_WORDS = 24  # the start of a text is also compared on its own
 SHORT_TEXT_WORDS = 50  # shorter texts get term weights of their own

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from random import Random
 
-from alignment_assets.matching.items import SOCIAL, Item
+from alignment_assets.matching.items import Item
 from alignment_assets.training.augmentation import (
     on_one_day,
     translated,
@@ -15,7 +15,7 @@ from alignment_assets.training.augmentation import (
     with_lookalikes,
 )
 from alignment_assets.training.labelled import Labelled, items_of
-from resources.settings import Settings
+from resources.settings import SOCIAL, Settings
 
 MAX_SET_SIZE = 15_000
 type TrainingSet = tuple[float, list[Item]]  # its weight, and the items to align

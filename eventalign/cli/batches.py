@@ -45,12 +45,13 @@ def ingest(paths: tuple[Path, ...], dry_run: bool) -> None:
     if dry_run:
         from eventalign.cli.batch_output import print_dry_run
 
-        return print_dry_run(folders, settings)
+        print_dry_run(folders, settings)
+        return
     from eventalign.orchestration.runs import open_ingest
     from resources.home import open_home
 
     with open_home(settings) as home, open_ingest(home, folders) as this_round:
-        return _report(home, this_round.ingest(folders))
+        _report(home, this_round.ingest(folders))
 
 
 @click.command()
@@ -71,7 +72,7 @@ def run(dry_run: bool) -> None:
     with open_home(settings) as home, open_round(home) as this_round:
         click.echo(f"Scanning {settings.receive_dir}, {settings.scan_seconds:g} s between scans.", err=True)
         try:
-            return _report(home, this_round.receive())
+            _report(home, this_round.receive())
         finally:
             for name, entry in status(home.db, home.settings).items():
                 if entry["state"] in ("watching", "ignored"):
@@ -105,13 +106,10 @@ def status(home: Home, check: bool, as_json: bool) -> None:
 def retry(home: Home, names: tuple[str, ...]) -> None:
     """Take failed batches again (default: all of them)."""
     from eventalign.orchestration.runs import open_round
-    from preprocessing_assets.batches import in_state
 
     with open_round(home, "retry", names) as this_round:
-        failed = names or [row.batch for row in in_state(home.db, "failed")]
-        if not failed:
+        if not _report(home, this_round.retry(names)):
             click.echo("No batch has failed.")
-        _report(home, this_round.retry(failed))
 
 
 @click.command()
@@ -146,15 +144,17 @@ def remove(home: Home, batch: str, purge: bool) -> None:
         click.echo(f"The backups in {home.settings.backup_dir} are not changed. Delete those that hold it.")
 
 
-def _report(home: Home, outcomes: Iterable[Outcome]) -> None:
+def _report(home: Home, outcomes: Iterable[Outcome]) -> int:
+    """Print each outcome as it comes, and return how many there were. It exits with 1 if a batch failed."""
     from eventalign.cli.batch_output import print_outcome
 
-    failed = False
+    failures = []
     for outcome in outcomes:
         print_outcome(home, outcome.batch, outcome.failure, outcome.revisions)
-        failed |= bool(outcome.failure)
-    if failed:
+        failures.append(outcome.failure)
+    if any(failures):
         raise SystemExit(1)
+    return len(failures)
 
 
 COMMANDS = [demo, ingest, run, status, retry, backfill, remove]

@@ -41,7 +41,7 @@ def back_up_home(context: dg.OpExecutionContext) -> None:
     context.add_output_metadata({"backup": dg.MetadataValue.path(path), "files": len(contents.files)})
 
 
-@dg.op(required_resource_keys=STORES, pool=PER_BATCH["pool"])  # no batch can store its vectors meanwhile
+@dg.op(required_resource_keys=STORES, pool=PER_BATCH["pool"])  # it takes its turn with the batches
 def reindex_home(context: dg.OpExecutionContext) -> None:
     from eventalign.maintenance.reindex import reindex
 

@@ -26,7 +26,7 @@ def main(port: str) -> None:
     """Run until SIGTERM, or until one of the three ends."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # The daemon and the UI share one code server. Its socket lies in a folder that only this user can enter.
-    with TemporaryDirectory() as folder:
+    with TemporaryDirectory(dir="/tmp") as folder:  # TMPDIR may be too long for a socket's path
         socket, workspace = Path(folder, "code"), Path(folder, "workspace.yaml")
         workspace.write_text(f"load_from: [grpc_server: {{socket: '{socket}', location_name: eventalign}}]")
         code = subprocess.Popen(command_line("dagster", "api", "grpc", "-s", socket, "-m", DEFINITIONS, *QUIET))

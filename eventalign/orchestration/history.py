@@ -1,7 +1,8 @@
 """Erasing purged batches from Dagster's history, whose previews and failures name their files."""
 
 import shutil
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Collection, Iterator, Sequence
 
 import dagster as dg
 import sqlalchemy as sa
@@ -14,6 +15,7 @@ from resources.mysql.database import execute_in
 from resources.mysql.sqlite import erase_deleted_rows
 
 PARTITION_TAG = "dagster/partition"
+PATIENCE_SECONDS = 30
 # Dagster has no call that clears the copies of a deleted run's events, or that deletes an event which had no run.
 EVENTS = sa.table("event_logs", *map(sa.column, ("id", "run_id", "partition")))
 ASSETS = sa.table("asset_keys", *map(sa.column, ("last_run_id", "last_materialization", "cached_status_data")))
@@ -25,15 +27,17 @@ def forget_runs(home: Home, batches: Sequence[str]) -> None:
     folder = home.settings.home / "dagster"
     index = folder / EVENT_INDEX
     on_mysql = home.db.kind == "mysql"
+    keys = {key for batch in batches for key in possible_keys(batch)}
     with open_instance(home) as instance:
         live = set(sync_partitions(instance, home.db).values())
-        shared = _shared_runs(instance, batches)
-        keys = {key for batch in batches for key in possible_keys(batch)}
-        own = [run_id for key in keys for run_id in _own_runs(instance, key)]
-        run_ids = [*own, *shared, *_failed_jobs(instance, batches)]
-        kept = [made for run_id in shared for made in _materialisations(instance, run_id) if made.partition in live]
         url = home.db.url if on_mysql else sa.URL.create("sqlite", database=str(index))
-        with sa.create_engine(url, poolclass=sa.NullPool).begin() as connection:
+        engine = sa.create_engine(url, poolclass=sa.NullPool)
+        shared = sorted({*_tagged_runs(instance, batches), *_runs_with_events(engine, keys)})
+        own = [run_id for key in keys for run_id in _own_runs(instance, key)]
+        run_ids = sorted({*own, *shared, *_failed_jobs(instance, batches)})
+        _let_end(instance, shared)
+        kept = [made for run_id in shared for made in _materialisations(instance, run_id) if made.partition in live]
+        with engine.begin() as connection:
             cleared = ASSETS.update().values(dict.fromkeys(ASSETS.c.keys()))
             execute_in(connection, cleared, ASSETS.c.last_run_id, run_ids)
             execute_in(connection, CHECKS.delete(), CHECKS.c.run_id, run_ids)
@@ -59,8 +63,23 @@ def _own_runs(instance: dg.DagsterInstance, key: str) -> list[str]:
     return [run.run_id for run in runs if run.tags[PARTITION_TAG] == key]  # MySQL ignores letter case
 
 
-def _shared_runs(instance: dg.DagsterInstance, batches: Sequence[str]) -> list[str]:
-    """Newest first."""
+def _runs_with_events(engine: sa.Engine, keys: Collection[str]) -> Iterator[str]:
+    """A range of partitions that was launched from the UI has no tag for each."""
+    for key in keys:
+        query = sa.select(EVENTS.c.run_id, EVENTS.c.partition).where(EVENTS.c.partition == key).distinct()
+        with unless_key_is_refused(), engine.connect() as connection:
+            yield from [run_id for run_id, partition in connection.execute(query) if run_id and partition == key]
+
+
+def _let_end(instance: dg.DagsterInstance, run_ids: Sequence[str]) -> None:
+    """A run whose batch has gone ends at its next step. One that was killed never does, so the wait is limited."""
+    started = dg.RunsFilter(run_ids, statuses=[dg.DagsterRunStatus.STARTED]) if run_ids else None
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while started and instance.get_run_ids(started) and time.monotonic() < deadline:
+        time.sleep(0.2)
+
+
+def _tagged_runs(instance: dg.DagsterInstance, batches: Sequence[str]) -> list[str]:
     names = set(map(short_name, batches))
     lists = [tag for _, tags in instance.get_run_tags([BATCHES_TAG]) for tag in tags if names & set(tag.split())]
     return list(instance.get_run_ids(dg.RunsFilter(tags={BATCHES_TAG: lists}))) if lists else []

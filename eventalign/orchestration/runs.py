@@ -60,9 +60,19 @@ class Round:
         yield from self._run_all(accepted)
 
     def retry(self, names: Sequence[str]) -> Iterator[Outcome]:
-        for batch in dict.fromkeys(names):
-            batches.request_retry(self.home.db, batch, self.key)
-        return self._run_all(names)
+        """Take these batches again, or else all that have failed, with those that an interrupted retry left waiting."""
+        db, command = self.home.db, self.key.partition(" ")[0]
+        rows = [batches.find(db, batch) for batch in dict.fromkeys(names)] or [
+            *(row for row in batches.ready(db) if row.round.partition(" ")[0] == command),
+            *batches.in_state(db, "failed"),
+        ]
+        for row in rows:
+            if row.state not in ("failed", *batches.READY):
+                raise UserError(f"{row.batch} has not failed: it is {row.state}.")
+        for row in rows:
+            if row.state == "failed":
+                batches.request_retry(db, row.batch, self.key)
+        return self._run_all([row.batch for row in rows])
 
     def backfill(self, names: Sequence[str], *, realign: bool = False) -> Iterator[Outcome]:
         for batch in names:
@@ -105,6 +115,8 @@ class Round:
             failure = _failure(wait())
             batches.write_status(db, self.home.settings)
             reasons = batches.failures_since(db, last_attempt, shared) if failure else {}
+            removed = (batch for batch in shared if failure and batches.find(db, batch).state == "removed")
+            reasons |= dict.fromkeys(removed, "It was removed meanwhile.")
             if not failure or len(shared) == 1:
                 yield from ((batch, reasons.get(batch, failure)) for batch in shared)
             elif not reasons:  # any of them may be the cause

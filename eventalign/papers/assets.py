@@ -4,11 +4,10 @@ import dagster as dg
 import sqlalchemy as sa
 from dateutil.relativedelta import relativedelta
 
-from preprocessing_assets import batches
 from preprocessing_assets.assets import t_source
 from preprocessing_assets.sources.mapping import is_mapped
 from preprocessing_assets.sources.paper_records import files_of
-from preprocessing_assets.steps import AT_HOME, PER_BATCH, Metadata, materialise, preview, require
+from preprocessing_assets.steps import AT_HOME, PER_BATCH, Metadata, finish_batches, materialise, preview, require
 from resources.mysql.database import Database
 from resources.mysql.paper_schema import T_Submission
 from resources.settings import Settings
@@ -19,6 +18,7 @@ def catalogue(
     context: dg.AssetExecutionContext, mysql: dg.ResourceParam[Database], settings: dg.ResourceParam[Settings]
 ) -> None:
     """One row of T_Paper per paper, whichever lists name it, and one of T_Submission per submission to a venue."""
+    with_papers = []
 
     def take_papers(batch: str) -> Metadata:
         require("t_source", is_mapped(mysql, batch))
@@ -29,12 +29,13 @@ def catalogue(
 
         records = update_catalogue(mysql)
         refresh_index(mysql, settings)
-        batches.finish_if_whole(mysql, batch)
+        with_papers.append(batch)
         conflicts = sa.select(*T_Submission.c["paper_id", "venue", "year"]).where(T_Submission.c.outcome == "conflict")
         found = [row._asdict() for row in mysql.all(conflicts)]
         return {"records": records, "conflicts": len(found), "first_conflicts": preview(found[:10])}
 
     materialise(context, mysql, take_papers)
+    finish_batches(context, mysql, with_papers)
 
 
 class SearchConfig(dg.Config):

@@ -16,7 +16,14 @@ from resources.mysql.search_schema import T_Passage
 SEARCH: AssetOptions = {**PER_BATCH, "pool": "search"}  # embedding is slow, and must not hold up the next batch
 
 
-@dg.asset(**SEARCH, group_name="search", kinds={"sql", "milvus"}, deps=[t_source], code_version="1")
+@dg.asset(
+    **SEARCH,
+    group_name="search",
+    kinds={"sql", "milvus"},
+    op_tags={"dagster/priority": -1},
+    deps=[t_source],
+    code_version="1",
+)
 def passages(
     context: dg.AssetExecutionContext,
     mysql: dg.ResourceParam[Database],

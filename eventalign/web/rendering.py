@@ -22,7 +22,7 @@ from eventalign.web.guard import needs_token
 from eventalign.web.queries.events import SPARK_BARS
 from eventalign.web.translation import LOCALES, negotiate_language, page_translations, stored_texts, translate
 from preprocessing_assets.batches import COUNTS
-from resources.settings import SourceType
+from resources.settings import SOCIAL, SourceType
 
 FOLDER = Path(__file__).parent
 LANGUAGE_COOKIE = "eventalign_language"
@@ -72,7 +72,7 @@ def environment(language: str) -> jinja2.Environment:
         return format_interval(first, last, DATE_SKELETONS["day"], locale=locale)
 
     templates.globals |= {"language": language, "source_types": get_args(SourceType), "batch_counts": COUNTS}
-    templates.globals |= {"spark_bars": SPARK_BARS, "place_kinds": PLACE_KINDS}
+    templates.globals |= {"spark_bars": SPARK_BARS, "place_kinds": PLACE_KINDS, "social_types": SOCIAL}
     templates.filters |= {
         "when": when,
         "period": period,

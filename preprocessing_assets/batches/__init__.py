@@ -106,8 +106,10 @@ def count_launches(db: Database, names: Sequence[str]) -> None:
             execute_in(connection, T_Batch.update().values(launches=T_Batch.c.launches + 1), T_Batch.c.batch, names)
 
 
-def forget_launches(db: Database, names: Sequence[str]) -> None:
+def start_afresh(db: Database, names: Sequence[str]) -> None:
+    """Forget the runs of these batches, which ended through no fault of theirs."""
     with db.write() as connection:
+        execute_in(connection, T_Attempt.delete().filter_by(outcome="running"), T_Attempt.c.batch, names)
         execute_in(connection, T_Batch.update().values(launches=0), T_Batch.c.batch, names)
 
 

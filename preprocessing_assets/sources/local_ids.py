@@ -24,7 +24,7 @@ from preprocessing_assets.sources.similarity import (
 )
 from resources.mysql.database import Row, execute_in, insert, rows_in
 from resources.mysql.schema import T_Delivery, T_Event_Bind, T_Local_Id, T_Source
-from resources.settings import Settings
+from resources.settings import SOCIAL, Settings
 from resources.stamps import stamp
 
 RECENT = 5  # earlier records with the same id that a record is compared with, besides the first
@@ -168,7 +168,7 @@ def _version(record: SourceRow) -> Version:
         record["tweet_topic"][:COMPARED_CHARACTERS],
         bool(record["edited_at"]),
         is_reply,
-        record["source_type"] in ("twitter", "facebook"),
+        record["source_type"] in SOCIAL,
     )
 
 

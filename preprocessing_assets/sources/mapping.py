@@ -63,15 +63,19 @@ def map_batch(db: Database, archive: Archive, settings: Settings, batch: str) ->
         if revision.mapped != current:
             _map_revision(db, archive, settings, revision, current)
     archived = batches.find(db, batch).copied
-    if archived and not db.all(batches.delivered(batch).limit(1)) and not db.all(files_of(batch)):
+    if archived and not _has_records(db, batch):
         for first in db.all(sa.select(T_Reject).where(T_Reject.c.batch == batch, T_Reject.c.current).limit(1)):
             raise UserError(f"It has no usable record. The first reject is {first.file}: {unquoted(first.reason)}")
         raise UserError("It has no usable record.")
 
 
 def is_mapped(db: Database, batch: str) -> bool:
-    revisions = batches.revisions(db, batch)
-    return bool(revisions) and all(revision.mapped for revision in revisions)
+    """Whether all of the batch's revisions have been read, and gave something usable."""
+    return all(revision.mapped for revision in batches.revisions(db, batch)) and _has_records(db, batch)
+
+
+def _has_records(db: Database, batch: str) -> bool:
+    return bool(db.all(batches.delivered(batch).limit(1)) or db.all(files_of(batch).limit(1)))
 
 
 def revert_sources(db: Database, archive: Archive, settings: Settings, batch: str) -> None:

@@ -13,6 +13,7 @@ from eventalign.definitions import INGEST, build_definitions
 from preprocessing_assets import batches
 from preprocessing_assets.batches.scanning import scan
 from preprocessing_assets.steps import MissingParentError
+from resources.errors import UserError
 from resources.mysql.schema import T_Store
 from tests.driving import export, materialise, take_in, write_batch
 from tests.eventalign.newsroom import FIRE, FLOOD
@@ -73,3 +74,11 @@ def test_no_private_name_of_dagster_is_used():
     files = [file for package in packages for file in (root / package).rglob("*.py")]
     assert len(files) > 100
     assert [file for file in files if re.search(r"dagster\w*\._", file.read_text())] == []
+
+
+def test_a_batch_with_no_usable_record_gets_no_bindings(home, tmp_path):
+    with pytest.raises(UserError, match="no usable record"):
+        take_in(home, write_batch(tmp_path / "b", news=["{oops"]))
+    with pytest.raises(MissingParentError):
+        materialise(home, "b", "events", "bindings")
+    assert batches.find(home.db, "b").state == "failed"

@@ -8,7 +8,7 @@ from eventalign.orchestration.launching import QUIET, open_resources
 from preprocessing_assets import batches
 from preprocessing_assets.batches import sharing
 from preprocessing_assets.batches.scanning import scan
-from preprocessing_assets.sensor import JOB, SENSOR_TAG, batch_sensor, command_lock
+from preprocessing_assets.sensor import JOB, SENSOR_TAG, batch_sensor, command_lock, end_stopped_runs
 from preprocessing_assets.steps import ROUND_TAG
 from tests.driving import write_batch
 from tests.eventalign.newsroom import FLOOD
@@ -59,7 +59,13 @@ def test_it_is_on_and_ready_batches_share_a_run_up_to_the_limits(daemon, monkeyp
     daemon.drop(*"abcde")
     daemon.drop("large", records=["x" * sharing.MOST_BYTES])
     daemon.drop("g")
-    assert daemon.tick() == ["a-c", "d-e", "large", "g"]
+    asked = []
+    while run := daemon.tick():
+        asked += run
+        for row in batches.ready(daemon.home.db):
+            if row.launches:
+                batches.update(daemon.home.db, row.batch, state="ingested", seen=row.accepted)
+    assert asked == ["a-c", "d-e", "large", "g"]
 
 
 def test_what_arrives_during_a_run_waits_for_it(daemon):
@@ -76,7 +82,8 @@ def test_the_neighbours_of_a_failed_batch_go_on_in_their_order(daemon, home):
     daemon.drop("d")
     assert (daemon.tick(), daemon.execute()) == (["a-d"], [False])
     daemon.drop("e")
-    assert (daemon.tick(), daemon.execute()) == (["a-b", "d-e"], [True, True])
+    for run in "a-b", "d-e":
+        assert (daemon.tick(), daemon.execute()) == ([run], [True])
     assert [row.batch for row in batches.in_state(home.db, "ingested")] == list("abde")
     assert daemon.tick() == []
 
@@ -84,10 +91,10 @@ def test_the_neighbours_of_a_failed_batch_go_on_in_their_order(daemon, home):
 def test_batches_whose_run_died_go_alone_and_are_given_up_in_the_end(daemon, home):
     daemon.drop("a", "b")
     asked = []
-    for _ in range(6):
+    for _ in range(9):
         asked.append(daemon.tick())
         daemon.leave(Status.FAILURE)
-    assert asked == [["a-b"], *[["a", "b"]] * 3, [], []]
+    assert asked == [["a-b"], *[["a"]] * 3, *[["b"]] * 3, [], []]
     assert batches.find(home.db, "b").reason == "Its run died 4 times."
 
 
@@ -110,3 +117,11 @@ def test_a_command_keeps_its_batches_until_it_is_gone(daemon, home):
         assert daemon.tick() == []
     assert daemon.tick() == ["a"]
     assert daemon.instance.get_run_by_id(run.run_id).status == Status.FAILURE
+
+
+def test_the_runs_of_a_stopped_server_are_closed_and_their_batches_named(daemon, home):
+    daemon.drop("a", "b")
+    daemon.tick()
+    daemon.leave(Status.STARTED)
+    batches.start_afresh(home.db, end_stopped_runs(daemon.instance, home.db))
+    assert daemon.tick() == ["a-b"]

@@ -1,6 +1,7 @@
 """The Dagster job, from a folder to bindings."""
 
 import json
+from unittest.mock import Mock
 
 import dagster as dg
 import pytest
@@ -12,11 +13,12 @@ from eventalign.exports import TABLES
 from eventalign.maintenance.removal import remove
 from eventalign.orchestration import runs
 from eventalign.orchestration.instance import open_instance
-from eventalign.orchestration.launching import QUIET
+from eventalign.orchestration.launching import QUIET, open_resources
 from preprocessing_assets import batches
 from preprocessing_assets.batches.partitions import batch_name, possible_keys
+from preprocessing_assets.sensor import JOB
 from preprocessing_assets.sources import documents
-from resources.errors import UnavailableError
+from resources.errors import UnavailableError, UserError
 from resources.mysql.schema import T_Attempt, T_Bind_Change, T_Event_Change, T_Round
 from tests.driving import SAMPLE, export, only, retry_at_once, take_in, write_batch
 from tests.eventalign.newsroom import FIRE, FLOOD, STRIKE
@@ -81,12 +83,7 @@ def test_a_failed_batch_blocks_no_other_and_can_be_mended(home, tmp_path):
     write_batch(bad, news=[{"id": "3", "title": "Mended at last"}])
     assert runs.ingest(home, [bad])[0].failure is None
     assert export(home, "rejects") == []
-    assert [row.outcome for row in home.db.all(sa.select(T_Attempt))] == [
-        "failed",
-        "interrupted",
-        "ingested",
-        "ingested",
-    ]
+    assert [row.outcome for row in home.db.all(sa.select(T_Attempt))] == ["failed", "ingested", "ingested"]
 
 
 def test_a_transient_failure_is_tried_three_more_times_and_then_retried_by_hand(home, tmp_path, monkeypatch):
@@ -187,8 +184,10 @@ def test_a_purge_leaves_the_batches_that_shared_its_run_materialised(home, tmp_p
     gone = write_batch(tmp_path / "gone", news=FIRE)
     (gone / "news-a/records.bcp").rename(gone / "news-a/zanzibar.bcp")
     runs.ingest(home, [write_batch(tmp_path / "a", news=FLOOD), gone, write_batch(tmp_path / "c", news=STRIKE)])
-    next((home.settings.home / "resource_target").rglob("zanzibar.bcp")).write_text("rotten")
     with open_instance(home) as instance:
+        as_from_the_ui = {"dagster/asset_partition_range_start": "a", "dagster/asset_partition_range_end": "gone"}
+        job_named(JOB).execute_in_process(QUIET, instance, tags=as_from_the_ui, resources=open_resources(home))
+        next((home.settings.home / "resource_target").rglob("zanzibar.bcp")).write_text("rotten")
         audit = job_named("audit").execute_in_process(QUIET, instance, raise_on_error=False)
         assert "zanzibar.bcp" in audit.get_step_failure_events()[0].step_failure_data.error.message
     remove(home, "gone", purge=True)
@@ -211,3 +210,49 @@ def test_an_interrupt_is_never_retried(home, tmp_path, monkeypatch, struck):
     with pytest.raises(KeyboardInterrupt):
         runs.ingest(home, [write_batch(tmp_path / "b", news=NEWS)])
     assert (len(calls), export(home, "sources")) == (1, [])
+
+
+def states(home):
+    return {batch: entry["state"] for batch, entry in batches.status(home.db, home.settings).items()}
+
+
+@pytest.mark.parametrize("step", ["eventalign.papers.assets.is_mapped", "alignment_assets.assets.is_represented"])
+def test_a_failure_in_a_side_step_or_the_last_stays_and_leaves_the_others_whole(home, tmp_path, monkeypatch, step):
+    monkeypatch.setattr(step, lambda _, batch: 1 / (batch != "b"))
+    folders = [write_batch(tmp_path / name, news=rows) for name, rows in zip("abc", (FLOOD, FIRE, STRIKE), strict=True)]
+    with runs.open_round(home) as this_round:
+        assert [bool(outcome.failure) for outcome in this_round.ingest(folders)] == [False, True, False]
+        assert all(materialised(this_round.instance, asset) >= {"a", "c"} for asset in ("catalogue", "bindings"))
+    assert states(home) == {"a": "ingested", "b": "failed", "c": "ingested"}
+
+
+def test_a_retry_that_is_refused_changes_nothing_and_one_that_is_interrupted_goes_on(home, tmp_path, monkeypatch):
+    def retry(*names):
+        with runs.open_round(home, "retry", names) as this_round:
+            return list(this_round.retry(names))
+
+    for name, rows in {"a": FLOOD, "b": FIRE}.items():
+        take_in(home, write_batch(tmp_path / name, news=rows))
+    batches.end_attempt(home.db, "a", "failed", "Milvus was away.")
+    with pytest.raises(UserError, match="b has not failed"):
+        retry("a", "b")
+    assert states(home)["a"] == "failed"
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("preprocessing_assets.assets.back_up", Mock(side_effect=KeyboardInterrupt))
+        retry()
+    assert [(outcome.batch, outcome.failure) for outcome in retry()] == [("a", None)]
+    assert retry() == []
+
+
+def test_terminate_ends_a_commands_run_for_good(home, tmp_path, monkeypatch):
+    with runs.open_round(home) as this_round:
+        instance = this_round.instance
+
+        def terminate(*_):
+            instance.report_run_canceling(instance.get_runs()[0])
+
+        monkeypatch.setattr("preprocessing_assets.assets.unaccounted_revisions", terminate)
+        with pytest.raises(KeyboardInterrupt):
+            only(this_round.ingest([write_batch(tmp_path / "b", news=NEWS)]))
+        assert instance.get_runs()[0].status == dg.DagsterRunStatus.CANCELED
+    assert "terminated" in batches.find(home.db, "b").reason
