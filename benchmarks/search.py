@@ -183,7 +183,7 @@ def stand_in_vectors(home: Home) -> None:
     """Embedding a large home takes long, so each passage gets a blend of a few real vectors, with noise."""
     rng, splitter = np.random.default_rng(0), TextSplitter(450, 75)
     texts = home.db.all(sa.select(*T_Source.c["source_id", "tweet_topic"]))
-    real = transformer(home.text_model.name).encode([row.tweet_topic for row in random.Random(0).sample(texts, 500)])
+    real = transformer(home.text_model.name).encode([row.tweet_topic for row in random.Random(0).choices(texts, k=500)])
     for sources in chunks(texts):
         spans = {source_id: list(cut(text, None, splitter)) for source_id, text in sources}
         rows = [span._asdict() | {"source_id": source_id} for source_id in spans for span in spans[source_id]]

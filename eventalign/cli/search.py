@@ -30,7 +30,7 @@ TIME = click.DateTime(["%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S", "%Y-%m
 @click.option("--offset", type=int, default=0)
 @json_option
 @pass_home
-def search(home: Home, words: tuple[str, ...], as_json: bool, **options: Any) -> None:
+def search(home: Home, /, words: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Search by keywords and meaning, in Chinese and English."""
     from eventalign.search.indexing import count_waiting
     from eventalign.search.search import Query, search

@@ -94,11 +94,12 @@ class Meaning:
         """
         limits = sorted({min(max(FEWEST_HITS, 2 * depth) * factor, MAX_LIMIT) for factor in (1, 4, 16)})
         among, listed = self._among, space.rows.with_only_columns(space.id)
+        ids: list[int] | None = None
         if among is not None:
             yield from ((limit, None) for limit in limits if len(among) > 4 * limit)
             ids = list(among) if space.id is Number else [row[0] for row in self._rows(listed, Number, among)]
-        else:
-            ids = [row[0] for row in self._home.db.all(listed)] if self._by_section else None
+        elif self._by_section:
+            ids = [row[0] for row in self._home.db.all(listed)]
         yield from ((limit, ids) for limit in limits)
 
     def _search(self, space: Space, limit: int, ids: list[int] | None) -> dict[int, float]:
