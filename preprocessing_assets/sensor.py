@@ -22,7 +22,8 @@ UNFINISHED = dg.RunsFilter(
 SENSOR_TAG = {"dagster/sensor_name": "batch_sensor"}
 
 
-@dg.sensor(job_name=JOB, minimum_interval_seconds=5, default_status=dg.DefaultSensorStatus.RUNNING)
+# The daemon looks every 5 s. With an interval of 5, it would skip each look that came a moment early.
+@dg.sensor(job_name=JOB, minimum_interval_seconds=4, default_status=dg.DefaultSensorStatus.RUNNING)
 def batch_sensor(
     context: dg.SensorEvaluationContext, mysql: dg.ResourceParam[Database], settings: dg.ResourceParam[Settings]
 ) -> dg.SensorResult:
