@@ -2,6 +2,7 @@
 
 import logging
 import time
+import warnings
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -46,6 +47,7 @@ _sent: dict[str, Sent] = {}  # by Celery's task id
 
 def workers_executor(settings: Settings) -> dg.ExecutorDefinition:
     broker.point_celery_at_broker(settings)
+    warnings.filterwarnings("ignore", "Task name 'execute_plan'")  # dagster-celery defines its task again for each step
     return celery_executor.configured({"config_source": broker.CELERY}, name="workers")
 
 

@@ -144,7 +144,7 @@ def the_sensor_s_run_outlasts_a_killed_worker_and_a_killed_broker(shared, worker
             redis.start()
             wait_for(lambda: len(aligning()) == 2)
         wait_for(lambda: batches.find(shared.db, "dropped").state == "ingested")
-    assert batches.find(shared.db, "dropped").launches == 1
+        assert batches.find(shared.db, "dropped").launches == 1
     assert len({event for name, event in events_by_id(shared).items() if name.startswith("again")}) == 1
     assert "again" in shared.settings.wash_path.read_text()
     assert not audit(shared).damage
