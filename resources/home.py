@@ -3,17 +3,20 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
 from resources.archive import Archive
 from resources.files import write_atomically
 from resources.milvus.vectors import Vectors
-from resources.models.image import DEFAULT_MODEL, ImageModel
-from resources.models.text import TextModel
 from resources.mysql.database import Database, parse_url
 from resources.mysql.schema import T_Vector_Space
 from resources.settings import Settings, load_settings
+
+if TYPE_CHECKING:  # they import SciPy, which would slow every command by a fifth of a second
+    from resources.models.image import ImageModel
+    from resources.models.text import TextModel
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,8 @@ class Home:
 
     @property
     def text_model(self) -> TextModel:
+        from resources.models.text import TextModel
+
         return TextModel(self.settings.text_model)
 
     @property
@@ -34,6 +39,8 @@ class Home:
 
 def choose_image_model(db: Database, settings: Settings) -> ImageModel:
     """The model in the settings, else the one that made the home's vectors: a new default must not outdate them."""
+    from resources.models.image import DEFAULT_MODEL, ImageModel
+
     made_by = db.scalar(sa.select(T_Vector_Space.c.model).filter_by(space="pictures"))
     return ImageModel(settings.image_model or made_by or DEFAULT_MODEL)
 

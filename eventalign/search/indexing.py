@@ -1,6 +1,7 @@
 """Cutting sources into passages and embedding them, a slice at a time."""
 
 from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 import sqlalchemy as sa
@@ -8,12 +9,13 @@ import sqlalchemy as sa
 from eventalign.search.passages import TEXTS, Span, cut
 from preprocessing_assets.sources.versions import delete_rows
 from resources.milvus.vectors import Vectors
-from resources.models.text import TextModel
-from resources.models.transformer import transformer
 from resources.mysql.database import Database, Query, Row, chunks, execute_in, insert, rows_in
 from resources.mysql.schema import T_Source, T_Stale_Vector, T_Store
 from resources.mysql.search_schema import T_Passage, T_Split
 from resources.stamps import stamp
+
+if TYPE_CHECKING:  # `status` counts what waits, and should not have to import the model's libraries
+    from resources.models.text import TextModel
 
 SPACE = "passages"
 LOCK = "passages"
@@ -89,7 +91,7 @@ def _split(db: Database, text_model: TextModel, among: Query | None, stop: Calla
     characters = 0
     for place, (number,) in enumerate(newest := db.all(query), 1):
         for source in db.all(TEXTS.where(T_Source.c.number == number)):
-            splitter = transformer(text_model.name).splitter
+            splitter = text_model.transformer.splitter
             spans[source.source_id, source.content] = list(cut(source.tweet_topic, source.outline, splitter))
             characters += len(source.tweet_topic)
         if characters > SPLIT_CHARACTERS or (stop and place % STEP == 0 and stop()):
@@ -112,7 +114,7 @@ def _store_passages(db: Database, model: str, spans: dict[tuple[str, str], list[
 def _embed(
     db: Database, vectors: Vectors, text_model: TextModel, passages: Sequence[Row], stop: Callable[[], bool] | None
 ) -> None:
-    model = transformer(text_model.name)
+    model = text_model.transformer
     passages = sorted(passages, key=lambda passage: len(passage.text))  # so that a step needs little padding
     encoded: list[np.ndarray] = []
     for step in chunks(passages, STEP if stop else SLICE):

@@ -6,12 +6,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
 from tokenizers import Tokenizer
 
 from resources.errors import UnavailableError, UserError
+
+if TYPE_CHECKING:
+    from resources.models.transformer import Transformer
 
 NEEDED = ("tokenizer.json", "model.safetensors")
 DTYPES = {"F32": np.float32, "F16": np.float16}
@@ -26,6 +30,12 @@ class TextModel:
     @property
     def words(self) -> WordModel:
         return word_model(self.name)
+
+    @property
+    def transformer(self) -> Transformer:
+        from resources.models.transformer import transformer  # which is built on this module
+
+        return transformer(self.name)
 
 
 def model_folder(name: str) -> Path:
