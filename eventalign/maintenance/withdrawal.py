@@ -7,7 +7,7 @@ from alignment_assets.fingerprint.aliases.learned import forget_unsupported, mar
 from alignment_assets.fingerprint.outdated import OUTDATED, derive_outdated
 from alignment_assets.vectors.topics import represent_texts
 from preprocessing_assets import batches
-from preprocessing_assets.sources.mapping import revert_sources
+from preprocessing_assets.sources.mapping import REVERTING, revert_sources
 from preprocessing_assets.sources.paper_records import withdraw_papers
 from preprocessing_assets.sources.versions import withdraw
 from preprocessing_assets.wash.iterator import write_iterator
@@ -74,9 +74,8 @@ def write_json_files(home: Home) -> None:
 
 def _revert_to_other_batches(home: Home, batch: str) -> None:
     """Read again the batches whose versions of a source are the latest once more."""
-    delivered_any = sa.exists().where(T_Delivery.c.revision == T_Revision.c.revision)
     unmapped = sa.select(T_Revision.c.batch).join(T_Batch, T_Batch.c.batch == T_Revision.c.batch).distinct()
-    unmapped = unmapped.where(T_Revision.c.mapped.is_(None), delivered_any).order_by(T_Revision.c.batch)
+    unmapped = unmapped.where(REVERTING).order_by(T_Revision.c.batch)
     if others := [other for (other,) in home.db.all(unmapped.where(T_Batch.c.state != "failed"))]:
         from eventalign.orchestration.runs import backfill  # Dagster is slow to import
 

@@ -9,12 +9,11 @@ import sqlalchemy as sa
 
 from eventalign.orchestration.instance import EVENT_INDEX, open_instance
 from preprocessing_assets.batches.partitions import possible_keys, sync_partitions, unless_key_is_refused
-from preprocessing_assets.batches.sharing import BATCHES_TAG, short_name
+from preprocessing_assets.batches.sharing import BATCHES_TAG, PARTITION_TAG, short_name
 from resources.home import Home
 from resources.mysql.database import execute_in
 from resources.mysql.sqlite import erase_deleted_rows
 
-PARTITION_TAG = "dagster/partition"
 PATIENCE_SECONDS = 30
 # Dagster has no call that clears the copies of a deleted run's events, or that deletes an event which had no run.
 EVENTS = sa.table("event_logs", *map(sa.column, ("id", "run_id", "partition")))
@@ -73,9 +72,11 @@ def _runs_with_events(engine: sa.Engine, keys: Collection[str]) -> Iterator[str]
 
 def _let_end(instance: dg.DagsterInstance, run_ids: Sequence[str]) -> None:
     """A run whose batch has gone ends at its next step. One that was killed never does, so the wait is limited."""
-    started = dg.RunsFilter(run_ids, statuses=[dg.DagsterRunStatus.STARTED]) if run_ids else None
+    if not run_ids:
+        return
+    started = dg.RunsFilter(run_ids, statuses=[dg.DagsterRunStatus.STARTED])
     deadline = time.monotonic() + PATIENCE_SECONDS
-    while started and instance.get_run_ids(started) and time.monotonic() < deadline:
+    while instance.get_run_ids(started) and time.monotonic() < deadline:
         time.sleep(0.2)
 
 

@@ -24,6 +24,7 @@ from preprocessing_assets.steps import ROUND_TAG
 from preprocessing_assets.wash.rounds import end_round, resume_round
 from resources.errors import UserError, database_failure
 from resources.home import Home
+from resources.mysql.database import Database
 from resources.stamps import stamp
 
 type Failures = Iterator[tuple[str, str | None]]  # batches, each with why it failed, if it did
@@ -114,9 +115,7 @@ class Round:
         def failures() -> Failures:
             failure = _failure(wait())
             batches.write_status(db, self.home.settings)
-            reasons = batches.failures_since(db, last_attempt, shared) if failure else {}
-            removed = (batch for batch in shared if failure and batches.find(db, batch).state == "removed")
-            reasons |= dict.fromkeys(removed, "It was removed meanwhile.")
+            reasons = _reasons(db, shared, last_attempt) if failure else {}
             if not failure or len(shared) == 1:
                 yield from ((batch, reasons.get(batch, failure)) for batch in shared)
             elif not reasons:  # any of them may be the cause
@@ -128,6 +127,12 @@ class Round:
                     yield from ((batch, reasons[batch]) for batch in part) if failed else self._start(part, keys, tags)
 
         return failures()
+
+
+def _reasons(db: Database, names: Sequence[str], last_attempt: int) -> dict[str, str]:
+    """The batches that made a run fail, each with why."""
+    removed = (batch for batch in names if batches.find(db, batch).state == "removed")
+    return batches.failures_since(db, last_attempt, names) | dict.fromkeys(removed, "It was removed meanwhile.")
 
 
 def _failure(events: Sequence[dg.DagsterEvent]) -> str | None:

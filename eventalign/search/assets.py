@@ -20,7 +20,7 @@ SEARCH: AssetOptions = {**PER_BATCH, "pool": "search"}  # embedding is slow, and
     **SEARCH,
     group_name="search",
     kinds={"sql", "milvus"},
-    op_tags={"dagster/priority": -1},
+    op_tags={"dagster/priority": -1},  # last, in a run with other assets
     deps=[t_source],
     code_version="1",
 )

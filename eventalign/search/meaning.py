@@ -13,7 +13,6 @@ from eventalign.search import indexing
 from eventalign.search.query import Query
 from resources.home import Home
 from resources.milvus.vectors import MAX_LIMIT
-from resources.models.transformer import transformer
 from resources.mysql import database
 from resources.mysql.database import rows_in
 from resources.mysql.schema import T_Derived, T_Source
@@ -127,7 +126,9 @@ def _spaces(home: Home, query: Query) -> Iterator[Space]:
             rows = rows.where(Passage.section == query.section)
         if query.besides_section:
             rows = rows.where(Passage.section != query.besides_section)
-        yield Space(indexing.SPACE, transformer(model).encode([query.text])[0], Passage.id, rows, unrelated=UNRELATED)
+        yield Space(
+            indexing.SPACE, home.text_model.transformer.encode([query.text])[0], Passage.id, rows, unrelated=UNRELATED
+        )
     by_section = query.section or query.besides_section
     if not by_section and topics.topics_are_current(home.db) and indexing.count_waiting(home.db):
         rows = sa.select(Number.label("id"), Number, sa.literal(0), sa.literal(0), language, indexing.WAITS)

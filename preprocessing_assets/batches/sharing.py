@@ -15,6 +15,7 @@ from resources.stamps import stamp
 # No batch of a shared run is bound until all of them are read, so a run is kept to a few seconds of reading.
 MOST_BATCHES = 100
 MOST_BYTES = 4 * 2**20
+PARTITION_TAG = "dagster/partition"
 BATCHES_TAG = ".eventalign/batches"  # the dot hides it in Dagster's UI
 
 
@@ -45,7 +46,7 @@ def share_runs(
 def run_tags(batches: Sequence[str], keys: Mapping[str, str]) -> dict[str, str]:
     """The tags that give a run these batches. A range cannot be read once a partition has gone, so they are listed."""
     if len(batches) == 1:
-        return {"dagster/partition": keys[batches[0]]}
+        return {PARTITION_TAG: keys[batches[0]]}
     return {
         "dagster/asset_partition_range_start": keys[batches[0]],
         "dagster/asset_partition_range_end": keys[batches[-1]],
@@ -58,7 +59,7 @@ def short_name(batch: str) -> str:
 
 
 def is_in_run(run: dg.DagsterRun, batch: str, key: str) -> bool:
-    return run.tags.get("dagster/partition") == key or short_name(batch) in run.tags.get(BATCHES_TAG, "")
+    return run.tags.get(PARTITION_TAG) == key or short_name(batch) in run.tags.get(BATCHES_TAG, "")
 
 
 def _size(db: Database, row: Row) -> int:

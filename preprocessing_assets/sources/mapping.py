@@ -31,6 +31,8 @@ from resources.settings import Settings
 from resources.stamps import stamp
 
 MAPPING_VERSION = READER_VERSION + PAPER_READER
+# The revisions that must be mapped again after a withdrawal.
+REVERTING = T_Revision.c.mapped.is_(None) & sa.exists().where(T_Delivery.c.revision == T_Revision.c.revision)
 
 
 @dataclass
@@ -80,8 +82,7 @@ def _has_records(db: Database, batch: str) -> bool:
 
 def revert_sources(db: Database, archive: Archive, settings: Settings, batch: str) -> None:
     """Map the batch again after a withdrawal. Skip revisions that gave no sources: they may fail to map."""
-    giving = sa.exists().where(T_Delivery.c.revision == T_Revision.c.revision)
-    query = sa.select(T_Revision).where(T_Revision.c.batch == batch, T_Revision.c.mapped.is_(None), giving)
+    query = sa.select(T_Revision).where(T_Revision.c.batch == batch, REVERTING)
     for revision in db.all(query.order_by(T_Revision.c.revision)):
         _map_revision(db, archive, settings, revision, _mapping_stamp(db, settings))
 
