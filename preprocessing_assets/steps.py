@@ -64,7 +64,7 @@ def for_each_batch(
     Dagster materialises all of a step's partitions or none. So if a batch fails, the step fails once it has seen the
     others, and whoever started the run starts those again. Unless `ingesting`, no batch is locked or marked as failed.
     """
-    _stop_if_told_to(context, db)
+    _stop_if_told_to(context, db, batches_of(context, db) if ingesting else [])
     metadata: dict[str, Metadata] = {}
     errors: dict[str, Exception] = {}
     for key, batch in zip(context.partition_keys, batches_of(context, db), strict=True):
@@ -117,11 +117,11 @@ def _record(context: dg.AssetExecutionContext, db: Database, errors: Mapping[str
         fail_batches(context, db, {batch: _reason(own[batch]) for batch in own.keys() - changing})
 
 
-def _stop_if_told_to(context: dg.AssetExecutionContext, db: Database) -> None:
+def _stop_if_told_to(context: dg.AssetExecutionContext, db: Database, ingesting: Iterable[str]) -> None:
     """Terminate cannot signal a command's process. And an interrupt between two batches starts a retry."""
     run = context.instance.get_run_by_id(context.run.run_id)
     if run and run.status == dg.DagsterRunStatus.CANCELING:
-        for batch in batches_of(context, db):
+        for batch in ingesting:
             if batches.find(db, batch).state in batches.READY:
                 batches.end_attempt(db, batch, "failed", TERMINATED)
         raise _InterruptedError("The run was terminated.")

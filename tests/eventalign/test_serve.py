@@ -1,6 +1,5 @@
 """`eventalign serve`, for real: the sensor, commands beside it, a browser, and how it ends."""
 
-import json
 import os
 import signal
 import socket
@@ -89,7 +88,9 @@ def test_from_a_slow_batch_and_an_upload_to_a_correction(tmp_path):
         batch = api.get("/batches/slow").json()
         assert (batch["revisions"], batch["read"]) == (1, len(records))
         runs = {"query": "{runsOrError {... on Runs {results {tags {key value}}}}}"}
-        assert json.dumps(httpx.post(f"{dagster}/graphql", json=runs).json()).count('partition", "value": "slow"') == 1
+        results = httpx.post(f"{dagster}/graphql", json=runs).json()["data"]["runsOrError"]["results"]
+        # It ran once: alone, or together with the upload if both were ready at one tick.
+        assert sum(any(tag["value"] == "slow" for tag in run["tags"]) for run in results) == 1
         assert (
             httpx.post(f"{dagster}/graphql", json=runs, headers={"Origin": "http://other.example"}).status_code == 403
         )
