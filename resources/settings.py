@@ -14,8 +14,10 @@ from tzlocal import get_localzone
 from resources.errors import UserError
 
 PREFIX = "EVENTALIGN_"
-SourceType = Literal["twitter", "facebook", "news", "website", "wiki", "document", "media"]
-SOCIAL = frozenset({"twitter", "facebook"})  # the types of posts, as against articles
+SourceType = Literal[
+    "twitter", "facebook", "weibo", "telegram", "xiaohongshu", "wechat", "news", "website", "wiki", "document", "media"
+]
+SOCIAL = frozenset({"twitter", "facebook", "weibo", "telegram", "xiaohongshu"})  # posts, as against articles
 FieldName = Literal["id", "title", "text", "time", "edited", "url", "author", "parent", "relation", "media"]
 Paths = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 

@@ -20,7 +20,7 @@ TIME = click.DateTime(["%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S", "%Y-%m
 )
 @click.option("--since", type=TIME, metavar="TIME", help="Published at or after, as 2024-03-05 or 2024-03-05T08:30.")
 @click.option("--until", type=TIME, metavar="TIME", help="Published before.")
-@click.option("--source-type", help="twitter, facebook, news, website, wiki, document or media.")
+@click.option("--source-type", help="Such as twitter, weibo, news or document.")
 @click.option("--place", help="A name or QID. A country or region includes its towns.")
 @click.option("--entity", help="A name or QID.")
 @click.option("--collection", help="A collection of uploaded documents.")

@@ -10,7 +10,7 @@ from preprocessing_assets.sources.platforms.envelopes import is_api_status, unwr
 from preprocessing_assets.sources.platforms.facebook import map_post
 from preprocessing_assets.sources.platforms.news import map_article
 from preprocessing_assets.sources.platforms.normalise import Origin, identify
-from preprocessing_assets.sources.platforms.plain import apply_fields, values_at
+from preprocessing_assets.sources.platforms.plain import apply_fields, map_plain, values_at
 from preprocessing_assets.sources.platforms.twitter import flatten_page, map_tweet
 from preprocessing_assets.sources.platforms.wiki import map_wiki
 from resources.settings import SourceType
@@ -18,6 +18,10 @@ from resources.settings import SourceType
 MAPPERS: dict[SourceType, Callable[[Record], Draft]] = {
     "twitter": map_tweet,
     "facebook": map_post,
+    "weibo": map_plain,
+    "telegram": map_plain,
+    "xiaohongshu": map_plain,
+    "wechat": map_article,
     "news": map_article,
     "website": map_article,
     "wiki": map_wiki,

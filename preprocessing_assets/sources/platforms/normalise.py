@@ -16,7 +16,7 @@ from preprocessing_assets.sources.platforms.facebook import object_id
 from preprocessing_assets.sources.records import Media, Reject, Source, make_source_id
 from resources.settings import FieldName, SourceType
 
-_IDS_PER_SITE = ("news", "website", "wiki")
+_IDS_PER_SITE = ("wechat", "news", "website", "wiki")
 _MAX_WARNINGS = 20
 _shortened = reprlib.Repr()
 _shortened.maxstring = 120

@@ -15,6 +15,10 @@ _PAPERS = "papers?|arxiv|venues?|论文|論文"  # their lists go to the catalog
 _FOLDER_NAMES: dict[SourceType, str] = {
     "twitter": "twitter|tweets?|推特|推文",
     "facebook": "facebook|脸书|臉書|脸谱|臉譜|面书|面書",
+    "weibo": "(?:sina[ _-]?)?weibo|(?:新浪)?微博",
+    "telegram": "telegram|电报|電報",
+    "xiaohongshu": "xiaohongshu|xhs|rednote|小红书|小紅書",
+    "wechat": "wechat|weixin|微信|公众号|公眾號",
     "news": "news|新闻|新聞",
     "website": "websites?|webpages?|网站|網站|网页|網頁",
     "wiki": "wiki(?:s|pedia)?|维基|維基|百科",

@@ -23,6 +23,10 @@ _FIRST_LINES = 20
 _KINDS: dict[SourceType, tuple[re.Pattern[str], ...]] = {
     "twitter": (_JSON,),
     "facebook": (_JSON,),
+    "weibo": (_JSON,),
+    "telegram": (_JSON,),
+    "xiaohongshu": (_JSON,),
+    "wechat": (_JSON, _HTML),
     "news": (_JSON, _HTML),
     "website": (_JSON, _HTML),
     "wiki": (_JSON, _HTML, _WIKITEXT),
