@@ -7,6 +7,8 @@ import html
 import re
 import unicodedata
 
+from preprocessing_assets.sources.radicals import without_radicals
+
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 # The end of the pattern takes in the rest of a terminal's colour code.
 _ODD = re.compile("[\0-\t\v-\x1f\x7f-\xa0\xad\u200b\u2028\u2029\ufeff\ud800-\udfff](?:(?<=\x1b)\\[[0-9;]*+m)?")
@@ -133,7 +135,7 @@ def clean_plain(text: str) -> str:
     text = _without_markdown(text)
     if _may_hold_url(text):
         text = _URL.sub(_sentence_end, text).replace("<>", "").replace("()", "")
-    return _tidy(unicodedata.normalize("NFC", text))
+    return _tidy(unicodedata.normalize("NFC", without_radicals(text)))
 
 
 def _tidy(text: str) -> str:

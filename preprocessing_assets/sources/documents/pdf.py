@@ -8,6 +8,7 @@ from pathlib import Path
 from preprocessing_assets.sources.documents import pdf_parsers
 from preprocessing_assets.sources.documents.content import MAX_PICTURES, Content, from_markdown
 from preprocessing_assets.sources.documents.pdf_parsers import Inspection, Parsed, count_letters
+from preprocessing_assets.sources.radicals import without_radicals
 from resources.errors import UserError
 from resources.workers import in_order, run
 
@@ -33,8 +34,8 @@ def read_pdf(path: Path, seconds: float) -> Content:
         reasons.append(f"OCR was used for want of usable text on {_page_ranges(inspection.scanned)}.")
     pages = {number: _tidy(markdown) for number, markdown in sorted(parsed.markdown.items())}
     content = run(seconds, from_markdown, "+".join(dict.fromkeys(parsers)), " ".join(reasons), pages)
-    content.title = content.title or (None if _NO_TITLE.search(inspection.title) else inspection.title)
-    content.author = inspection.author
+    content.title = content.title or (None if _NO_TITLE.search(inspection.title) else _tidy(inspection.title))
+    content.author = _tidy(inspection.author)
     content.pictures = list(dict.fromkeys(parsed.pictures))
     content.warnings = parsed.warnings
     return content
@@ -99,7 +100,7 @@ def _add(parsed: Parsed, result: Parsed, pages: list[int]) -> None:
 
 
 def _tidy(markdown: str) -> str:
-    return _LEADER.sub("…", _WRAP.sub("", markdown.replace("<br>", " "))).translate(_LIGATURES)
+    return _LEADER.sub("…", _WRAP.sub("", without_radicals(markdown).replace("<br>", " "))).translate(_LIGATURES)
 
 
 def _page_ranges(pages: list[int]) -> str:

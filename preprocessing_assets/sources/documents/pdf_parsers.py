@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from preprocessing_assets.sources.documents.content import choose_pictures, is_useful_size
+from preprocessing_assets.sources.radicals import without_radicals
 from resources.errors import UserError
 
 MAX_PAGES = 5000
@@ -42,7 +43,7 @@ class Parsed:
 
 
 def count_letters(text: str) -> int:
-    return len(_NOT_LETTERS.sub("", text))
+    return len(_NOT_LETTERS.sub("", without_radicals(text)))
 
 
 def inspect(path: Path) -> Inspection:

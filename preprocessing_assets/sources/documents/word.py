@@ -1,38 +1,49 @@
-"""Read a Word document, with its tables, footnotes and pictures."""
+"""Read a Word document, with its tables, footnotes, embedded files and pictures."""
 
+import codecs
+import email
+import io
+import posixpath
+import re
 import zipfile
+from html import escape
 from pathlib import Path
+from typing import cast
+from urllib.parse import unquote
+from uuid import uuid4
 from xml.etree import ElementTree
 
 from preprocessing_assets.sources.cleaning import clean_plain
 from preprocessing_assets.sources.documents.content import Content, choose_pictures, from_markdown
-from resources.errors import UserError
+from preprocessing_assets.sources.readers.decoding import declared_encoding, decode
+from preprocessing_assets.sources.readers.word_package import WORD, check_package, open_package, parse_part
 
-MAX_EXPANDED_BYTES = 1 << 30
-MAX_XML_BYTES = 100 << 20
-_OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"
+_MAX_EMBEDDING = 3
+_MAIN, _MAIN_LINKS = "word/document.xml", "word/_rels/document.xml.rels"
+_LINK_ID = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}id"
+_HEAD = re.compile(r"\A.{0,200000}?</head>|<\?xml[^>]*>|<!doctype[^>]*>", re.I | re.S)
 _DUBLIN_CORE = "{http://purl.org/dc/elements/1.1/}"
 _PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".bmp", ".tif", ".tiff", ".webp")
 
 
 def read_word(path: Path) -> Content:
-    import mammoth
     from markdownify import markdownify
 
-    with _open(path) as package, path.open("rb") as stream:
-        # Pictures are taken from the package instead, so that a linked one is never fetched.
-        html = mammoth.convert_to_html(
-            stream, style_map="p.Title => h1:fresh", include_embedded_style_map=False, convert_image=lambda image: []
-        ).value
+    warnings: list[str] = []
+    with open_package(path) as package:
+        html = _to_html(package, warnings)
         # Word styles parts of words, where Markdown's marks would stay in the text. The arrow ends each footnote.
         markdown = markdownify(
-            html.replace(">↑</a>", "></a>"), strip=["a", "strong", "em"], heading_style="atx", table_infer_header=True
+            html.replace(">↑</a>", "></a>"),
+            strip=["a", "strong", "em", "b", "i", "img"],
+            heading_style="atx",
+            table_infer_header=True,
         )
         content = from_markdown("mammoth", "It is a Word document.", {None: markdown}, _words)
         # Shorter names first puts image2 before image10.
         names = sorted(package.namelist(), key=lambda name: (len(Path(name).stem), name))
         pictures = [name for name in names if "media/" in name and name.lower().endswith(_PICTURE_SUFFIXES)]
-        content.pictures = choose_pictures(map(package.read, pictures), content.warnings)
+        content.pictures, content.warnings = choose_pictures(map(package.read, pictures), warnings), warnings
         if "docProps/core.xml" in names:
             properties = ElementTree.fromstring(package.read("docProps/core.xml"))
             content.title = content.title or properties.findtext(f"{_DUBLIN_CORE}title")
@@ -45,21 +56,51 @@ def _words(markdown: str) -> str:
     return clean_plain(markdown.replace("\\*", "*").replace("\\_", "_"))
 
 
-def _open(path: Path) -> zipfile.ZipFile:
-    with path.open("rb") as stream:
-        if stream.read(4) == _OLE_SIGNATURE:
-            if "EncryptedPackage".encode("utf-16-le") in stream.read():
-                raise UserError("it is encrypted; save a copy without the password")
-            raise UserError("it is in Word's old .doc format; save it as .docx")
-    try:
-        package = zipfile.ZipFile(path)
-    except zipfile.BadZipFile:
-        raise UserError("it is corrupt, or not a Word document") from None
-    # zipfile reads no more than the size that an entry declares.
-    parts = package.infolist()
-    xml = [part for part in parts if part.filename.endswith((".xml", ".rels"))]
-    for what, some, limit in (("it", parts, MAX_EXPANDED_BYTES), ("its XML", xml, MAX_XML_BYTES)):
-        if sum(part.file_size for part in some) > limit:
-            package.close()
-            raise UserError(f"{what} expands to more than {limit >> 20} MB, the limit")
-    return package
+def _to_html(package: zipfile.ZipFile, warnings: list[str], depth: int = 0) -> str:
+    """Programs that make Word files often embed a page or another file whole, which mammoth would leave out."""
+    import mammoth
+    from lxml import etree
+
+    parts = {name: package.read(name) for name in package.namelist() if name.endswith((".xml", ".rels"))}
+    chunks: dict[str, str] = {}  # by the word that stands in for each
+    if b"altChunk" in parts.get(_MAIN, b""):
+        document = parse_part(package, _MAIN)
+        targets = {link.get("Id"): link.get("Target") for link in parse_part(package, _MAIN_LINKS)}
+        for chunk in list(document.iter(f"{WORD}altChunk")):
+            part = posixpath.join("word", unquote(targets.get(chunk.get(_LINK_ID)) or "")).lstrip("/")
+            chunks[mark := uuid4().hex] = _embedded_html(package, posixpath.normpath(part), warnings, depth)
+            chunk.clear()
+            chunk.tag = f"{WORD}p"
+            etree.SubElement(etree.SubElement(chunk, f"{WORD}r"), f"{WORD}t").text = mark
+        parts[_MAIN] = etree.tostring(document)
+    with zipfile.ZipFile(stream := io.BytesIO(), "w") as copy:
+        for name, data in parts.items():
+            copy.writestr(name, data)
+    # Pictures are taken from the package instead, so that a linked one is never fetched.
+    html = mammoth.convert_to_html(
+        stream, style_map="p.Title => h1:fresh", include_embedded_style_map=False, convert_image=lambda image: []
+    ).value
+    return re.sub("<p>([0-9a-f]{32})</p>", lambda found: chunks.get(found[1], found[0]), html) if chunks else html
+
+
+def _embedded_html(package: zipfile.ZipFile, part: str, warnings: list[str], depth: int) -> str:
+    """An embedded HTML, MHTML, Word, RTF or text file as HTML."""
+    from striprtf.striprtf import rtf_to_text
+
+    if part not in package.namelist() or depth == _MAX_EMBEDDING:
+        warnings.append(f"the embedded file {part} is missing, or nested more than {_MAX_EMBEDDING} deep")
+        return ""
+    data, charset = package.read(part), None
+    if data.startswith(b"PK"):
+        with check_package(zipfile.ZipFile(io.BytesIO(data))) as inner:
+            return _to_html(inner, warnings, depth + 1)
+    if re.search(rb"(?im)^content-type: *(?:multipart|text)/", data[:2000]):
+        message = email.message_from_bytes(data.removeprefix(codecs.BOM_UTF8).lstrip())
+        if page := next((item for item in message.walk() if item.get_content_type() == "text/html"), None):
+            data, charset = cast(bytes, page.get_payload(decode=True)), page.get_content_charset()
+    text = decode(data, charset or declared_encoding(data))
+    if text.startswith("{\\rtf"):
+        text = rtf_to_text(text, errors="replace")
+    elif not part.endswith(".txt"):
+        return f"<div>{_HEAD.sub('', text)}</div>"
+    return "".join(f"<p>{escape(line)}</p>" for line in text.split("\n"))

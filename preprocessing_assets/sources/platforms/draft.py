@@ -33,4 +33,5 @@ class Draft:
     media: list[str] = field(default_factory=list)
     comments: list[Record] = field(default_factory=list)
     details: Details = field(default_factory=Details)
+    sheet: str = ""  # of a workbook that has several
     problem: str = ""  # why the record cannot be used

@@ -31,6 +31,7 @@ class Origin:
     folder: str
     zone: tzinfo
     fields: Mapping[FieldName, list[str]]
+    parse_seconds: float
     find_media: Callable[[str], str | None]  # path in the batch -> the file there
     find_parent: Callable[[str, str], str | None]  # id or URL, and the host of the record that names it -> source id
 

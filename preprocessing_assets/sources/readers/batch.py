@@ -2,6 +2,7 @@
 
 import os
 import unicodedata
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import closing
 from fnmatch import fnmatchcase
@@ -11,17 +12,20 @@ from pathlib import Path, PurePosixPath
 from preprocessing_assets.sources.cleaning import storable
 from preprocessing_assets.sources.pictures import MEDIA_SUFFIXES, add_picture_text, read_media
 from preprocessing_assets.sources.platforms.normalise import Origin, identify, make_source
-from preprocessing_assets.sources.readers.files import batch_files, leads_out, source_folders
+from preprocessing_assets.sources.readers.files import batch_files, leads_out, other_parts_of_exports, source_folders
 from preprocessing_assets.sources.readers.paper_files import holds_papers
-from preprocessing_assets.sources.readers.parents import ParentIndex
+from preprocessing_assets.sources.readers.parents import ParentIndex, holds_comments
 from preprocessing_assets.sources.readers.record_files import holds_records, read_drafts
 from preprocessing_assets.sources.records import Reject, Source
 from resources.settings import FieldName, Settings, SourceType
 from resources.workers import in_order
 
 # Raise this when the same files would give other sources, so that a backfill maps them again.
-READER_VERSION = "6"
-_NO_TYPE = "not in a folder named twitter-*, facebook-*, news-*, website-*, wiki-*, papers-* or documents"
+READER_VERSION = "7"
+_NO_TYPE = (
+    "its source type cannot be told: put it in a folder named for one, such as twitter-*, news-* or documents, "
+    "or use `eventalign ingest --type news`"
+)
 
 
 def read_batch(root: Path, settings: Settings, only: Collection[str] | None = None) -> Iterator[Source | Reject]:
@@ -45,7 +49,7 @@ def read_batch(root: Path, settings: Settings, only: Collection[str] | None = No
             for source in batch.sources_naming(pictures, [file for file in batch.origins if file not in wanted]):
                 named.update(media.file for media in source.media)
                 yield source
-            yield from batch.read_others([file for file in others if file not in named])
+            yield from batch.read_others([file for file in others if file not in named and file not in batch.unread])
 
 
 class _Batch:
@@ -54,12 +58,14 @@ class _Batch:
     def __init__(self, root: Path, settings: Settings, parents: ParentIndex) -> None:
         self.root, self.settings, self.parents = root, settings, parents
         self.files = [file for file in batch_files(root) if file != "manifest.json"]
+        self.unread = other_parts_of_exports(self.files)
         self.refused = {file: reason for file in self.files if (reason := _why_refused(root, file))}
         self.origins = {
             file: self._origin(file, *folders[0])
             for file in self.files
             if file not in self.refused
-            and (folders := [folder for folder in source_folders(file) if holds_records(file, folder[0])])
+            and file not in self.unread
+            and (folders := [folder for folder in source_folders(file) if holds_records(root, file, folder[0])])
         }
         lists = {file for file in self.files if holds_papers(file) and file not in self.refused}
         self.others = [file for file in self.files if file not in self.origins and file not in lists]
@@ -68,7 +74,10 @@ class _Batch:
     def read_records(self, file: str) -> Iterator[Source | Reject]:
         origin = self.origins[file]
         for line, draft, nested_in in read_drafts(self.root, origin):
-            yield make_source(draft, origin, line, nested_in)
+            item = make_source(draft, origin, line, nested_in)
+            if draft.sheet and isinstance(item, Reject):
+                item = Reject(file, line, storable(f"in the sheet {draft.sheet}: {item.reason}"))
+            yield item
 
     def sources_naming(self, pictures: set[str], files: list[str]) -> Iterator[Source]:
         """The records in these files that name one of the pictures, which may arrive a revision after them."""
@@ -91,7 +100,10 @@ class _Batch:
             elif suffix in (DOCUMENT_SUFFIXES if "document" in types else (".pdf", ".docx")):
                 documents.append(file)
             else:
-                yield Reject(file, None, f"unknown kind of file for a {types[0]} folder: {suffix or 'no extension'}")
+                advice = "; unpack it first" if suffix in (".zip", ".wacz", ".7z", ".rar", ".tar", ".tgz") else ""
+                yield Reject(
+                    file, None, f"unknown kind of file for a {types[0]} folder: {suffix or 'no extension'}{advice}"
+                )
         yield from read_documents(self.root, documents, self.settings)
         yield from in_order(lambda file: read_media(self.root, file, self.settings), pictures)
 
@@ -115,13 +127,28 @@ class _Batch:
             self.parents.add(folder, records)
         return self.parents.find(folder, name, host)
 
+    def _find_commented(self, source_type: SourceType, folder: str, name: str, host: str) -> str | None:
+        """Comments may have a source folder to themselves, as in news-comments beside news-articles."""
+        if found := self._find_parent(folder, name, host):
+            return found
+        elsewhere = {self._find_parent(other, name, host) for other in self._folders[source_type]} - {None}
+        return elsewhere.pop() if len(elsewhere) == 1 else None
+
+    @cached_property
+    def _folders(self) -> defaultdict[SourceType, set[str]]:
+        folders = defaultdict(set)
+        for origin in self.origins.values():
+            folders[origin.source_type].add(origin.folder)
+        return folders
+
     def _origin(self, file: str, source_type: SourceType, folder: str) -> Origin:
         fields: dict[FieldName, list[str]] = dict(self.settings.fields.get(source_type, {}))
         for pattern, paths in self.settings.fields.items():
             if fnmatchcase(folder.lower(), pattern.lower()):
                 fields |= paths
-        zone = self.settings.zone(source_type)
-        return Origin(file, source_type, folder, zone, fields, self._find_media, partial(self._find_parent, folder))
+        zone, seconds = self.settings.zone(source_type), self.settings.parse_seconds
+        find_parent = partial(self._find_commented, source_type) if holds_comments(file) else self._find_parent
+        return Origin(file, source_type, folder, zone, fields, seconds, self._find_media, partial(find_parent, folder))
 
 
 def _why_refused(root: Path, file: str) -> str | None:

@@ -8,7 +8,8 @@ from resources.settings import SourceType
 
 _CLUTTER = re.compile(
     r"\.ds_store|(?:eh)?thumbs\.db|desktop\.ini|__macosx|\._.*|~\$.*|\.~lock\..*#|icon\r|\.directory|\.localized"
-    r"|\.spotlight-v100|\.fseventsd|\.trash(?:es|-\d+)|\$recycle\.bin|@eadir|\.git(?:keep)?|.*:zone\.identifier",
+    r"|\.spotlight-v100|\.fseventsd|\.trash(?:es|-\d+)|\$recycle\.bin|@eadir|\.git(?:keep)?|.*:zone\.identifier"
+    r"|_success|\..*\.crc",  # Spark writes these beside its tables
     re.I,
 )
 _PAPERS = "papers?|arxiv|venues?|论文|論文"  # their lists go to the catalogue, and their full texts are documents
@@ -27,6 +28,16 @@ _FOLDER_NAMES: dict[SourceType, str] = {
 # "News_Daily", "news2024" and "新闻数据" are news; "newsletter" is not.
 _FOLDERS = {kind: re.compile(f"(?:{names})(?!(?<=[a-z])[a-z])", re.I) for kind, names in _FOLDER_NAMES.items()}
 PAPER_FOLDER = re.compile(_PAPERS, re.I)
+_X_POSTS = r"(?:tweets?|community-tweet)(?:-part\d+)?\.js"
+# A file that marks an export, and the files beside or below it that are passed over.
+_EXPORTS = [
+    (re.compile(rf"(?<=/){marker}$"), re.compile(others))
+    for marker, others in (
+        (r"tweets?\.js", rf"(?!{_X_POSTS}$)[\w-]+\.js|README\.txt|\w+_media/.*"),
+        (r"data/tweets?\.js", r"Your archive\.html|assets/.*"),
+        (r"result\.json", r"(?:.*/)?(?:stickers|profile_pictures)/.*|.*_thumb(?: \(\d+\))?\.jpg"),
+    )
+]
 
 
 def batch_files(root: Path) -> list[str]:
@@ -69,6 +80,16 @@ def source_folders(file: str) -> list[tuple[SourceType, str]]:
         if (match := names.match(folder))
     ]
     return [(source_type, folder) for _, source_type, folder in sorted(named, key=lambda found: found[0])]
+
+
+def other_parts_of_exports(files: list[str]) -> set[str]:
+    """The files of X's and Telegram's exports that hold no posts: private messages, settings, icons, thumbnails."""
+    parts = set()
+    for file in files:
+        for marker, others in _EXPORTS:
+            if (found := marker.search(file)) and (folder := file[: found.start()]):
+                parts |= {other for other in files if other.startswith(folder) and others.fullmatch(other, len(folder))}
+    return parts
 
 
 def is_clutter(name: str) -> bool:

@@ -12,12 +12,13 @@ from preprocessing_assets.sources.platforms.envelopes import REST, is_envelope_s
 
 MAX_RECORD = 16 << 20
 NOT_AN_OBJECT = "not a JSON object"
+TOO_LONG = f"the record is longer than {MAX_RECORD >> 20} MiB"
 _CHUNK = 64 << 10
 _LOOKAHEAD = 4 << 10
 
 # Decimal keeps every digit of an id that a spreadsheet wrote as 1765000000000000123.0.
 _decode = json.JSONDecoder(strict=False, parse_float=Decimal).raw_decode
-_GAP = re.compile(r"[\s,\0\x1a\ufeff]*+")
+_GAP = re.compile(r"[\s,;\0\x1a\ufeff]*+")
 _ARRAY_START = re.compile(r"(?:\[\s*+){1,8}+(?=\{)")
 _INNER_ARRAY = re.compile(r":\s*+\[\s*+(?=\{)")
 _FIRST_KEY = re.compile(r'\{\s*+("[^"\n]{0,200}+")')
@@ -68,7 +69,7 @@ class _Scanner:
 
     def _value(self) -> Value | None:
         """The value here, the reason why there is none, or None on stepping into an envelope."""
-        too_long = f"the record is longer than {MAX_RECORD >> 20} MiB; if it is a whole table, save it by rows"
+        too_long = f"{TOO_LONG}; if it is a whole table, save it by rows"
         while True:
             try:
                 value, end = _decode(self.text, self.at)

@@ -10,7 +10,7 @@ from typing import Any
 from preprocessing_assets.sources.cleaning import storable
 from preprocessing_assets.sources.platforms.envelopes import REST
 from preprocessing_assets.sources.platforms.paper import field_of, map_paper, papers_in
-from preprocessing_assets.sources.readers.decoding import FREE_EXPANSION, MAX_EXPANSION, open_text
+from preprocessing_assets.sources.readers.decoding import check_expansion, open_text
 from preprocessing_assets.sources.readers.files import PAPER_FOLDER, batch_files, is_clutter, leads_out, source_folders
 from preprocessing_assets.sources.readers.json_stream import json_values
 from preprocessing_assets.sources.readers.tables import table_rows
@@ -68,8 +68,7 @@ def _records(path: Path) -> Iterator[Entry]:
             members = [
                 m for m in archive.infolist() if not m.is_dir() and not any(map(is_clutter, m.filename.split("/")))
             ]
-            if sum(member.file_size for member in members) > max(FREE_EXPANSION, MAX_EXPANSION * path.stat().st_size):
-                raise UserError(f"the zip expands to more than {MAX_EXPANSION} times its size")
+            check_expansion(sum(member.file_size for member in members), path.stat().st_size)
             if any(member.flag_bits & 1 for member in members):
                 raise UserError("the zip needs a password")
             for name in dict.fromkeys(member.filename for member in members):

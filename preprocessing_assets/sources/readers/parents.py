@@ -1,13 +1,51 @@
-"""Find the article that a comment names, when only one of the two has a URL to scope its id."""
+"""Tie comments that have a file of their own to their posts, and find the article that a comment names."""
 
+import re
 import sqlite3
 from collections.abc import Iterable
+from functools import lru_cache
 
-from preprocessing_assets.sources.fields.ids import host_of
+from preprocessing_assets.sources.fields.ids import host_of, id_text, parent_text
+from preprocessing_assets.sources.fields.names import find_fields
+from preprocessing_assets.sources.platforms.draft import Draft
+from resources.settings import SOCIAL, SourceType
+
+# post_comments.csv holds comments, and posts_with_comments.json holds posts.
+_COMMENTS = re.compile(r"(?<![a-z])(?:comments?|replies)(?![a-z])|(?-i:Comments)|评论|評論|留言", re.I)
+_BOTH = re.compile(r"(?:with|without|and|no|[&+含带帶及和与與])[\W_]*(?:comment|replies|评论|評論|留言)", re.I)
+_OWN_NUMBERING = 7  # digits; comments with shorter ids may be numbered apart from their articles
+
+
+@lru_cache(maxsize=64)
+def holds_comments(file: str, sheet: str = "") -> bool:
+    """Whether the file, its folder or the sheet is named for comments."""
+    return any(_COMMENTS.search(name) and not _BOTH.search(name) for name in (*file.split("/")[-2:], sheet))
+
+
+def place_comment(draft: Draft, source_type: SourceType) -> None:
+    """In a file of comments, `post_id` and an article's URL name the post, and not the record itself."""
+    if draft.title or draft.thread is not None:
+        return
+    found = find_fields(draft.record)
+    if post := next(filter(parent_text, found.get("thread", ())), None):
+        own = id_text(draft.id)
+        if own == id_text(post):
+            if draft.comments or sum(id_text(value) == own for value in draft.record.values()) > 1:
+                return  # the post itself, at the head of its thread
+            draft.id, draft.thread = None, post
+        elif len(own) <= _OWN_NUMBERING:
+            draft.thread = post
+        elif draft.parent is None:
+            draft.parent = post
+    elif source_type not in SOCIAL and draft.parent is None and draft.url and not draft.comments:
+        draft.parent = draft.url.partition("#")[0]
 
 
 class ParentIndex:
-    """The ids and URLs of a batch's source folders, in a temporary database that spills to disk."""
+    """The ids and URLs of a batch's source folders, in a temporary database that spills to disk.
+
+    A comment and its article cannot work out each other's id if only one has a URL to scope it.
+    """
 
     def __init__(self) -> None:
         self.folders: set[str] = set()

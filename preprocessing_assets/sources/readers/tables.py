@@ -3,19 +3,31 @@
 import csv
 import io
 import re
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 from preprocessing_assets.sources.readers.decoding import read_text
+from preprocessing_assets.sources.readers.json_stream import MAX_RECORD, TOO_LONG
 from resources.errors import UserError
 
 MAX_CHARACTERS = 50_000_000  # of a table that is read whole
-_HEADER_WITHIN = 50  # lines; a title or notes may stand above it
-_END = "\ud800"  # appended as a last line, to find an unclosed quotation; decoded text never holds it
+HEADER_WITHIN = 50  # lines; a title or notes may stand above it
+_SEPARATORS = ",;\t|，；^~¦\x01\x1f"
+_NO_SEPARATOR = "\x1e"  # for a table of one column
+_STATED_SEPARATOR = re.compile(r'"?sep=([^"\s]|\t)', re.I)  # Excel's first line
+_ONE_QUOTATION = re.compile('"[^"]*"')
+_UNCLOSED = "a quotation does not end"
 
-# The line, and the cells that are not empty or, as a string, the reason why the row cannot be read.
-type Rows = Iterator[tuple[int, dict[str, str] | str]]
+csv.field_size_limit(MAX_RECORD)  # the default is shorter than a long article
+
+# Each row has its line and its cells or, as a string, the reason why it cannot be read.
+type Cells = list[Any] | str
+type Table = Iterator[tuple[int, Cells]]
+type Rows = Iterator[tuple[int, dict[str, Any] | str]]  # with only the cells that are not empty
 
 
 def read_table(
@@ -46,47 +58,105 @@ def table_rows(
     """The rows below the first line whose columns pass `is_header`, or None if no line does.
 
     `column` gives the key for a cell of the header, or "" to leave that column out. A quotation that does not end
-    hides the rows after it, so it raises UserError.
+    raises UserError.
     """
-    rest = iter(lines)
-    start = list(islice(rest, _HEADER_WITHIN))
-    for number, line in enumerate(start):
-        for delimiter in ",;\t|，":
-            cells = next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True), [])
-            if is_header({column(cell.strip()) for cell in cells}):
-                return _rows(chain(start[number:], rest), number, delimiter, column)
-    return None
+
+    def whole(table: Table) -> Table:
+        for line, cells in table:
+            if cells == _UNCLOSED:
+                raise UserError(f"line {line}: {cells}")
+            yield line, cells
+
+    table = csv_table(lines, lambda names: is_header(set(map(column, names))))
+    return table and named_rows(whole(table), column)
 
 
-def _rows(lines: Iterable[str], skipped: int, delimiter: str, column: Callable[[str], str]) -> Rows:
-    records = _records(lines, skipped, delimiter)
-    line, header = next(records)
-    columns = [column(name) for name in header]
-    if twice := next((name for name in columns if name and columns.count(name) > 1), None):
+def named_rows(table: Table, column: Callable[[str], str], is_used: Callable[[str], bool] = bool) -> Rows:
+    """The rows below a table's first, under its names. Two columns may share a name only if it is not used."""
+    line, header = next(table)
+    columns = [column(" ".join(name.split())) for name in header]
+    if twice := next((name for name, count in Counter(columns).items() if count > 1 and name and is_used(name)), None):
         raise UserError(f"line {line}: the column {twice!r} is there twice")
-    for line, cells in records:
-        if any(cells[len(header) :]):
-            yield line, f"there are more cells than columns; a cell with {delimiter!r} in it needs quotes"
-        elif 0 < len(cells) < len(header) and _holds_row(cells[-1], delimiter, len(header)):
-            raise UserError(f"line {line}: a quotation does not end")
+    for line, cells in table:
+        if isinstance(cells, str):
+            yield line, cells
         elif any(cells) and cells != header:
-            yield line, {name: cell for name, cell in zip(columns, cells, strict=False) if name and cell}
+            yield line, {name: cell for name, cell in zip(columns, cells, strict=False) if name and cell != ""}
 
 
-def _records(lines: Iterable[str], skipped: int, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(chain(lines, [_END]), delimiter=delimiter, skipinitialspace=True)
-    line = skipped + 1
-    try:
-        for cells in reader:
-            if cells == [_END]:
-                return
-            if cells and cells[-1].endswith(_END):
-                raise UserError(f"line {line}: a quotation does not end")
-            yield line, [cell.strip().strip("\x1a") for cell in cells]
-            line = skipped + reader.line_num + 1
-    except csv.Error as error:
-        raise UserError(f"line {line}: a quotation does not end, or a cell is huge ({error})") from None
+def csv_table(lines: Iterable[str], header_score: Callable[[list[str]], int]) -> Table | None:
+    """The rows from the header on. The header is the first line, split at any separator, with the best score over 0."""
+    rest = iter(lines)
+    start = list(islice(rest, HEADER_WITHIN))
+    stated = _STATED_SEPARATOR.match("".join(start[:1]))
+    best, found = 0, None
+    for number, line in enumerate(start):
+        for separator in stated[1] if stated else [mark for mark in _SEPARATORS if mark in line] or _NO_SEPARATOR:
+            cells = _tidy(next(csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True), []))
+            if (score := header_score(cells)) > best:
+                best, found = score, (number, separator)
+    return found and _rows(chain(start[found[0] :], rest), found[0] + 1, found[1])
 
 
-def _holds_row(cell: str, delimiter: str, width: int) -> bool:
-    return any(line.count(delimiter) >= width - 1 for line in cell.split("\n")[1:])
+def _rows(lines: Iterator[str], line: int, separator: str) -> Table:
+    """After a quotation that does not end, reading goes on at the next line."""
+    waiting: deque[str] = deque()
+    taken: list[str] = []  # the lines of the present row
+
+    def next_line() -> str:
+        taken.append(waiting.popleft() if waiting else next(lines))
+        return taken[-1]
+
+    width = 0
+    while True:
+        taken.clear()
+        cells: Cells | None
+        try:
+            cells = next(
+                csv.reader(iter(next_line, None), delimiter=separator, skipinitialspace=True, strict=True), None
+            )
+        except csv.Error:
+            cells, used = _misquoted(taken, separator, width)
+            waiting.extendleft(reversed(taken[used:]))
+            del taken[used:]
+        if cells is None:
+            return
+        if isinstance(cells, list):
+            cells = _tidy(cells)
+            if any(cells[(width := width or len(cells)) :]):
+                cells = f"there are more cells than columns; a cell with {separator!r} in it needs quotes"
+            elif len(taken) > 1 and len(cells) < width and _holds_row(taken[1:], separator, width):
+                cells = _UNCLOSED
+                waiting.extendleft(reversed(taken[1:]))
+                del taken[1:]
+        elif not width:
+            raise UserError(f"line {line}: {cells}")
+        yield line, cells
+        line += len(taken)
+
+
+def _misquoted(lines: list[str], separator: str, width: int) -> tuple[Cells, int]:
+    """Read a row whose quotation marks break CSV's rules. Returns its cells, and how many of the lines it has."""
+    if sum(map(len, lines)) > MAX_RECORD:
+        return f"{TOO_LONG}, or {_UNCLOSED}", 1
+    options: dict[str, Any] = {"delimiter": separator, "skipinitialspace": True}
+    if '\\"' in lines[-1]:  # MySQL and Spark escape a quotation mark with a backslash
+        with suppress(csv.Error):
+            reader = csv.reader(lines, escapechar="\\", strict=True, **options)
+            return next(reader), reader.line_num
+    # Many programs quote nothing, so a text that starts with a quotation only looks like a quoted cell.
+    bare = [cell.strip() for cell in lines[0].split(separator)]
+    if len(bare) == width and (separator == "\t" or lines[0].count('"') % 2 == 0):
+        return [cell[1:-1] if _ONE_QUOTATION.fullmatch(cell) else cell for cell in bare], 1
+    if not _holds_row(lines[1:], separator, width) and "".join(lines).count('"') % 2 == 0:
+        cells = next(csv.reader(lines, **options))
+        return cells, len(lines)
+    return _UNCLOSED, 1
+
+
+def _holds_row(lines: list[str], separator: str, width: int) -> bool:
+    return any(line.count(separator) >= width - 1 for line in lines)
+
+
+def _tidy(cells: list[str]) -> list[str]:
+    return [cell.strip().strip("\x1a\ufeff\0") for cell in cells]

@@ -35,7 +35,7 @@ def test_folders_give_the_type(read, folder, source_type):
 
 
 def test_strays_are_reported_and_clutter_is_not(read):
-    strays = ["loose.bcp", "newsletter/a.bcp", "twitter/a.xlsx", "twitter/manifest.txt", "文件夹/a.txt"]
+    strays = ["loose.bcp", "newsletter/a.bcp", "twitter/a.pptx", "twitter/manifest.txt", "文件夹/a.txt"]
     clutter = [
         "manifest.json",
         "Thumbs.db",

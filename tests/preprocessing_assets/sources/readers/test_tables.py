@@ -12,7 +12,7 @@ def rows(text):
 
 def test_rows_keep_their_lines():
     text = 'Notes\n"ID";"Name"\n1;"two\nlines"\n;\nID;Name\n2;"Pier" Road\n\x1a'
-    assert rows(text) == [(3, {"id": "1", "name": "two\nlines"}), (7, {"id": "2", "name": "Pier Road"})]
+    assert rows(text) == [(3, {"id": "1", "name": "two\nlines"}), (7, {"id": "2", "name": '"Pier" Road'})]
 
 
 @pytest.mark.parametrize("body", ['1,"Pier\n2,Dock\n', '"1,Pier\n2,Dock\n', '1,"Pier'])

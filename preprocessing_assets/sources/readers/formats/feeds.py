@@ -1,0 +1,69 @@
+"""Read RSS and Atom feeds."""
+
+import io
+import re
+from pathlib import Path
+from typing import Any
+from urllib.parse import urljoin
+
+from preprocessing_assets.sources.fields.names import Record
+from preprocessing_assets.sources.platforms.normalise import Origin
+from preprocessing_assets.sources.readers.decoding import declared_encoding, decode, first_bytes, open_bytes
+from preprocessing_assets.sources.readers.formats.entries import Entries, Entry
+from resources.errors import UserError
+
+MAX_BYTES = 100 << 20
+_ROOT = re.compile(rb"<(?:\w+:)?(?:rss|feed|RDF)[\s>]")
+_ITEM_TAG = re.compile(r"<(/?)(?:\w+:)?(?:item|entry)[\s>]")
+_END = re.compile(r"</(?:\w+:)?(?:rss|feed|RDF)\s*>")
+
+
+def is_feed(path: Path) -> bool:
+    return bool(_ROOT.search(first_bytes(path)))
+
+
+def read_feed(path: Path, origin: Origin) -> Entries:
+    import feedparser
+
+    with open_bytes(path) as stream:
+        data = stream.read(MAX_BYTES + 1)
+    if len(data) > MAX_BYTES:
+        raise UserError(f"the feed is larger than {MAX_BYTES >> 20} MB, the limit")
+    text = decode(data, declared_encoding(data)).lstrip()
+    # feedparser is given a stream, since it would fetch a string that looks like a URL. Markup is cleaned later.
+    feed = feedparser.parse(
+        io.BytesIO(text.encode()),
+        response_headers={"content-type": "application/xml; charset=utf-8"},
+        sanitize_html=False,
+        resolve_relative_uris=False,
+    )
+    if not feed.entries:
+        raise UserError("the feed has no items" if feed.get("version") else "the file is not an RSS or Atom feed")
+    entries, is_cut = feed.entries, feed.bozo and not _END.search(text)
+    if is_cut and _ITEM_TAG.findall(text)[-1:] != ["/"]:
+        entries = entries[:-1]
+    for number, entry in enumerate(entries, 1):
+        yield Entry(number, _record(entry, feed.feed))
+    if is_cut:
+        yield Entry(len(entries) + 1, "the feed is cut short")
+
+
+def _record(entry: Any, feed: Any) -> Record:
+    stated = dict(entry)  # feedparser's own look-up answers for missing keys with the values of others
+    link = stated.get("link") or ""
+    if link.startswith("/") and feed.get("link"):
+        link = urljoin(feed["link"], link)
+    contents = [content["value"] for content in stated.get("content", ())]
+    return {
+        "id": stated.get("id"),
+        "title": stated.get("title"),
+        "link": link if "/" in link else None,  # a guid that is no address is offered as the link too
+        "summary": stated.get("summary"),
+        "content": max(contents, key=len, default=None),
+        "published": stated.get("published") or stated.get("created") or stated.get("updated"),
+        "updated": stated.get("updated"),
+        "author": [author.get("name") for author in stated.get("authors", ()) if author.get("name")]
+        or stated.get("author"),
+        "in_reply_to": stated.get("thr_in-reply-to", {}).get("ref"),
+        "links": [enclosure.get("href") for enclosure in entry.get("enclosures", ())],
+    }

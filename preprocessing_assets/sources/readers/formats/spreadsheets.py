@@ -1,0 +1,142 @@
+"""Read a table of records: CSV, TSV or a workbook. Each row is a record, under the names in the header."""
+
+import re
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from decimal import Decimal
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from preprocessing_assets.sources.fields.names import find_fields
+from preprocessing_assets.sources.platforms.normalise import Origin
+from preprocessing_assets.sources.readers.decoding import OLE_SIGNATURE, first_bytes, open_text, read_text
+from preprocessing_assets.sources.readers.formats.entries import Entries, Entry
+from preprocessing_assets.sources.readers.formats.workbooks import Sheet, read_sheets
+from preprocessing_assets.sources.readers.tables import HEADER_WITHIN, MAX_CHARACTERS, Table, csv_table, named_rows
+from resources.errors import UserError
+from resources.workers import run
+
+_NO_HEADER = (
+    f"none of its first {HEADER_WITHIN} rows is a header. Name the columns id, text, time and so on, "
+    "or map their names under `fields` in config.yaml"
+)
+_NOT_A_NAME = re.compile(r"\d[\d/.:-]{4}|https?://|.{100}", re.S)
+_NULLS = frozenset(("NA", "NaN", "NULL", "\\N"))  # as R, pandas and databases write an empty cell
+_KEPT_AS_TEXT = re.compile(r"""="([^"]*)"|'(\d+)""")  # how an id is kept from a spreadsheet's rounding
+_HTML_TABLE = re.compile(rb"\s*+<(?=.*<table)", re.I | re.S)
+_RECORD_FIELDS = {"id", "comment_id", "title", "body", "url"}
+_PROSE = 40  # characters; a sheet with no longer cell in a row of several holds no texts
+_DAY_ZERO = datetime(1899, 12, 30)
+_DAY_NUMBERS = range(25_570, 73_051)  # 1970 to 2099
+
+
+def is_table(path: Path) -> bool:
+    """Whether a text file is a table, as Excel's "Unicode Text" is."""
+    with open_text(path) as stream:
+        lines = stream.read(10_000).split("\n")[:HEADER_WITHIN]
+    return any(_header_score(set(), line.split("\t")) > 1 for line in lines)
+
+
+def read_spreadsheet(path: Path, origin: Origin) -> Entries:
+    """The content decides how, since programs save text and HTML as .xls, and people rename workbooks to .csv."""
+    mapped = {name for names in origin.fields.values() for name in names}
+    start = first_bytes(path)
+    if start.startswith((b"PK\3\4", OLE_SIGNATURE)):
+        entries = _read_sheets(run(origin.parse_seconds, read_sheets, path.absolute()), mapped)
+    elif _HTML_TABLE.match(start):
+        entries = _read_sheets([_html_table(read_text(path, MAX_CHARACTERS))], mapped)
+    else:
+        entries = _read_csv(path, mapped) if start.strip() else iter(())
+    yield next(entries, Entry(None, "the table has no rows"))
+    yield from entries
+
+
+def _read_csv(path: Path, mapped: set[str]) -> Entries:
+    with open_text(path) as stream:
+        if not (table := csv_table(stream, partial(_header_score, mapped))):
+            raise UserError(_NO_HEADER)
+        yield from _records(table, mapped)
+
+
+def _read_sheets(sheets: list[Sheet], mapped: set[str]) -> Entries:
+    """Sheets of notes and totals are passed over, if another sheet has records."""
+    for sheet in [sheet for sheet in sheets if _has_records(sheet, mapped)] or sheets[:1]:
+        name = sheet.name if len(sheets) > 1 else ""
+        try:
+            if (header := _find_header(sheet, mapped)) is None:
+                raise UserError(_NO_HEADER)
+            for line, record, _ in _records(_typed_rows(sheet, header), mapped):
+                yield Entry(line, record, name)
+        except UserError as error:
+            yield Entry(None, str(error), name)
+
+
+def _has_records(sheet: Sheet, mapped: set[str]) -> bool:
+    if (header := _find_header(sheet, mapped)) is not None:
+        names = _names(sheet.rows[header][1])
+        if mapped.intersection(names) or _RECORD_FIELDS & _kinds(names):
+            return True
+    texts = ([str(cell) for cell in cells if cell != ""] for _, cells in sheet.rows)
+    return sum(len(row) > 1 and max(map(len, row)) > _PROSE for row in texts) > len(sheet.rows) / 3
+
+
+def _find_header(sheet: Sheet, mapped: set[str]) -> int | None:
+    scores = [_header_score(mapped, _names(cells)) for _, cells in sheet.rows[:HEADER_WITHIN]]
+    return scores.index(max(scores)) if max(scores, default=0) > 0 else None
+
+
+def _header_score(mapped: set[str], cells: list[str]) -> int:
+    """How many fields the cells name. A long number, a date or a URL counts against them: a data row has those."""
+    return len(_kinds(cells)) + len(mapped.intersection(cells)) - sum(bool(_NOT_A_NAME.match(cell)) for cell in cells)
+
+
+def _names(cells: list[Any]) -> list[str]:
+    return [" ".join(str(cell).split()) for cell in cells]
+
+
+def _kinds(names: Iterable[str]) -> set[str]:
+    """The kinds of field that columns with these names would give."""
+    return set(find_fields(dict.fromkeys(names, True)))
+
+
+def _typed_rows(sheet: Sheet, header: int) -> Table:
+    """The rows from the header on, with what a workbook holds behind its cells: links, and the numbers of days."""
+    line, names = sheet.rows[header][0], _names(sheet.rows[header][1])
+    kinds = [_kinds([name]) for name in names]
+    times, urls, titles = ([n for n, own in enumerate(kinds) if kind in own] for kind in ("time", "url", "title"))
+    yield line, names if urls else [*names, "url"]
+    for line, cells in sheet.rows[header + 1 :]:
+        for column in times:
+            if isinstance(days := cells[column], int | Decimal) and int(days) in _DAY_NUMBERS:
+                cells[column] = (_DAY_ZERO + timedelta(seconds=round(days * 86400))).isoformat()
+        for column in urls:
+            cells[column] = sheet.links.get((line, column), cells[column])
+        link = [sheet.links[line, column] for column in titles if not urls and (line, column) in sheet.links]
+        if cells != names:
+            yield line, cells + link[:1]
+
+
+def _records(table: Table, mapped: set[str]) -> Entries:
+    for line, row in named_rows(table, str, lambda name: name in mapped or bool(_kinds([name]))):
+        if isinstance(row, str):
+            yield Entry(line, row)
+        elif record := {name: _unguarded(cell) for name, cell in row.items() if cell not in _NULLS}:
+            yield Entry(line, record)
+
+
+def _unguarded(cell: Any) -> Any:
+    if isinstance(cell, str) and (guarded := _KEPT_AS_TEXT.fullmatch(cell)):
+        return guarded[1] or guarded[2]
+    return cell
+
+
+def _html_table(text: str) -> Sheet:
+    import lxml.html
+
+    page = lxml.html.fromstring(text.encode(), parser=lxml.html.HTMLParser(encoding="utf-8", huge_tree=True))
+    for line_break in page.iter("br"):
+        line_break.tail = f"\n{line_break.tail or ''}"
+    rows = [[cell.text_content().strip() for cell in row.xpath("td|th")] for row in page.iter("tr")]
+    width = max(map(len, rows), default=0)
+    return Sheet("", [(line, row + [""] * (width - len(row))) for line, row in enumerate(rows, 1)])

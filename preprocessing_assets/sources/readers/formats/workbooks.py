@@ -1,0 +1,57 @@
+"""Take the cells out of an Excel or OpenDocument workbook. It runs in a worker, as each sheet is loaded whole."""
+
+import zipfile
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from preprocessing_assets.sources.readers.formats.entries import as_json
+from resources.errors import UserError
+
+MAX_EXPANDED_BYTES = 1 << 30
+
+
+@dataclass(slots=True)
+class Sheet:
+    name: str
+    rows: list[tuple[int, list[Any]]]  # those that are not empty, each with its number and all of one width
+    links: dict[tuple[int, int], str] = field(default_factory=dict)  # by row number and column index
+
+
+def read_sheets(path: Path) -> list[Sheet]:
+    """The sheets that are not empty."""
+    from python_calamine import CalamineError, PasswordError, SheetTypeEnum, load_workbook
+
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as package:
+            if sum(part.file_size for part in package.infolist()) > MAX_EXPANDED_BYTES:
+                raise UserError(f"the workbook expands to more than {MAX_EXPANDED_BYTES >> 20} MB; save it as CSV")
+    try:
+        with path.open("rb") as stream, load_workbook(stream) as book:  # given a path, it would go by the suffix
+            names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+            return [sheet for name in names if (sheet := _sheet(book, name)).rows]
+    except PasswordError:
+        raise UserError("the workbook is encrypted; save a copy without the password") from None
+    except CalamineError as error:
+        raise UserError(f"the file is damaged or encrypted, or is no workbook ({error!s:.100})") from None
+
+
+def _sheet(book: Any, name: str) -> Sheet:
+    from python_calamine import HyperlinksNotSupported, MergedCellsNotSupported
+
+    found = book.get_sheet_by_name(name, load_hyperlinks=True)
+    rows = found.to_python(skip_empty_area=False)
+    with suppress(MergedCellsNotSupported):
+        for (top, column), (bottom, _) in found.merged_cell_ranges:  # a cell merged downward stands for each row
+            for row in rows[top + 1 : bottom + 1]:
+                if any(row) and column < len(row):
+                    row[column] = rows[top][column]
+    cells = ([cell.strip() if isinstance(cell, str) else as_json(cell) for cell in row] for row in rows)
+    sheet = Sheet(name, [(line, row) for line, row in enumerate(cells, 1) if any(row)])
+    with suppress(HyperlinksNotSupported):
+        for link in found.hyperlinks:
+            if link.target and link.target.startswith("http"):
+                (row, column), fragment = link.range[0], f"#{link.location}" if link.location else ""
+                sheet.links[row + 1, column] = link.target + fragment
+    return sheet
