@@ -85,7 +85,10 @@ class Settings(BaseSettings):
 
     def zone(self, source_type: SourceType) -> ZoneInfo:
         """The zone of this source type's times that carry none."""
-        return self.timezones.get(source_type, self.timezone)
+        usual = (
+            ZoneInfo("Asia/Shanghai") if source_type == "weibo" else self.timezone
+        )  # Weibo shows Beijing time to all
+        return self.timezones.get(source_type, usual)
 
 
 def home_path() -> Path:

@@ -6,6 +6,7 @@ Each pattern runs only if a character that it needs is there, so plain text cost
 import html
 import re
 import unicodedata
+from typing import Any
 
 from preprocessing_assets.sources.radicals import without_radicals
 
@@ -15,6 +16,9 @@ _ODD = re.compile("[\0-\t\v-\x1f\x7f-\xa0\xad\u200b\u2028\u2029\ufeff\ud800-\udf
 # Control characters from 0x80 up are Windows quotation marks and dashes that somebody read as Latin-1.
 _REPLACEMENTS = {chr(byte): bytes([byte]).decode("cp1252", "ignore") for byte in range(0x80, 0xA0)} | {"\u2029": "\n\n"}
 _REPLACEMENTS |= dict.fromkeys("\t\xa0\x1c\x1d\x1e\x1f", " ") | dict.fromkeys("\r\v\f\x85\u2028", "\n")
+
+# The first two bytes of a UTF-8 character, as Latin-1 or Windows-1252 shows them.
+_MISREAD = re.compile("[\xc2-\xf4][\x80-\xbfŒœŠšŸŽžƒˆ˜–-›€™]")
 
 _BLOCK_TAGS = (
     "address|article|aside|blockquote|body|caption|center|details|dl|div|figcaption|figure|footer|form|h[1-6]|head|header|hr"
@@ -71,7 +75,25 @@ _URL = re.compile(
 )
 _SENTENCE_MARKS = ".,;:!?'*"
 
-_MARKDOWN = [
+# Stars mask the rest of a name or a number, or the name before a word such as "street": 赵**, 138***5678, **路.
+_SURNAMES = (
+    "王李张張刘劉陈陳杨楊黄黃赵趙吴吳周徐孙孫马馬朱胡郭何高林罗羅郑鄭梁谢謝宋唐许許韩韓冯馮邓鄧曹彭曾肖蕭田董袁潘于蒋蔣蔡余杜叶葉程苏蘇"
+    "魏吕呂丁任沈姚卢盧姜崔钟鍾谭譚陆陸汪范金石廖贾賈夏韦韋付傅方白邹鄒孟熊秦邱江尹薛闫阎段雷侯龙龍史陶黎贺賀顾顧毛郝龚龔邵万萬钱錢严嚴"
+    "覃武戴莫孔向汤湯常温溫康施文牛樊葛邢安齐齊易乔喬伍庞龐颜顏倪庄莊聂章鲁魯岳翟殷詹申欧歐阳陽耿关兰焦俞左柳甘祝包宁尚符舒阮柯纪梅童凌"
+    "毕单季裴霍涂成苗谷盛曲翁冉骆蓝路游辛靳管柴蒙鲍华喻祁蒲房滕屈饶解牟艾尤穆农司卓古吉缪简车项连芦麦褚娄窦戚岑景党宫费卜冷晏席卫米柏宗赖賴洪"
+    "小老阿某省市区區县縣镇鎮"
+)
+_MASK = (
+    rf"(?:(?<=[\da-zA-Z{_SURNAMES}])\*++|\*++(?=[省市区區县縣镇鎮乡村路街号號室某]|小区|公司|有限|先生|女士|\d{{4}}))"
+)
+_TWO_MASKS = re.compile(rf"(?<!\*){_MASK}[^*\n]++{_MASK}")
+
+
+def _unless_masks(emphasis: re.Match[str]) -> str:
+    return emphasis[0] if _TWO_MASKS.match(emphasis.string, emphasis.start()) else emphasis[1]
+
+
+_MARKDOWN: list[tuple[str, re.Pattern[str], Any]] = [
     (needs, re.compile(pattern), keep)
     for needs, pattern, keep in (
         ("![", r"!(?=\[[^\[\]]*+\]\()", ""),
@@ -86,8 +108,8 @@ _MARKDOWN = [
         ("\n===", r"\n={3,}+ *+(?=\n)", "\n"),
         ("*", r"\n *+\*(?:[ *]*+(?=\n)| )", "\n"),
         ("\n- ", r"\n- (?:\[[ x]\] )?(?!\d)", "\n"),
-        ("*", r"\*(?<![a-zA-Z0-9*]\*)([^\s*][^*\n]*+)(?<!\s)\*(?![a-zA-Z0-9*])", r"\1"),
-        ("**", r"\*\*(?<![a-zA-Z*]\*\*)\*?+([^\s*][^*\n]*+)\*{2,3}", r"\1"),
+        ("*", r"\*(?<![a-zA-Z0-9*]\*)([^\s*][^*\n]*+)(?<!\s)\*(?![a-zA-Z0-9*])", _unless_masks),
+        ("**", r"\*\*(?<![a-zA-Z*]\*\*)\*?+([^\s*][^*\n]*+)\*{2,3}", _unless_masks),
         ("\n**", r"\n\*\*([^\s*](?:[^*\n]|\n(?!\n))*+)(?<!\s)\*\*", r"\n\1"),  # bold over several lines
         ("_", r"_(?<![\w@#/]_)_?+([^\s_][^_\n]*+)(?<!\s)__?+(?!\w)", r"\1"),
         ("~~", r"~~([^\s~][^~\n]*+)~~", r"\1"),
@@ -101,6 +123,15 @@ _BLANK_LINES = re.compile("\n\n\n+")
 def storable(text: str) -> str:
     """The text less NUL and lone surrogates."""
     return text if text.isprintable() else _UNSTORABLE.sub("", text)
+
+
+def mend_encoding(text: str) -> str:
+    """The text as it was written, if its UTF-8 has been read as Latin-1."""
+    if text.isascii() or not _MISREAD.search(text):
+        return text
+    from ftfy import fix_encoding
+
+    return fix_encoding(text)
 
 
 def clean(text: str) -> str:
@@ -130,6 +161,7 @@ def _clean(text: str, has_tags: bool) -> str:
 
 def clean_plain(text: str) -> str:
     """The words of a text that a parser has already taken out of its markup."""
+    text = mend_encoding(text)
     if not text.isprintable():
         text = _without_odd_characters(text)
     text = _without_markdown(text)

@@ -13,6 +13,7 @@ from typing import cast
 
 import sqlalchemy as sa
 
+from preprocessing_assets.sources.kept_ids import RENAMED
 from preprocessing_assets.sources.platforms.page import NAMES_A_PAGE
 from preprocessing_assets.sources.records import SourceRow
 from preprocessing_assets.sources.similarity import (
@@ -29,6 +30,8 @@ from resources.stamps import stamp
 
 RECENT = 5  # earlier records with the same id that a record is compared with, besides the first
 _LOCAL = re.compile(r"(?!.*[1-9]\d{7})(?=.*\d).{1,20}")  # 1, 0042, row-17: no number of more than seven digits
+_ROUNDED = re.compile(r"\d{14,}000")  # a spreadsheet keeps 15 digits at most
+_PAGE_ID = re.compile(r"\d{8,9}")  # each language's wiki numbers its pages from 1
 Local = T_Local_Id.c
 
 
@@ -39,8 +42,9 @@ class LocalIds:
         """`delivered` has the sources that the revision gave when it was last read."""
         self._connection, self._revision, self._settings = connection, revision, settings
         own = Local.revision == revision.revision
+        decided = sa.select(Local.place, Local.source_id).where(own, Local.digest != RENAMED)
         # A record that is read again keeps its source id, even if that source has been edited since.
-        self._decided = dict(connection.execute(sa.select(Local.place, Local.source_id).where(own)).all())
+        self._decided = dict(connection.execute(decided).all())
         # The first release merged all records with one id, and wrote no T_Local_Id. When unsure, keep its merges.
         self._merged_earlier = set() if self._decided else set(delivered)
         self._used: set[str] = set(self._decided.values())
@@ -146,7 +150,7 @@ class LocalIds:
     def _versions(self, source_ids: set[str]) -> dict[str, Version]:
         edited = sa.select(sa.func.max(T_Delivery.c.edited_at)).where(T_Delivery.c.source_id == T_Source.c.source_id)
         query = sa.select(
-            *T_Source.c["source_id", "source_type", "published_at", "url", "title", "parent_source_id"],
+            *T_Source.c["source_id", "source_type", "published_at", "url", "title", "author", "parent_source_id"],
             sa.func.substr(T_Source.c.tweet_topic, 1, COMPARED_CHARACTERS).label("tweet_topic"),
             edited.scalar_subquery().label("edited_at"),
         )
@@ -155,7 +159,10 @@ class LocalIds:
 
 
 def _is_local(record: SourceRow) -> bool:
-    return bool(record["line"] and _LOCAL.fullmatch(record["original_id"]))
+    name = record["original_id"]
+    is_page_id = record["source_type"] == "wiki" and not record["url"] and _PAGE_ID.fullmatch(name)
+    is_rounded = _ROUNDED.fullmatch(name)
+    return bool(record["line"] and (_LOCAL.fullmatch(name) or is_page_id or is_rounded))
 
 
 def _version(record: SourceRow) -> Version:
@@ -169,6 +176,7 @@ def _version(record: SourceRow) -> Version:
         bool(record["edited_at"]),
         is_reply,
         record["source_type"] in SOCIAL,
+        record["author"],
     )
 
 

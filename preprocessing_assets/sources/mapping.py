@@ -15,6 +15,7 @@ import sqlalchemy as sa
 from preprocessing_assets import batches
 from preprocessing_assets.batches.archiving import archived_files
 from preprocessing_assets.batches.manifest import MANIFEST
+from preprocessing_assets.sources.kept_ids import KeptIds
 from preprocessing_assets.sources.local_ids import LocalIds
 from preprocessing_assets.sources.paper_records import PAPER_READER, STORED, files_of, store_papers
 from preprocessing_assets.sources.readers import READER_VERSION, read_batch
@@ -179,10 +180,13 @@ def _store_sources(
     washed = bool(connection.scalar(sa.select(T_Delivery.c.washed).where(own).limit(1)))
     connection.execute(T_Delivery.delete().where(own))
     counts: Counter[str] = Counter()
+    kept_ids = KeptIds(connection, revision.revision, before, reading.rows(without=unused))
     local_ids = LocalIds(connection, revision, settings, before)
     for rows in progress(reading.rows(without=unused), "Storing", sum(reading.chunk_sizes)):
+        kept_ids.assign(rows)
         local_ids.assign(rows)
         counts += store_sources(connection, revision.revision, rows, washed=washed)
+    kept_ids.save()
     local_ids.link_parents()
     withdraw(connection, before)
     return counts
@@ -216,6 +220,7 @@ def _row(db: Database, archive: Archive, revision: Row, root: Path, source: Sour
         **content,
         "content": stamp(content, digests),
         "source_id": source.source_id,
+        "former_id": source.former_id,
         "source_type": source.source_type,
         "original_id": source.original_id,
         "batch": revision.batch,

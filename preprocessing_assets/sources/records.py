@@ -47,6 +47,7 @@ class Source:
     media: list[Media] = field(default_factory=list)
     details: Details = field(default_factory=Details)
     warnings: list[str] = field(default_factory=list)  # what could not be read, though the record stays
+    former_id: str | None = None  # the source id that its own id gives, if that id is rounded or that of an edit
 
 
 class SourceContent(TypedDict):
@@ -70,6 +71,7 @@ class SourceRow(SourceContent):
 
     content: str  # the hash
     source_id: str
+    former_id: str | None
     source_type: SourceType
     original_id: str
     batch: str

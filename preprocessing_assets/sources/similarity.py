@@ -25,6 +25,7 @@ class Version:
     edited: bool  # it has an edit time
     is_reply: bool
     is_post: bool
+    author: str | None
 
     @cached_property
     def words(self) -> set[str]:
@@ -43,6 +44,10 @@ def version_score(new: Version, old: Version, zone: tzinfo) -> float:
     share = _shared_words(new, old)
     same_time = new.published_at is not None and new.published_at == old.published_at
     other_url = bool(new.url and old.url)
+    # Two posters, or two languages' wikis, may use one id at one time.
+    other_author = new.is_post and new.author and old.author and new.author != old.author
+    if (other_author or (new.wiki_title and old.wiki_title)) and share < MIN_SHARE_IF_EDITED:
+        return 0
     if same_time and not other_url and (new.edited != old.edited or has_time_of_day(new.published_at, zone)):
         return 2 + share
     moved = not same_time and (other_url or bool(new.published_at and old.published_at))

@@ -7,15 +7,21 @@ from urllib.parse import urlsplit
 
 from preprocessing_assets.sources.cleaning import storable
 
-_NO_ID = frozenset(("", "null", "NULL", "None", "nan", "NaN", "N/A", "n/a", "undefined", "-"))
+_NO_ID = frozenset(("", "null", "NULL", "None", "nan", "NaN", "N/A", "n/a", "NA", "undefined", "-"))
 _WRAPPED = ("id_str", "id", "$oid", "$numberLong", "$numberInt", "rendered", "url")
-_EXPONENT = re.compile(r"\d\.\d+[eE]\+?[12]\d")
+_EXPONENT = re.compile(r"\d(?:[.,]\d+[eE]\+?|[eE]\+)[12]\d")
+_GUARDED = re.compile(r"""="(\d+)"|'(\d+)|(\d{6,})\.0""")  # kept from a spreadsheet's rounding, or saved as a float
+_LONG_NUMBER = re.compile(r"\d{16,20}")
 
 
 def id_text(value: Any) -> str:
     """The id as text, so that 12, 12.0 and "12" are one id. Empty if there is none, or if it is rounded."""
     if isinstance(value, str):
         text = storable(value).strip()
+        if text.isdecimal():
+            return text
+        if guarded := _GUARDED.fullmatch(text):
+            return "".join(guarded.groups(""))
         return "" if text in _NO_ID or is_rounded(text) else text
     if isinstance(value, dict):
         inner = next((value[key] for key in _WRAPPED if key in value), None)
@@ -28,8 +34,19 @@ def id_text(value: Any) -> str:
 def is_rounded(value: Any) -> bool:
     """1.7650000000000003e18 has lost digits, and would stand for many records."""
     if isinstance(value, str):
-        return "." in value and bool(_EXPONENT.fullmatch(value))
+        return not value.isdecimal() and bool(_EXPONENT.fullmatch(value))
     return isinstance(value, Decimal) and value.adjusted() >= 15 and "E" in str(value).upper()
+
+
+def true_id(value: Any, url: str) -> str:
+    """The number in the URL of which this id is a rounded copy, if there is one."""
+    text = str(value).replace(",", ".") if is_rounded(value) else id_text(value)
+    if text in url or not (is_rounded(value) or _LONG_NUMBER.fullmatch(text)) or Decimal(text).adjusted() > 20:
+        return ""
+    rounded = int(Decimal(text))
+    # A float keeps 15 digits, and a spreadsheet may save as few as it shows.
+    lost = len(str(rounded)) - min(max(len(str(rounded).rstrip("0")), 3), 15)
+    return next((number for number in _LONG_NUMBER.findall(url) if abs(int(number) - rounded) < 10**lost), "")
 
 
 def parent_text(value: Any) -> str:

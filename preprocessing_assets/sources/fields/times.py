@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from decimal import Decimal
 from functools import cache
@@ -14,8 +15,10 @@ _MONTHS = {"JanFebMarAprMayJunJulAugSepOctNovDec"[3 * n : 3 * n + 3]: f"{n + 1:0
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?:Z|[+-]\d\d(?::?\d\d)?)?)?", re.A)
 _TWITTER = re.compile(rf"\w{{3}} ({'|'.join(_MONTHS)}) (\d\d) (\d\d:\d\d:\d\d) ([+-]\d{{4}}) (\d{{4}})")
 _NUMBER = re.compile(r"\d+(?:\.\d+)?(?:[eE]\+?\d\d?)?")
-_COMPACT = re.compile(r"((?:19|20)\d{6})(\d{4}|\d{6})?")
+_COMPACT = re.compile(r"((?:19|20)\d{6})(?:T?(\d{4}|\d{6})(Z)?)?")
 _NUMERIC_DATE = re.compile(r"(?<![\d:/.-])(\d\d?) ?([/. -]) ?(\d\d?) ?\2 ?(\d{4}|\d\d?)(?![\d:])")
+_EXACT = re.compile(r"^(?:\d{9,10}|\d{13}|\d{16})(?:\.\d*)?$|:\d\d(?:\.\d+)? ?(?:Z|GMT|UTC|[+-]\d\d(?::?\d\d)?\b)")
+_HAS_CLOCK = re.compile(r"\d[:：时時点點]")
 _YEAR_FIRST = re.compile(r"(?<!\d)\d{4}[/.-](\d\d?)[/.-]\d")
 _CHINESE_CLOCK = re.compile(
     r"(凌晨|清晨|早上|早晨|上午|中午|下午|傍晚|晚上|晚间|晚間)? ?"
@@ -36,6 +39,7 @@ _REWRITES: list[tuple[re.Pattern[str], Any]] = [
         # dateutil reads GMT+8 as POSIX does, eight hours west.
         (r"\(?(?:GMT|UTC) ?([+-]\d[\d:]*)\)?", r" \1"),
         (r"\(([A-Z]{2,4})\)$", r" \1"),
+        (r"(?<=\d\d-\d\d)_(?=\d)", " "),
         (r" [·|–—-] ", " "),
     )
 ]
@@ -47,6 +51,10 @@ _iana_zones = cache(available_timezones)
 
 class UnreadableTime(ValueError):
     """Its message completes "The time X ..."."""
+
+
+class AmbiguousDate(UnreadableTime):
+    """Other dates of its column may tell whether the day or the month is first."""
 
 
 def read_time(value: Any, zone: tzinfo) -> datetime:
@@ -68,13 +76,74 @@ def read_time(value: Any, zone: tzinfo) -> datetime:
     return time
 
 
+def as_utc(value: Any) -> Any:
+    """The value of a field whose name says that it is in UTC."""
+    if not isinstance(value, str) or ":" not in value or _is_exact(value):
+        return value
+    return f"{value}Z" if _ISO.fullmatch(value) else f"{value} UTC"
+
+
+def exact_first(values: list[Any]) -> list[Any]:
+    """Put before the best value a later one that is the same time with its zone. Other times may be a crawl's."""
+    if len(values) > 1 and not _is_exact(values[0]):
+        for value in filter(_is_exact, values[1:]):
+            if any(_agree(local, value) for local in _readings(values[0])):
+                return [value, *values]
+    return values
+
+
+def day_is_first(values: Iterable[Any]) -> bool | None:
+    """The order of a column's dates, if some can be read in one order only and none in only the other."""
+    orders = set()
+    for value in values:
+        if isinstance(value, str) and (date := _NUMERIC_DATE.search(value)):
+            first, second = int(date[1]), int(date[3])
+            if first <= 12 < second <= 31:
+                orders.add(False)
+            elif second <= 12 < first <= 31 and len(date[4]) == 4:  # 25/03/24 may be a day of 2025
+                orders.add(True)
+    return orders.pop() if len(orders) == 1 else None
+
+
+def in_order(text: str, *, day_first: bool) -> str:
+    """The text with its date's month spelled out."""
+
+    def spelled(date: re.Match[str]) -> str:
+        day, month = (date[1], date[3]) if day_first else (date[3], date[1])
+        return f"{list(_MONTHS)[int(month) - 1]} {day} {date[4]}" if 1 <= int(month) <= 12 else date[0]
+
+    return _NUMERIC_DATE.sub(spelled, text, count=1)
+
+
+def _readings(value: Any) -> set[str]:
+    """Minutes that agree can settle the order of day and month. A day alone may agree by chance."""
+    if isinstance(value, str) and _HAS_CLOCK.search(value):
+        return {in_order(value, day_first=order) for order in (True, False)}
+    return {str(value)}
+
+
+def _is_exact(value: Any) -> bool:
+    return isinstance(value, str | int | Decimal) and bool(_EXACT.search(str(value)[-100:]))
+
+
+def _agree(local: str, exact: Any) -> bool:
+    """Whether the two differ by no more than a zone's offset, and the seconds or the clock that the first lacks."""
+    try:
+        gap = (time := read_time(local, UTC)) - read_time(exact, UTC)
+    except UnreadableTime:
+        return False
+    if not _HAS_CLOCK.search(local):
+        return timedelta(-1) < gap <= timedelta() or str(exact).startswith(str(time.date()))
+    return abs(gap) <= timedelta(hours=14) and -gap % timedelta(minutes=15) < timedelta(minutes=1)
+
+
 def _parse(text: str, zone: tzinfo) -> datetime:
     if _ISO.fullmatch(text):
         return datetime.fromisoformat(text)
     if parts := _TWITTER.fullmatch(text):
         return datetime.fromisoformat(f"{parts[5]}-{_MONTHS[parts[1]]}-{parts[2]}T{parts[3]}{parts[4]}")
     if parts := _COMPACT.fullmatch(text):
-        return datetime.fromisoformat(f"{parts[1]}T{parts[2] or '00'}")
+        return datetime.fromisoformat(f"{parts[1]}T{parts[2] or '00'}{parts[3] or ''}")
     if _NUMBER.fullmatch(number := text.removeprefix("/Date(").removesuffix(")/")):
         return _from_epoch(Decimal(number))
     return _from_words(text, zone)
@@ -116,9 +185,9 @@ def _refuse_ambiguous(text: str) -> None:
     if date := _NUMERIC_DATE.search(text):
         first, second = int(date[1]), int(date[3])
         if first != second and max(first, second) <= 12:
-            raise UnreadableTime("could have its day or its month first")
+            raise AmbiguousDate("could have its day or its month first")
         if len(date[4]) < 4 and second <= 12:
-            raise UnreadableTime("could have its year first or last")
+            raise AmbiguousDate("could have its year first or last")
 
 
 def _clock(clock: re.Match[str]) -> str:

@@ -1,43 +1,46 @@
 """Send each JSON value to its platform's mapper."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 from preprocessing_assets.sources.fields.columns import why_not_one_record
+from preprocessing_assets.sources.fields.flat import unflatten
+from preprocessing_assets.sources.fields.ids import true_id
 from preprocessing_assets.sources.fields.names import Record
+from preprocessing_assets.sources.platforms import facebook, news, telegram, twitter, wechat, weibo, wiki, xiaohongshu
 from preprocessing_assets.sources.platforms.draft import Draft
-from preprocessing_assets.sources.platforms.envelopes import is_api_status, unwrap
-from preprocessing_assets.sources.platforms.facebook import map_post
-from preprocessing_assets.sources.platforms.news import map_article
+from preprocessing_assets.sources.platforms.envelopes import REST, has_body, unwrap
+from preprocessing_assets.sources.platforms.non_records import why_not_a_record
 from preprocessing_assets.sources.platforms.normalise import Origin, identify
-from preprocessing_assets.sources.platforms.plain import apply_fields, map_plain, values_at
-from preprocessing_assets.sources.platforms.twitter import flatten_page, map_tweet
-from preprocessing_assets.sources.platforms.wiki import map_wiki
+from preprocessing_assets.sources.platforms.plain import apply_fields, values_at
 from resources.settings import SourceType
 
-MAPPERS: dict[SourceType, Callable[[Record], Draft]] = {
-    "twitter": map_tweet,
-    "facebook": map_post,
-    "weibo": map_plain,
-    "telegram": map_plain,
-    "xiaohongshu": map_plain,
-    "wechat": map_article,
-    "news": map_article,
-    "website": map_article,
-    "wiki": map_wiki,
+
+class Platform(NamedTuple):
+    map_record: Callable[[Record], Draft]
+    records_in: Callable[[Any], list[Record]] = lambda value: []  # finds them in the platform's own envelopes
+
+
+PLATFORMS: dict[SourceType, Platform] = {
+    "twitter": Platform(twitter.map_tweet, twitter.tweets_in),
+    "facebook": Platform(facebook.map_post, facebook.posts_in),
+    "weibo": Platform(weibo.map_weibo, weibo.posts_in),
+    "telegram": Platform(telegram.map_message, telegram.messages_in),
+    "xiaohongshu": Platform(xiaohongshu.map_note, xiaohongshu.notes_in),
+    "wechat": Platform(wechat.map_wechat, wechat.articles_in),
+    "news": Platform(news.map_article),
+    "website": Platform(news.map_article),
+    "wiki": Platform(wiki.map_wiki),
 }
 
 
 def map_value(value: Any, origin: Origin) -> Iterator[tuple[Draft, str | None]]:
     """A draft for each record in the value, with the source id of the record that it is nested in, if any."""
-    paths = [*origin.fields.get("text", ()), *origin.fields.get("title", ())]
-
-    def is_mapped(record: Record) -> bool:
-        return bool(paths) and any(True for path in paths for _ in values_at(record, path))
-
-    if origin.source_type == "twitter":
-        flatten_page(value)
-    for record in unwrap(value, is_mapped):
+    is_mapped = partial(_is_mapped, origin)
+    is_plain = isinstance(value, dict) and REST not in value and (is_mapped(value) or has_body(value))
+    found = [] if is_plain else PLATFORMS[origin.source_type].records_in(value)
+    for record in found or unwrap(value, is_mapped):
         if not isinstance(record, dict):
             yield Draft({}, problem="an empty array" if record == [] else "not a JSON object"), None
             continue
@@ -47,12 +50,22 @@ def map_value(value: Any, origin: Origin) -> Iterator[tuple[Draft, str | None]]:
             yield from _comments(draft, origin)
 
 
+def _is_mapped(origin: Origin, record: Record) -> bool:
+    """Whether the record has a text or a title where the settings say."""
+    if not origin.fields:
+        return False
+    paths = [*origin.fields.get("text", ()), *origin.fields.get("title", ())]
+    return any(True for path in paths for _ in values_at(record, path))
+
+
 def _map_record(record: Record, origin: Origin) -> Draft:
-    draft = MAPPERS[origin.source_type](record)
+    draft = PLATFORMS[origin.source_type].map_record(unflatten(record))
     if origin.fields:
         apply_fields(draft, origin.fields)
-    if draft.id is None and is_api_status(record):
-        draft.problem = "an API's status or error message, not a record"
+    if draft.url and draft.former_id is None and (number := true_id(draft.id, draft.url)):
+        draft.former_id, draft.id = draft.id, number
+    if (draft.id is None or not draft.text) and not _is_mapped(origin, record) and (reason := why_not_a_record(record)):
+        draft.problem = reason
     elif not isinstance(draft.id, str | int):
         draft.problem = why_not_one_record(record) or draft.problem
     return draft

@@ -15,6 +15,8 @@ class Draft:
 
     record: Record
     id: Any = None
+    former_id: Any = None  # the record's own id, where the mapper has found a better one
+    scope: str = ""  # the chat or feed within which the id counts
     title: str = ""
     lead: str = ""
     text: str = ""
@@ -25,6 +27,7 @@ class Draft:
     url: str = ""
     author: str = ""
     parent: Any = None
+    parent_scope: str = ""  # if it is not that of the record
     relation: Relation = "reply"
     thread: Any = None  # the post that a comment stands under
     site: str = ""  # the URL of that post

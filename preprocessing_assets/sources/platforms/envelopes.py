@@ -4,11 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 from preprocessing_assets.sources.fields.columns import rows_from_columns
-from preprocessing_assets.sources.fields.names import Record, find_fields
+from preprocessing_assets.sources.fields.names import WRAPPERS, Record, find_fields
+from preprocessing_assets.sources.platforms.non_records import is_api_status
 
-_WRAPPER_NAMES = """data articles statuses tweets posts items records results result list rows docs documents entries
-hits _source response payload value feed news tweet post article legacy query pages parse 数据 數據 资料 資料 列表"""
-_WRAPPERS = frozenset(_WRAPPER_NAMES.split())
 _METADATA_KEYS = frozenset(("includes", "error", "errors", "warnings", "meta", "paging", "delete", "limit"))
 _NAMES = {"id", "url", "title"}
 _MAX_DEPTH = 6
@@ -26,9 +24,11 @@ def unwrap(value: Any, is_mapped: Callable[[Record], bool], depth: int = 0) -> l
         return [record for item in value for record in unwrap(item, is_mapped, depth + 1)]
     if isinstance(value, dict) and (rows := rows_from_columns(value, lambda row: is_mapped(row) or _has_text(row))):
         return rows
-    if not isinstance(value, dict) or (REST not in value and (is_mapped(value) or _has_body(value))):
+    if not isinstance(value, dict) or (REST not in value and (is_mapped(value) or has_body(value))):
         return [value]
-    wrappers = [key for key in value if key.lower() in _WRAPPERS]
+    wrappers = [key for key in value if key.lower() in WRAPPERS]
+    if "entries" in wrappers or "items" in wrappers:  # beside them, `feed` only describes the feed
+        wrappers = [key for key in wrappers if key != "feed"]
     others = []
     if _NAMES.isdisjoint(find_fields(value)):  # it may list records under any key, or under their ids
         others = [key for key in value if key not in _METADATA_KEYS and key not in wrappers]
@@ -44,23 +44,28 @@ def unwrap(value: Any, is_mapped: Callable[[Record], bool], depth: int = 0) -> l
 def is_envelope_start(head: Any, depth: int) -> bool:
     """Whether the start of an object, cut `depth` levels down at an array, is that of an envelope."""
     for _ in range(depth):
-        if not isinstance(head, dict) or not head or _has_body(head):
+        if not isinstance(head, dict) or not head or has_body(head):
             return False
         key = next(reversed(head))
-        if key in _METADATA_KEYS or (key.lower() not in _WRAPPERS and _NAMES & find_fields(head).keys()):
+        if key in _METADATA_KEYS or (key.lower() not in WRAPPERS and _NAMES & find_fields(head).keys()):
             return False
         head = head[key]
     return True
 
 
-def is_api_status(record: Record) -> bool:
-    """Whether this is an API's status or error response, whose `message` is not a post."""
-    is_error = record.get("error") or record.get("errors") or record.get("status") == "error"
-    is_answer = "message" in record and ("code" in record or not _WRAPPERS.isdisjoint(record))
-    if not (is_error or is_answer):
-        return False
-    found = find_fields(record)
-    return found.keys().isdisjoint({*_NAMES, "author"}) and found.get("body") in (None, [record.get("message")])
+def find_records(value: Any, is_record: Callable[[Record], bool]) -> list[Record]:
+    """The outermost objects at any depth that pass the test, in order."""
+    found, waiting = [], [value]
+    while waiting:
+        item = waiting.pop()
+        if isinstance(item, list):
+            waiting += reversed(item)
+        elif isinstance(item, dict):
+            if is_record(item):
+                found.append(item)
+            else:
+                waiting += reversed(item.values())
+    return found
 
 
 def _records_under(envelope: Record, key: str, is_mapped: Callable[[Record], bool], depth: int) -> list[Any]:
@@ -78,7 +83,7 @@ def _records_under(envelope: Record, key: str, is_mapped: Callable[[Record], boo
     return records
 
 
-def _has_body(record: Record) -> bool:
+def has_body(record: Record) -> bool:
     found = find_fields(record)
     if "body" not in found:
         return any(isinstance(body, str) for body in found.get("other_body", ()))

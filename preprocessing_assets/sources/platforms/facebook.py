@@ -1,11 +1,15 @@
-"""Posts and comments from Facebook's Graph API."""
+"""Posts and comments from Facebook's Graph API, CrowdTangle and the Meta Content Library."""
 
 import re
+from typing import Any
 from urllib.parse import parse_qs, unquote
 
 from preprocessing_assets.sources.fields.ids import id_text
-from preprocessing_assets.sources.fields.names import Record, dig, records_in, text_of
+from preprocessing_assets.sources.fields.names import Record, dig, name_of, records_in, text_of
+from preprocessing_assets.sources.fields.times import as_utc
 from preprocessing_assets.sources.platforms.draft import Draft
+from preprocessing_assets.sources.platforms.envelopes import find_records
+from preprocessing_assets.sources.platforms.facebook_download import is_download_entry, map_download_entry
 from preprocessing_assets.sources.platforms.plain import map_plain
 
 _COMPOUND_ID = re.compile(r"(?:\d+_)+(\d{9,})")
@@ -20,21 +24,47 @@ def object_id(graph_id: str) -> str:
     return compound[1] if compound else graph_id
 
 
+def posts_in(value: Any) -> list[Record]:
+    return find_records(value, is_download_entry)
+
+
 def map_post(post: Record) -> Draft:
+    if is_download_entry(post):
+        return map_download_entry(post)
     draft = map_plain(post)
+    if "platformId" in post or "Post Created" in post or "Facebook Id" in post:
+        return _from_crowdtangle(draft, post)
     if "created_time" in post and draft.url == post.get("link"):
         draft.url = ""  # in Graph, `link` is what the post shares
     if "full_picture" in post:
         draft.media = [path for path in draft.media if path != post.get("picture")]
-    if "status_type" in post and draft.relation == "reply":
+    if post.get("shared_post_id") or ("status_type" in post and draft.relation == "reply"):
         draft.relation = "quote" if draft.text else "retweet"  # a post's parent is the post that it shares
     _add_attachments(draft, post)
     _find_thread(draft, post)
     return draft
 
 
+def _from_crowdtangle(draft: Draft, post: Record) -> Draft:
+    """Its API and its tables. `id` is CrowdTangle's own, and the title and description are those of a shared link."""
+    place = _POST_URL.search(draft.url)
+    if number := post.get("platformId") or (place and (place[2] or place[3])):
+        draft.former_id, draft.id = draft.id or draft.url or None, number
+    draft.text = text_of(post.get("message") or post.get("Message"))
+    shared = (draft.title, post.get("Link Text"), draft.lead, post.get("imageText"), post.get("Image Text"))
+    draft.shared, draft.title, draft.lead = list(map(text_of, shared)), "", ""
+    draft.links += filter(None, [text_of(post.get("Final Link"))])
+    names = (post.get(key) for key in ("account", "Page Name", "Group Name"))
+    draft.author = next(filter(None, map(name_of, names)), draft.author)
+    draft.times = [as_utc(post["date"])] if "date" in post else draft.times or [*filter(None, [post.get("Created")])]
+    draft.edited = []  # `updated` is when the counts were taken
+    return draft
+
+
 def _add_attachments(draft: Draft, post: Record) -> None:
     attachments = records_in(dig(post, "attachments", "data")) + records_in([post.get("attachment")])
+    if isinstance(link := post.get("link_attachment"), dict):
+        attachments.append({"title": link.get("name"), "description": link.get("description"), "url": link.get("link")})
     if "link" in post:
         draft.shared, draft.lead = [text_of(post.get("name")), draft.lead], ""
     for attachment in attachments:

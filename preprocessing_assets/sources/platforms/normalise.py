@@ -3,20 +3,22 @@
 import posixpath
 import reprlib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 from hashlib import blake2b
-from typing import Any
+from typing import Any, Literal
 
 from preprocessing_assets.sources.cleaning import clean, clean_post, find_urls, storable
 from preprocessing_assets.sources.fields.ids import host_of, id_text, is_rounded, parent_text
-from preprocessing_assets.sources.fields.times import UnreadableTime, read_time
+from preprocessing_assets.sources.fields.times import AmbiguousDate, UnreadableTime, in_order, read_time
 from preprocessing_assets.sources.platforms.draft import Draft
 from preprocessing_assets.sources.platforms.facebook import object_id
+from preprocessing_assets.sources.platforms.wechat import article_name
 from preprocessing_assets.sources.records import Media, Reject, Source, make_source_id
 from resources.settings import FieldName, SourceType
 
 _IDS_PER_SITE = ("wechat", "news", "website", "wiki")
+type TimeField = Literal["times", "edited"]
 _MAX_WARNINGS = 20
 _shortened = reprlib.Repr()
 _shortened.maxstring = 120
@@ -34,6 +36,7 @@ class Origin:
     parse_seconds: float
     find_media: Callable[[str], str | None]  # path in the batch -> the file there
     find_parent: Callable[[str, str], str | None]  # id or URL, and the host of the record that names it -> source id
+    day_is_first: Callable[[TimeField], bool | None]  # what the file's other dates in that field say
 
 
 def identify(draft: Draft, origin: Origin) -> tuple[str, str]:
@@ -47,7 +50,9 @@ def identify(draft: Draft, origin: Origin) -> tuple[str, str]:
         parent = id_text(draft.parent) or id_text(draft.thread)
         name = blake2b(ascii((content, parent)).encode(), digest_size=12).hexdigest()
     if origin.source_type not in _IDS_PER_SITE:
-        return _platform_id(origin.source_type, name), name
+        return _platform_id(origin.source_type, draft.scope, name), name
+    if origin.source_type == "wechat" and not is_comment and (article := article_name(draft.url)):
+        return make_source_id(origin.source_type, article), id_text(draft.id) or article
     # Comments are numbered apart from articles, and often from 1 under each.
     thread = [id_text(draft.thread)] if draft.thread is not None else []
     return make_source_id(origin.source_type, _scope(draft, origin), *thread, name), name
@@ -63,13 +68,15 @@ def make_source(draft: Draft, origin: Origin, line: int | None, nested_in: str |
     source_id, original_id = identify(draft, origin)
     source = Source(source_id, origin.source_type, original_id, origin.file, line, topic, own_length, title or None)
     source.url, source.details = storable(draft.url) or None, draft.details
+    if draft.former_id is not None:
+        source.former_id = identify(replace(draft, id=draft.former_id), origin)[0]
     if draft.author:
         # Bylines come with markup and profile links, but the underscores of a handle are not Markdown.
         source.author = " ".join((clean if "/" in draft.author else storable)(draft.author).split()).rstrip(",") or None
     if draft.times:
-        source.published_at = _time(draft.times, origin.zone, source)
+        source.published_at = _time(draft.times, "times", origin, source)
     if draft.edited:
-        source.edited_at = _time(draft.edited, origin.zone, source)
+        source.edited_at = _time(draft.edited, "edited", origin, source)
     if draft.parent is not None or draft.thread is not None:
         parent = _parent_id(draft, origin, nested_in)
         if parent and parent != source.source_id:
@@ -87,23 +94,26 @@ def make_source(draft: Draft, origin: Origin, line: int | None, nested_in: str |
     return source
 
 
-def _platform_id(source_type: SourceType, name: str) -> str:
-    return make_source_id(source_type, object_id(name) if source_type == "facebook" else name)
+def _platform_id(source_type: SourceType, scope: str, name: str) -> str:
+    name = object_id(name) if source_type == "facebook" else name
+    return make_source_id(source_type, scope, name) if scope else make_source_id(source_type, name)
 
 
 def _scope(draft: Draft, origin: Origin) -> str:
     url = draft.site or draft.url
-    return (url and host_of(url)) or origin.folder.lower()
+    return (url and host_of(url)) or draft.scope or origin.folder.lower()
 
 
 def _parent_id(draft: Draft, origin: Origin, nested_in: str | None) -> str | None:
     parent, thread = parent_text(draft.parent), id_text(draft.thread)
+    if thread and parent == id_text(draft.id):  # Weibo makes a first-level comment its own root
+        parent = ""
     if nested_in and parent in ("", thread):
         return nested_in
     if not (name := parent or thread):
         return None
     if origin.source_type not in _IDS_PER_SITE:
-        return _platform_id(origin.source_type, name)
+        return _platform_id(origin.source_type, draft.parent_scope or draft.scope, name)
     if thread and name != thread:
         return make_source_id(origin.source_type, _scope(draft, origin), thread, name)
     found = origin.find_parent(name, host_of(draft.url))
@@ -129,16 +139,25 @@ def _topic(title: str, draft: Draft, cleaner: Callable[[str], str]) -> tuple[str
     return (f"{own}\n\n{shared}", len(own) + 2) if own else (shared, 0)
 
 
-def _time(values: list[Any], zone: tzinfo, source: Source) -> datetime | None:
+def _time(values: list[Any], field: TimeField, origin: Origin, source: Source) -> datetime | None:
     """The first of the values that can be read."""
     problems = []
     for value in values:
         try:
-            return read_time(value, zone)
+            return _read_in_order(value, field, origin)
         except UnreadableTime as problem:
             problems.append(f"the time {_shortened.repr(value)} {problem}")
     _warn(source, problems[0])
     return None
+
+
+def _read_in_order(value: Any, field: TimeField, origin: Origin) -> datetime:
+    try:
+        return read_time(value, origin.zone)
+    except AmbiguousDate:
+        if (day_first := origin.day_is_first(field)) is None:
+            raise
+        return read_time(in_order(str(value), day_first=day_first), origin.zone)
 
 
 def _add_links_and_media(source: Source, draft: Draft, origin: Origin) -> None:

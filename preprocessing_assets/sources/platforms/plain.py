@@ -15,6 +15,7 @@ from preprocessing_assets.sources.fields.names import (
     records_in,
     text_of,
 )
+from preprocessing_assets.sources.fields.times import as_utc, exact_first
 from preprocessing_assets.sources.platforms.draft import Draft
 from preprocessing_assets.sources.records import Relation
 from resources.settings import FieldName
@@ -27,6 +28,8 @@ _PARENTS: tuple[Relation, ...] = ("retweet", "reply", "quote")
 _EPOCH = re.compile(r"\d{9,}(?:\.\d*)?")
 _CLOCK = re.compile(r"\s*(?:[凌清早上中下傍晚][晨上午晚间間] ?)?\d\d?[:：时時点點][\d:：分秒半. +APMapm-]*")
 _OFFSET = re.compile(r"[+-]\d\d:?\d\d")
+_URL_LIST = re.compile(r"[,;| ] ?(?=https?://)")
+_SUMMARY_RATIO = 1.3  # captions and link texts make a marked-up copy a little longer
 _WORDS = re.compile(r"[^\0-\x7f]|\S \S")  # tells text from an id or a URL
 
 
@@ -38,8 +41,25 @@ def map_plain(record: Record) -> Draft:
         # Under names such as `comment`, a number is a count and a list may be the comments, so neither is text.
         shapes = str if draft.comments else (str, list, dict)
         draft.text = first_text([body for body in found["other_body"] if isinstance(body, shapes)])
+    elif "rich_body" in found:
+        draft.text = _fuller_text(draft.text, first_text(found["rich_body"]))
+    if "utc_time" in found:
+        draft.times.insert(0, as_utc(found["utc_time"][0]))
+    if "utc_edited" in found:
+        draft.edited.insert(0, as_utc(found["utc_edited"][0]))
     _find_parent(draft, found)
     return draft
+
+
+def add_shared(draft: Draft, other: Draft, relation: Relation) -> None:
+    """Let a post carry the one that it retweets or quotes. A reply that also quotes belongs to its thread."""
+    if other.id is not None and (relation == "retweet" or draft.parent is None or draft.relation == "quote"):
+        draft.parent, draft.relation = other.id, relation
+    draft.shared = [other.text, *other.shared]
+    draft.links += other.links
+    draft.short_links = {**draft.short_links, **other.short_links}
+    if relation == "retweet":
+        draft.media += other.media
 
 
 def apply_fields(draft: Draft, fields: Mapping[FieldName, list[str]]) -> None:
@@ -57,13 +77,15 @@ def _fill(draft: Draft, found: Mapping[str, list[Any]]) -> None:
             case "body":
                 draft.text = text_of(values[0]) if len(values) == 1 else _longest_text(values)
             case "time":
-                draft.times = [_best_time(values, draft.record)]
+                draft.times = (
+                    values if len(values) == 1 else exact_first([_best_time(values, draft.record), *values[1:]])[:1]
+                )
             case "author":
                 draft.author = next(filter(None, map(name_of, values)), "")
             case "title":
                 draft.title = first_text(values)
             case "lead":
-                draft.lead = first_text(values)
+                draft.lead = first_text(values) if len(values) == 1 or "body" in found else _longest_text(values)
             case "text":
                 draft.text = "\n\n".join(dict.fromkeys(map(text_of, values)))
             case "edited":
@@ -75,9 +97,9 @@ def _fill(draft: Draft, found: Mapping[str, list[Any]]) -> None:
             case "relation":
                 draft.relation = _relation(values[0])
             case "media":
-                draft.media = list(paths_in(values))
+                draft.media = [path for paths in paths_in(values) for path in _URL_LIST.split(paths)]
             case "links":
-                draft.links = [link for link in paths_in(values) if "://" in link]
+                draft.links = [link for links in paths_in(values) if "://" in links for link in _URL_LIST.split(links)]
             case "comments":
                 draft.comments = next(filter(None, map(_comments, values)), [])
 
@@ -86,6 +108,13 @@ def _longest_text(bodies: list[Any]) -> str:
     """A shorter body is a preview. Compare without markup, which may hold no words at all."""
     texts = list(map(text_of, bodies))
     return max(texts, key=(lambda text: len(clean(text))) if any("</" in text for text in texts) else len)
+
+
+def _fuller_text(text: str, markup: str) -> str:
+    """The same words with markup add nothing, and a whole page has menus. But `text` may be only a summary."""
+    if "</body>" in markup:
+        return text
+    return markup if len(clean(markup)) > _SUMMARY_RATIO * len(clean(text)) else text
 
 
 def _comments(value: Any) -> list[Record]:

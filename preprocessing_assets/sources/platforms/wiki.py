@@ -17,6 +17,12 @@ _QID_PATHS = [
     ["properties", "wikibase_item"],
     ["main_entity", "identifier"],
 ]
+_REDIRECT = re.compile(
+    r"\s*+(?:[#＃] ?(?i:redirect|重定向|重新導向|重新导向|weiterleitung|redirection|redirección|転送|перенаправление)"
+    r"\s*+[:：]?\s*+(?:\[\[|[^\n]{1,200}\s*+$)|(?:REDIRECT|重定向|重新導向)[ :：][^\n。.]{1,200}\s*+$"
+    r"""|(?:<div[^<>]*+>\s*+)?<div class="redirectMsg")"""
+)
+_IS_REDIRECT = "a redirect to another page of the wiki, not a record"
 _KINDS = {
     "person": ("person", "human", "人物", "人"),
     "organisation": ("organisation", "organization", "org", "company", "组织", "組織", "机构", "機構"),
@@ -37,6 +43,8 @@ def map_wiki(page: Record) -> Draft:
         draft.times += filter(None, [revision.get("timestamp")])
     # Rendered HTML has the page's boxes and navigation in it, and its wikitext does not.
     markup = page.get("wikitext") or dig(page, "article_body", "wikitext") or ("latest" in page and page.get("source"))
+    if _REDIRECT.match(text_of(markup) or draft.text) or (page.get("redirect") is True and not draft.text):
+        draft.problem = _IS_REDIRECT
     if markup or is_wikitext(draft.text):
         draft.text, draft.cleaner = plain_text(text_of(markup) or draft.text), clean_html
     draft.title = draft.title or first_text([page.get("name"), page.get("labels")])
@@ -53,6 +61,8 @@ def map_wiki(page: Record) -> Draft:
 
 def map_wikitext(wikitext: str, name: str) -> Draft:
     """A page saved as a file, which is known by its name."""
+    if _REDIRECT.match(wikitext):
+        return Draft({}, problem=_IS_REDIRECT)
     return Draft({}, id=name, title=subject_of(wikitext), text=plain_text(wikitext), cleaner=clean_html)
 
 

@@ -18,8 +18,17 @@ _NOT_TEXT = re.compile(
     r"\s*(?:(?i:file|image|category|media|datei|bild|kategorie|fichier|catégorie|archivo|categoría)"
     r"|文件|档案|檔案|图像|圖像|图片|圖片|分类|分類|[a-z]{2,3}(?:-[a-z]+)*)\s*:"
 )
-_LAST_ARGUMENT = re.compile(r"lang(?:x|-.+)?|nowrap|nobr|small|big|transl|flag(?:country)?")
-_FIRST_ARGUMENT = re.compile(r"ill|link-\w+|le|nihongo|abbr|(?:block|c)?quote|zh|us\$|sic")
+_LAST_ARGUMENT = re.compile(
+    r"lang(?:x|-.+)?|nowrap|nobr|small|big|transl|flag(?:country|u)?|lj|nobold|center|em|strong"
+)
+_LINKS = ("w", "wp", "wikipedia", "wikt", "wiktionary", "pslink", "annotated link")  # a page's name, and maybe a label
+_LISTS = re.compile(r"ubl|unbulleted list|bulleted list|ordered list|[hb]list|(?:plain|flat) ?list|columns-list")
+_SHIPS = re.compile(r"uss|hms|hmas|hmcs|mv|ms|ss|rms")
+_NAMED_TEXT = re.compile(r"\s*(?:\d+|text|quote|content)\s*=")
+_LABEL = re.compile(r"\|\s*lt\s*=([^|]++)")
+_FIRST_ARGUMENT = re.compile(
+    r"ill[m2]?|interlanguage link(?: multi)?|ilh|\w\w-link|lk|nihongo|abbr|(?:block|c)?quote|zh|us\$|sic"
+)
 _DATE = re.compile(r"(?:start|end|birth|death)[ -]date.*|dts|date|as of")
 _RANGE_WORDS = ("to", "and", "or", "by", "x", "-", "–")
 _SIGN_TEMPLATES = {"ndash": "–", "mdash": "—", "snd": " – ", "spaced ndash": " – ", "nbsp": " ", "'": "’", "'s": "’s"}
@@ -94,9 +103,22 @@ def _template(inside: str) -> str:
     name = name.strip().lower()
     if name.startswith("formatnum:"):
         return name.partition(":")[2]
-    values = [value.strip() for value in rest.split("|") if "=" not in value and value.strip()]
+    arguments = (_NAMED_TEXT.sub("", value) if _NAMED_TEXT.match(value) else value for value in rest.split("|"))
+    values = [value.strip() for value in arguments if "=" not in value and value.strip()]
     if not values:
         return _SIGN_TEMPLATES.get(name, "")
+    if label := _LABEL.search(inside):
+        return label[1].strip()
+    if name in _LINKS:
+        return values[:2][-1]
+    if name in ("tsl", "translink"):  # language, name there, name here, label
+        return values[:4][-1]
+    if name.startswith("link-") or name == "le":  # name here, name there, label
+        return values[2] if len(values) > 2 else values[0]
+    if _LISTS.fullmatch(name):
+        return "\n" + "\n".join(values) + "\n"
+    if _SHIPS.fullmatch(name):
+        return f"{name.upper()} {values[0]}"
     if name in ("convert", "cvt"):
         return " ".join(values[: 4 if values[1:2] and values[1] in _RANGE_WORDS else 2])
     if _DATE.fullmatch(name):

@@ -6,12 +6,13 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import closing
 from fnmatch import fnmatchcase
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path, PurePosixPath
 
 from preprocessing_assets.sources.cleaning import storable
+from preprocessing_assets.sources.fields.times import day_is_first
 from preprocessing_assets.sources.pictures import MEDIA_SUFFIXES, add_picture_text, read_media
-from preprocessing_assets.sources.platforms.normalise import Origin, identify, make_source
+from preprocessing_assets.sources.platforms.normalise import Origin, TimeField, identify, make_source
 from preprocessing_assets.sources.readers.files import batch_files, leads_out, other_parts_of_exports, source_folders
 from preprocessing_assets.sources.readers.paper_files import holds_papers
 from preprocessing_assets.sources.readers.parents import ParentIndex, holds_comments
@@ -148,7 +149,13 @@ class _Batch:
                 fields |= paths
         zone, seconds = self.settings.zone(source_type), self.settings.parse_seconds
         find_parent = partial(self._find_commented, source_type) if holds_comments(file) else self._find_parent
-        return Origin(file, source_type, folder, zone, fields, seconds, self._find_media, partial(find_parent, folder))
+        look_ups = self._find_media, partial(find_parent, folder), cache(partial(self._day_is_first, file))
+        return Origin(file, source_type, folder, zone, fields, seconds, *look_ups)
+
+    def _day_is_first(self, file: str, field: TimeField) -> bool | None:
+        """Asked only of a file with an ambiguous date, since it costs one more pass."""
+        drafts = read_drafts(self.root, self.origins[file])
+        return day_is_first(time for _, draft, _ in drafts for time in getattr(draft, field))
 
 
 def _why_refused(root: Path, file: str) -> str | None:

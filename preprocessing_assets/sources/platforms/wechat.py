@@ -1,0 +1,36 @@
+"""Articles of WeChat's official accounts, as saved pages or as their lists and exporters give them."""
+
+import re
+from typing import Any
+from urllib.parse import unquote
+
+from preprocessing_assets.sources.fields.names import Record, dig, first_text, records_in
+from preprocessing_assets.sources.platforms.draft import Draft
+from preprocessing_assets.sources.platforms.envelopes import find_records
+from preprocessing_assets.sources.platforms.news import map_article
+
+_ACCOUNT_KEYS = ("nickname", "nick_name", "account_name", "account", "mp_name", "公众号", "公众号名称", "公眾號")
+_NAMING_PARAMETERS = [re.compile(rf"[?&;]{name}=([^&#]+)") for name in ("__biz", "mid", "idx")]
+
+
+def articles_in(value: Any) -> list[Record]:
+    """The articles of an account's history. One message holds several, and has their time."""
+    return [
+        {"datetime": dig(message, "comm_msg_info", "datetime")} | article
+        for message in find_records(value, lambda message: isinstance(message.get("app_msg_ext_info"), dict))
+        for first in [message["app_msg_ext_info"]]
+        for article in (first, *records_in(first.get("multi_app_msg_item_list")))
+    ]
+
+
+def map_wechat(article: Record) -> Draft:
+    draft = map_article(article)
+    draft.author = first_text([article.get(key) for key in _ACCOUNT_KEYS]) or draft.author
+    draft.times = draft.times or draft.edited  # an account's list may have only `update_time`
+    return draft
+
+
+def article_name(url: str) -> str:
+    """Account, message and position name an article. The rest of its URL differs each time that it is shared."""
+    parts = [part[1] for parameter in _NAMING_PARAMETERS if (part := parameter.search(url))]
+    return unquote("_".join(parts)) if len(parts) == len(_NAMING_PARAMETERS) else ""

@@ -1,0 +1,84 @@
+"""Posts and comments from Weibo's APIs, weibo-crawler, weibo-search, weiboSpider and MediaCrawler."""
+
+import re
+from string import ascii_lowercase, ascii_uppercase, digits
+from typing import Any
+
+from preprocessing_assets.sources.cleaning import clean_post
+from preprocessing_assets.sources.fields.ids import id_text, true_id
+from preprocessing_assets.sources.fields.names import Record, dig, first_text, name_of, records_in, text_of
+from preprocessing_assets.sources.platforms.draft import Draft
+from preprocessing_assets.sources.platforms.envelopes import find_records
+from preprocessing_assets.sources.platforms.plain import add_shared, map_plain
+
+_BASE_62 = digits + ascii_lowercase + ascii_uppercase
+_SHORT_ID = re.compile(r"(?!\d+$)[0-9a-zA-Z]{9}")
+_POST_URL = re.compile(r"weibo\.c(?:om|n)/(?:\d+|detail|status|comment)/(\w+)")
+_NO_REMARK = re.compile(r"(?:转发微博|轉發微博|转发|轉發|快转微博|Repost(?: Weibo)?)?[。.]?")
+_READ_MORE = re.compile(r"(?<=[.…]) ?<a [^<>]*>全文</a>\s*$|\s*(?:收起全文d|收起d|展开全文c|展开c)\s*$")
+_EMOTICON = re.compile(r"""<img [^<>]*?alt=["']?(\[[^\[\]<>]+\])[^<>]*>""")
+# weibo-crawler's table has a reposted post in these columns.
+_REPOSTED_COLUMNS = {"源微博id": "id", "源微博bid": "bid", "源微博正文": "text", "源微博原始图片url": "pics"}
+
+
+def posts_in(value: Any) -> list[Record]:
+    """The posts of a page of cards, or of the file that weibo-crawler writes for each user."""
+    if not isinstance(value, dict):
+        return []
+    if posts := records_in(value.get("weibo")):
+        return [post if post.get("screen_name") else {"user": value.get("user")} | post for post in posts]
+    return [card["mblog"] for card in find_records(value, lambda card: isinstance(card.get("mblog"), dict))]
+
+
+def map_weibo(post: Record, depth: int = 0) -> Draft:
+    # `article_url` is an article that the post links to, and an object under `title` is a label such as "pinned".
+    article = text_of(post.get("article_url") or post.get("头条文章url"))
+    draft = map_plain(post | {"article_url": None} | ({"title": None} if isinstance(post.get("title"), dict) else {}))
+    draft.links += [article] * bool(article)
+    whole = [dig(post, "longText", "longTextContent"), dig(post, "longText", "content"), post.get("longTextContent")]
+    draft.text = _READ_MORE.sub("", _EMOTICON.sub(r"\1", first_text(whole) or draft.text))
+    if len(raw := text_of(post.get("text_raw"))) >= len(clean_post(draft.text)):
+        draft.text = raw
+    draft.author = draft.author or name_of(post.get("user_id"))
+    draft.media = [path for path in draft.media if path != "无"]
+    _find_ids(draft, post)
+    other = post.get("retweeted_status") or post.get("retweet")
+    other = other or {name: post[column] for column, name in _REPOSTED_COLUMNS.items() if post.get(column)}
+    if isinstance(other, dict) and other and not depth:
+        add_shared(draft, map_weibo(other, 1), "retweet")
+    if draft.relation == "retweet":
+        _split_remark(draft)
+    return draft
+
+
+def _find_ids(draft: Draft, post: Record) -> None:
+    """Collectors name one post by its number or by its short id, and spreadsheets round the number."""
+    if thread := id_text(post.get("weibo_id")):  # a comment from weibo-crawler, unless it is the post's own id
+        draft.id, draft.thread = draft.id or thread, draft.thread or (thread if draft.id else None)
+    if root := post.get("reply_comment") or post.get("rootidstr") or post.get("rootid") or post.get("root_id"):
+        draft.parent = draft.parent or root
+    if draft.thread is not None or root:
+        return
+    place = _POST_URL.search(draft.url)
+    stated = _number(first_text([post.get("mid"), post.get("mblogid"), post.get("bid"), place and place[1]]))
+    draft.id = true_id(draft.id, stated) or _number(id_text(draft.id)) or stated or draft.id
+    if not draft.url and (number := id_text(draft.id)).isdecimal() and len(number) >= 16:
+        draft.url = f"https://m.weibo.cn/detail/{number}"
+
+
+def _number(name: str) -> str:
+    """A short id spells the number in base 62, with four characters for each seven digits."""
+    if not _SHORT_ID.fullmatch(name):
+        return name
+    groups = (name[:1], name[1:5], name[5:])
+    numbers = (sum(_BASE_62.index(char) * 62**place for place, char in enumerate(group[::-1])) for group in groups)
+    return "".join(f"{number:07}" for number in numbers).lstrip("0")
+
+
+def _split_remark(draft: Draft) -> None:
+    """A repost's text is the user's remark, if any, and then those of earlier reposters after //@."""
+    remark, mark, earlier = clean_post(draft.text).partition("//@")
+    if not _NO_REMARK.fullmatch(remark.strip()):
+        draft.relation = "quote"
+    elif mark or any(draft.shared):
+        draft.text, draft.shared = "", [f"@{earlier}" if mark else "", *draft.shared]
