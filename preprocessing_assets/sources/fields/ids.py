@@ -10,7 +10,7 @@ from preprocessing_assets.sources.cleaning import storable
 _NO_ID = frozenset(("", "null", "NULL", "None", "nan", "NaN", "N/A", "n/a", "NA", "undefined", "-"))
 _WRAPPED = ("id_str", "id", "$oid", "$numberLong", "$numberInt", "rendered", "url")
 _EXPONENT = re.compile(r"\d(?:[.,]\d+[eE]\+?|[eE]\+)[12]\d")
-_GUARDED = re.compile(r"""="(\d+)"|'(\d+)|(\d{6,})\.0""")  # kept from a spreadsheet's rounding, or saved as a float
+_FLOAT = re.compile(r"(\d{6,})\.0")  # pandas makes floats of a column with empty cells
 _LONG_NUMBER = re.compile(r"\d{16,20}")
 
 
@@ -20,8 +20,8 @@ def id_text(value: Any) -> str:
         text = storable(value).strip()
         if text.isdecimal():
             return text
-        if guarded := _GUARDED.fullmatch(text):
-            return "".join(guarded.groups(""))
+        if number := _FLOAT.fullmatch(text):
+            return number[1]
         return "" if text in _NO_ID or is_rounded(text) else text
     if isinstance(value, dict):
         inner = next((value[key] for key in _WRAPPED if key in value), None)

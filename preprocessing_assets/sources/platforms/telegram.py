@@ -27,7 +27,9 @@ def messages_in(value: Any) -> list[Record]:
 def map_message(message: Record) -> Draft:
     draft = map_plain(message)
     draft.comments = []
-    if isinstance(pieces := message.get("text"), list):  # the runs of one text, each in its own style
+    if isinstance(
+        pieces := message.get("text_entities") or message.get("text"), list
+    ):  # the runs of one text, each in its own style
         draft.text = "".join(map(text_of, pieces))
     for entity in records_in(message.get("text_entities") or message.get("entities")):
         draft.links += filter(None, [text_of(entity.get("href") or entity.get("url"))])

@@ -240,7 +240,7 @@ def test_comments_find_their_post_and_each_other(read, folder, comment, reply):
 
 def test_telegram_ids_count_within_a_chat_in_every_tools_spelling(read):
     pieces = ["The ", {"type": "text_link", "text": "pier", "href": "https://port.example"}, " is shut"]
-    export = {"id": 1700000011, "messages": [{"id": 7, "text": pieces, "text_entities": pieces[1:2]}]}
+    export = {"id": 1700000011, "messages": [{"id": 7, "text": pieces, "text_entities": pieces}]}
     bot = {"update_id": 1, "channel_post": {"message_id": 7, "chat": {"id": -1001700000011}, "text": "The pier"}}
     reply = {"id": 8, "peer_id": {"channel_id": 1700000011}, "message": "Why?", "reply_to": {"reply_to_msg_id": 7}}
     origin = {"from_id": {"channel_id": 1700000011}, "channel_post": 7}
