@@ -14,7 +14,7 @@ from typing import cast
 import sqlalchemy as sa
 
 from preprocessing_assets.sources.kept_ids import RENAMED
-from preprocessing_assets.sources.platforms.page import NAMES_A_PAGE
+from preprocessing_assets.sources.markup.page import NAMES_A_PAGE
 from preprocessing_assets.sources.records import SourceRow
 from preprocessing_assets.sources.similarity import (
     COMPARED_CHARACTERS,

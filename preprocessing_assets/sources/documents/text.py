@@ -6,7 +6,7 @@ from pathlib import Path
 from preprocessing_assets.sources.cleaning import clean_plain, clean_post
 from preprocessing_assets.sources.documents.content import Content, from_markdown
 from preprocessing_assets.sources.documents.latexml import is_paper, read_paper
-from preprocessing_assets.sources.platforms.page import map_page
+from preprocessing_assets.sources.markup.page import map_page
 from preprocessing_assets.sources.readers.decoding import read_text
 from resources.errors import UserError
 

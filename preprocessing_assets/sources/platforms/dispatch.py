@@ -4,16 +4,16 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
+from preprocessing_assets.sources.drafts.draft import Draft
+from preprocessing_assets.sources.drafts.envelopes import REST, has_body, unwrap
+from preprocessing_assets.sources.drafts.non_records import why_not_a_record
+from preprocessing_assets.sources.drafts.plain import apply_fields, values_at
 from preprocessing_assets.sources.fields.columns import why_not_one_record
 from preprocessing_assets.sources.fields.flat import unflatten
 from preprocessing_assets.sources.fields.ids import true_id
 from preprocessing_assets.sources.fields.names import Record
 from preprocessing_assets.sources.platforms import facebook, news, telegram, twitter, wechat, weibo, wiki, xiaohongshu
-from preprocessing_assets.sources.platforms.draft import Draft
-from preprocessing_assets.sources.platforms.envelopes import REST, has_body, unwrap
-from preprocessing_assets.sources.platforms.non_records import why_not_a_record
 from preprocessing_assets.sources.platforms.normalise import Origin, identify
-from preprocessing_assets.sources.platforms.plain import apply_fields, values_at
 from resources.settings import SourceType
 
 

@@ -4,13 +4,13 @@ import re
 from typing import Any
 from urllib.parse import parse_qs, unquote
 
+from preprocessing_assets.sources.drafts.draft import Draft
+from preprocessing_assets.sources.drafts.envelopes import find_records
+from preprocessing_assets.sources.drafts.plain import map_plain
 from preprocessing_assets.sources.fields.ids import id_text
 from preprocessing_assets.sources.fields.names import Record, dig, name_of, records_in, text_of
 from preprocessing_assets.sources.fields.times import as_utc
-from preprocessing_assets.sources.platforms.draft import Draft
-from preprocessing_assets.sources.platforms.envelopes import find_records
 from preprocessing_assets.sources.platforms.facebook_download import is_download_entry, map_download_entry
-from preprocessing_assets.sources.platforms.plain import map_plain
 
 _COMPOUND_ID = re.compile(r"(?:\d+_)+(\d{9,})")
 _POST_URL = re.compile(r"/([^/]+)/(?:posts|permalink|videos)/(\d+)|story_fbid=(\d+)")

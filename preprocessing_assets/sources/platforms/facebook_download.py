@@ -3,8 +3,8 @@
 import re
 
 from preprocessing_assets.sources.cleaning import mend_encoding
+from preprocessing_assets.sources.drafts.draft import Draft
 from preprocessing_assets.sources.fields.names import Record, dig, first_text, name_of, records_in, text_of
-from preprocessing_assets.sources.platforms.draft import Draft
 
 # An entry's title is no headline: it says who did what.
 _ACTOR = re.compile(

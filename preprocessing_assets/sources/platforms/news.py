@@ -3,12 +3,12 @@
 import re
 
 from preprocessing_assets.sources.cleaning import clean
+from preprocessing_assets.sources.drafts.draft import Draft
+from preprocessing_assets.sources.drafts.plain import map_plain
 from preprocessing_assets.sources.fields.ids import parent_text
 from preprocessing_assets.sources.fields.names import Record, dig, name_of, paths_in, text_of
 from preprocessing_assets.sources.fields.times import as_utc, exact_first
-from preprocessing_assets.sources.platforms.draft import Draft
-from preprocessing_assets.sources.platforms.page import is_page, map_page
-from preprocessing_assets.sources.platforms.plain import map_plain
+from preprocessing_assets.sources.markup.page import is_page, map_page
 
 _CUT_MARK = re.compile(r"(?:</?[a-z]*+(?=…))?(…?) ?\[\+\d+ chars\]$")  # the cut may fall in a tag
 _EXCERPT_END = re.compile(r"\s*\[(?:&hellip;|&#8230;|…|\.\.\.)\](?=\s*(?:</p>\s*)?$)")

@@ -9,9 +9,9 @@ from hashlib import blake2b
 from typing import Any, Literal
 
 from preprocessing_assets.sources.cleaning import clean, clean_post, find_urls, storable
+from preprocessing_assets.sources.drafts.draft import Draft
 from preprocessing_assets.sources.fields.ids import host_of, id_text, is_rounded, parent_text
 from preprocessing_assets.sources.fields.times import AmbiguousDate, UnreadableTime, in_order, read_time
-from preprocessing_assets.sources.platforms.draft import Draft
 from preprocessing_assets.sources.platforms.facebook import object_id
 from preprocessing_assets.sources.platforms.wechat import article_name
 from preprocessing_assets.sources.records import Media, Reject, Source, make_source_id

@@ -3,11 +3,11 @@
 import re
 from typing import Any
 
+from preprocessing_assets.sources.drafts.draft import Draft
+from preprocessing_assets.sources.drafts.envelopes import find_records
+from preprocessing_assets.sources.drafts.plain import map_plain
 from preprocessing_assets.sources.fields.ids import id_text
 from preprocessing_assets.sources.fields.names import Record, dig, first_text, name_of, records_in, text_of
-from preprocessing_assets.sources.platforms.draft import Draft
-from preprocessing_assets.sources.platforms.envelopes import find_records
-from preprocessing_assets.sources.platforms.plain import map_plain
 
 _MESSAGE_URL = re.compile(r"\bt(?:elegram)?\.me/(?:[cs]/)?(\w+)/(\d+)")
 # One channel is 1700000011, channel1700000011 or -1001700000011, depending on the tool.

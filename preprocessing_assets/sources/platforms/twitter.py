@@ -3,10 +3,10 @@
 import re
 from typing import Any
 
+from preprocessing_assets.sources.drafts.draft import Draft
+from preprocessing_assets.sources.drafts.plain import add_shared, map_plain
 from preprocessing_assets.sources.fields.ids import id_text
 from preprocessing_assets.sources.fields.names import Record, dig, paths_in, records_in, text_of
-from preprocessing_assets.sources.platforms.draft import Draft
-from preprocessing_assets.sources.platforms.plain import add_shared, map_plain
 from preprocessing_assets.sources.platforms.twitter_web import as_v1, is_web_tweet, web_tweets_in
 from preprocessing_assets.sources.records import Relation
 

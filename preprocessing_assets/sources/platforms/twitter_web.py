@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from preprocessing_assets.sources.drafts.envelopes import find_records
 from preprocessing_assets.sources.fields.ids import id_text
 from preprocessing_assets.sources.fields.names import Record, dig, records_in, text_of
-from preprocessing_assets.sources.platforms.envelopes import find_records
 
 
 def web_tweets_in(value: Any) -> list[Record]:

@@ -4,9 +4,9 @@ import re
 from typing import Any
 from urllib.parse import unquote
 
+from preprocessing_assets.sources.drafts.draft import Draft
+from preprocessing_assets.sources.drafts.envelopes import find_records
 from preprocessing_assets.sources.fields.names import Record, dig, first_text, records_in
-from preprocessing_assets.sources.platforms.draft import Draft
-from preprocessing_assets.sources.platforms.envelopes import find_records
 from preprocessing_assets.sources.platforms.news import map_article
 
 _ACCOUNT_KEYS = ("nickname", "nick_name", "account_name", "account", "mp_name", "公众号", "公众号名称", "公眾號")

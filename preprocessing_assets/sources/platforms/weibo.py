@@ -5,11 +5,11 @@ from string import ascii_lowercase, ascii_uppercase, digits
 from typing import Any
 
 from preprocessing_assets.sources.cleaning import clean_post
+from preprocessing_assets.sources.drafts.draft import Draft
+from preprocessing_assets.sources.drafts.envelopes import find_records
+from preprocessing_assets.sources.drafts.plain import add_shared, map_plain
 from preprocessing_assets.sources.fields.ids import id_text, true_id
 from preprocessing_assets.sources.fields.names import Record, dig, first_text, name_of, records_in, text_of
-from preprocessing_assets.sources.platforms.draft import Draft
-from preprocessing_assets.sources.platforms.envelopes import find_records
-from preprocessing_assets.sources.platforms.plain import add_shared, map_plain
 
 _BASE_62 = digits + ascii_lowercase + ascii_uppercase
 _SHORT_ID = re.compile(r"(?!\d+$)[0-9a-zA-Z]{9}")

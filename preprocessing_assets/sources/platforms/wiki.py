@@ -5,10 +5,10 @@ from typing import Any
 
 from preprocessing_assets.sources.cleaning import clean_html, storable
 from preprocessing_assets.sources.details import Details
+from preprocessing_assets.sources.drafts.draft import Draft
 from preprocessing_assets.sources.fields.names import Record, dig, first_text, name_of, records_in, text_of
-from preprocessing_assets.sources.platforms.draft import Draft
+from preprocessing_assets.sources.markup.wikitext import is_wikitext, plain_text, subject_of
 from preprocessing_assets.sources.platforms.news import map_article
-from preprocessing_assets.sources.platforms.wikitext import is_wikitext, plain_text, subject_of
 
 _QID = re.compile(r"Q[1-9]\d*")
 _QID_PATHS = [

@@ -3,10 +3,10 @@
 import re
 from typing import Any
 
+from preprocessing_assets.sources.drafts.draft import Draft
+from preprocessing_assets.sources.drafts.envelopes import find_records
+from preprocessing_assets.sources.drafts.plain import map_plain
 from preprocessing_assets.sources.fields.names import Record, dig, text_of
-from preprocessing_assets.sources.platforms.draft import Draft
-from preprocessing_assets.sources.platforms.envelopes import find_records
-from preprocessing_assets.sources.platforms.plain import map_plain
 
 _NOTE_URL = re.compile(r"xiaohongshu\.com/(?:explore|discovery/item|search_result)/([0-9a-f]{24})")
 

@@ -7,8 +7,8 @@ from decimal import Decimal
 from itertools import islice
 from typing import Any, TextIO
 
+from preprocessing_assets.sources.drafts.envelopes import REST, is_envelope_start
 from preprocessing_assets.sources.fields.names import Record
-from preprocessing_assets.sources.platforms.envelopes import REST, is_envelope_start
 
 MAX_RECORD = 16 << 20
 NOT_AN_OBJECT = "not a JSON object"

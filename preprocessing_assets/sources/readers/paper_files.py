@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from preprocessing_assets.sources.cleaning import storable
-from preprocessing_assets.sources.platforms.envelopes import REST
+from preprocessing_assets.sources.drafts.envelopes import REST
 from preprocessing_assets.sources.platforms.paper import field_of, map_paper, papers_in
 from preprocessing_assets.sources.readers.decoding import check_expansion, open_text
 from preprocessing_assets.sources.readers.files import PAPER_FOLDER, batch_files, is_clutter, leads_out, source_folders

@@ -5,9 +5,9 @@ import sqlite3
 from collections.abc import Iterable
 from functools import lru_cache
 
+from preprocessing_assets.sources.drafts.draft import Draft
 from preprocessing_assets.sources.fields.ids import host_of, id_text, parent_text
 from preprocessing_assets.sources.fields.names import find_fields
-from preprocessing_assets.sources.platforms.draft import Draft
 from resources.settings import SOCIAL, SourceType
 
 # post_comments.csv holds comments, and posts_with_comments.json holds posts.

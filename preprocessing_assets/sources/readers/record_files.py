@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
 
+from preprocessing_assets.sources.drafts.draft import Draft
 from preprocessing_assets.sources.platforms.dispatch import map_value
-from preprocessing_assets.sources.platforms.draft import Draft
 from preprocessing_assets.sources.platforms.normalise import Origin
 from preprocessing_assets.sources.readers.formats import (
     clippings,

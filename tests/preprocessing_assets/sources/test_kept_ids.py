@@ -2,9 +2,9 @@
 
 import pytest
 
+from preprocessing_assets.sources.drafts.plain import map_plain
 from preprocessing_assets.sources.mapping import map_batch
 from preprocessing_assets.sources.platforms.dispatch import PLATFORMS, Platform
-from preprocessing_assets.sources.platforms.plain import map_plain
 from tests.preprocessing_assets.sources.test_local_ids import (
     CHOIR,
     FIRE,

@@ -6,7 +6,7 @@ from datetime import date, time, timedelta
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from preprocessing_assets.sources.platforms.draft import Draft
+from preprocessing_assets.sources.drafts.draft import Draft
 from preprocessing_assets.sources.readers.json_stream import Value
 
 _EXACT_FLOATS = 2**53

@@ -5,9 +5,9 @@ import re
 from pathlib import Path
 from typing import Any
 
-from preprocessing_assets.sources.platforms.draft import Draft
+from preprocessing_assets.sources.drafts.draft import Draft
+from preprocessing_assets.sources.markup.page import is_page, map_page
 from preprocessing_assets.sources.platforms.normalise import Origin
-from preprocessing_assets.sources.platforms.page import is_page, map_page
 from preprocessing_assets.sources.platforms.wiki import map_wikitext
 from preprocessing_assets.sources.readers.decoding import (
     declared_encoding,

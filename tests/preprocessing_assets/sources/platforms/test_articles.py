@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from preprocessing_assets.sources.platforms.page import map_page
+from preprocessing_assets.sources.markup.page import map_page
 
 TIME = datetime(2024, 3, 5, 8, 30, tzinfo=UTC)
 ISO = "2024-03-05T08:30:00Z"

@@ -245,7 +245,7 @@ def test_telegram_ids_count_within_a_chat_in_every_tools_spelling(read):
     reply = {"id": 8, "peer_id": {"channel_id": 1700000011}, "message": "Why?", "reply_to": {"reply_to_msg_id": 7}}
     origin = {"from_id": {"channel_id": 1700000011}, "channel_post": 7}
     forward = {"id": 7, "peer_id": {"channel_id": 1700000022}, "message": "The pier is shut", "fwd_from": origin}
-    first, same, reply, forward = read({"telegram/a.json": [export, bot, reply, forward]})
+    first, same, reply, forward = read({"telegram/a.json": [export], "telegram/b.json": [bot, reply, forward]})
     assert (first.tweet_topic, first.links) == ("The pier is shut", ["https://port.example"])
     assert first.source_id == same.source_id == reply.parent_source_id == forward.parent_source_id != forward.source_id
     assert (reply.relation, forward.relation) == ("reply", "retweet")

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from preprocessing_assets.sources.cleaning import clean, clean_post
 from preprocessing_assets.sources.fields.ids import true_id
-from preprocessing_assets.sources.platforms.page import map_page
-from preprocessing_assets.sources.platforms.wikitext import plain_text
+from preprocessing_assets.sources.markup.page import map_page
+from preprocessing_assets.sources.markup.wikitext import plain_text
 
 TIME = datetime(2024, 3, 5, 8, 30, tzinfo=UTC)
 ISO = "2024-03-05T08:30:00Z"

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+from preprocessing_assets.sources.drafts.envelopes import find_records
 from preprocessing_assets.sources.fields.names import Record, name_of, text_of
-from preprocessing_assets.sources.platforms.envelopes import find_records
 
 if TYPE_CHECKING:
     from lxml.html import HtmlElement

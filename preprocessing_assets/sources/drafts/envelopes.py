@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
+from preprocessing_assets.sources.drafts.non_records import is_api_status
 from preprocessing_assets.sources.fields.columns import rows_from_columns
 from preprocessing_assets.sources.fields.names import WRAPPERS, Record, find_fields
-from preprocessing_assets.sources.platforms.non_records import is_api_status
 
 _METADATA_KEYS = frozenset(("includes", "error", "errors", "warnings", "meta", "paging", "delete", "limit"))
 _NAMES = {"id", "url", "title"}

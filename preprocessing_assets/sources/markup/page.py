@@ -5,11 +5,11 @@ import warnings
 from typing import TYPE_CHECKING
 
 from preprocessing_assets.sources.cleaning import clean_html, clean_plain, mend_encoding
+from preprocessing_assets.sources.drafts.draft import Draft
+from preprocessing_assets.sources.drafts.non_records import ERROR_TITLE
 from preprocessing_assets.sources.fields.names import name_of
 from preprocessing_assets.sources.fields.times import exact_first
-from preprocessing_assets.sources.platforms.draft import Draft
-from preprocessing_assets.sources.platforms.non_records import ERROR_TITLE
-from preprocessing_assets.sources.platforms.page_facts import stated_facts, times_of, title_of
+from preprocessing_assets.sources.markup.page_facts import stated_facts, times_of, title_of
 
 if TYPE_CHECKING:
     from lxml.html import HtmlElement

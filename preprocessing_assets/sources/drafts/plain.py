@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from preprocessing_assets.sources.cleaning import clean
+from preprocessing_assets.sources.drafts.draft import Draft
 from preprocessing_assets.sources.fields.ids import id_text, is_rounded, parent_text
 from preprocessing_assets.sources.fields.names import (
     Record,
@@ -16,7 +17,6 @@ from preprocessing_assets.sources.fields.names import (
     text_of,
 )
 from preprocessing_assets.sources.fields.times import as_utc, exact_first
-from preprocessing_assets.sources.platforms.draft import Draft
 from preprocessing_assets.sources.records import Relation
 from resources.settings import FieldName
 

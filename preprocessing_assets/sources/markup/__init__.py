@@ -1,0 +1,1 @@
+"""Reduce HTML pages and wikitext to their words."""
