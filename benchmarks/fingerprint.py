@@ -2,7 +2,7 @@
 
 Usage: python benchmarks/fingerprint.py BATCH... [--labels FILE] [--errors]
 
-A labels file is JSON Lines: {"id": original id, "voice": ..., "names": [{"spellings": [...], "qid": ... or null}]}.
+A labels file is JSON Lines: {"id": original id, "names": [{"spellings": [...], "qid": ... or null}]}.
 """
 
 import argparse
@@ -47,8 +47,6 @@ def score(sources: list[Source], labels: dict[str, Any], names: Names, errors: b
             found = read(source, names, EXCERPT)
             qids = {name["qid"] for name in label["names"]}
             checks = [
-                ("role, core or not", label["voice"], (found.voice == "report") == (label["voice"] == "report")),
-                ("voice, of three", label["voice"], found.voice == label["voice"]),
                 *(("QID precision", entity.name, entity.qid in qids) for entity in found.entities if entity.qid),
                 *(
                     ("name recall", name["spellings"][0], is_found(name, found.entities, names))

@@ -1,10 +1,27 @@
-"""Whether a text reports something, comments on it, or is about nothing."""
+"""Whether a text reports something, comments on it, or is about nothing.
+
+A linear classifier decides, from weights that scripts/fit_voice.py learned for common words and for a text's form.
+"""
 
 import re
+from collections.abc import Container
+from functools import cache
+from typing import NamedTuple, get_args
 
-from alignment_assets.fingerprint.lexicon import word_set
+import numpy as np
+
+from alignment_assets.fingerprint.lexicon import DATA
 from alignment_assets.fingerprint.model import Voice
+from alignment_assets.fingerprint.words import HAN
 from resources.settings import SOCIAL, SourceType
+
+VOICES: tuple[Voice, ...] = get_args(Voice)
+WEIGHTS = DATA / "voice.npz"
+LEAD_WORDS = 40  # a text shows its voice at once
+LEAD_CHARACTERS = 400
+MIN_BODY = 20  # characters. With fewer, a page is only a headline
+MAX_BARE_WORDS = 3  # a page is chatter only with a title as bare as "Page not found"
+CHATTER_ODDS = 1.5  # chatter must be this much likelier than the other two voices together
 
 _PASSED_ON = re.compile(r"\b[RM]T:? ?@|^\W{0,3}@\w|//@|^转发微博|^回复 ?@|^R[eE][:：]")
 _OPINION_LABEL = re.compile(
@@ -13,68 +30,92 @@ _OPINION_LABEL = re.compile(
     r"|(?:评论|社论|社评|时评|快评|锐评|短评|观点|观察|专栏|投书|随笔|问卦|闲聊|心得|讨论)"
     r"(?:员文章)? ?[:：|｜丨】\]》/／]"
 )
-_CHINESE_QUESTION = re.compile(
-    r"[吗呢]|有没|有无|是不是|会不会|该不该|能不能|要不要|算不算|为什么|为何|为啥|怎[么样办]|[什甚]么|如何|请问|哪[个里些一种]|卦|[挂么嘛]$"
-)
-_CHINESE_OPINION = re.compile(
-    r"笔者|我认为|我觉得|众所周知|不得不说|事实上|说白了|在我看来|显然|试问|要知道|其实|无疑|我们"
-)
-_CHINESE_SOURCING = re.compile(r"据.{0,12}(?:报道|报导|消息|通报)|记者|日[电讯]|当地时间|通报|宣布|表示")
-_CHINESE_REACTION = re.compile(r"祈祷|祈福|加油|哈哈|默哀|愿.{0,6}平安|一路走好|觉得|希望|[我你妳]|[啊吧啦喔哦呀]")
-_CHINESE_NEWS = re.compile(r"突发|快讯|最新|发生|死亡|受伤|遇难|地震|爆炸|起火|警方|宣布|现场|刚刚|[:：]")
-_PERSONAL = word_set("i me my im you your we our us u yo mi eu meu ho ko ako")
-_REACTIONS = word_set(
-    """pray prayer prayers praying thoughts condolences rip omg omfg wtf lol lmao haha hahaha wow god bless sad
-    heartbreaking horrible terrible awful hope hoping love hate thank thanks damn fuck fucking shit crazy scary think
-    feel wish sorry proud amazing shame believe should fuerza dios oremos triste apoyo ánimo deus luto força lord"""
-)
-_NEWS = word_set(
-    """breaking update updates killed kills dead dies died death deaths toll injured wounded missing arrested charged
-    police officials confirmed confirms reports reported says announces announced warning alert magnitude evacuated
-    evacuation evacuations closed rescue strikes hits crash explosion shooting photo photos video live
-    muertos heridos magnitud alerta mortos feridos morti feriti magnitudo morts blessés"""
-)
-_WITNESS = re.compile(
-    r"(?i)\b(?:i|we) (?:just |can |could )?(?:saw|see|heard|hear|felt|witnessed)\b|\bjust (?:saw|felt|heard)\b"
-)
-_TAGS = re.compile(r"[#@]\w+")
-_LEAD = 400
+_MARKS = {
+    mark: f"mark:{name}"
+    for name, marks in {
+        "question": "?？¿",
+        "exclamation": "!！¡",
+        "colon": ":：",
+        "comma": ",，、",
+        "stop": ".。",
+        "quote": '"“「《',
+        "apostrophe": "'’",
+        "bracket": "([（【",
+        "dash": "-–—|｜丨_",
+        "hashtag": "#",
+        "mention": "@",
+        "digit": "0123456789",
+        "emoji": "".join(map(chr, [*range(0x2600, 0x27C0), *range(0x1F300, 0x1FB00)])),
+    }.items()
+    for mark in marks
+}
+
+
+class Features(NamedTuple):
+    words: list[str]  # those that have weights
+    form: list[str]
+    may_be_idle: bool
 
 
 def voice(text: str, words: list[str], source_type: SourceType, relation: str | None, *, named: bool) -> Voice:
     """`words` are the text's first words in lower case, and `named` says whether it names anything."""
-    lead = text[:_LEAD].strip()
-    title, _, body = lead.partition("\n")
-    social = source_type in SOCIAL
-    if relation or (_PASSED_ON.search(lead) if social else _PASSED_ON.match(lead)):
+    lead = text.lstrip()[:LEAD_CHARACTERS].rstrip()
+    post = source_type in SOCIAL
+    if relation or (_PASSED_ON.search(lead) if post else _PASSED_ON.match(lead)):
         return "commentary"
     if not words:
         return "chatter"
-    if social:
-        return _of_post(lead, words, named)
     if source_type in ("wiki", "document"):
         return "report"
-    if _OPINION_LABEL.search(title):
+    if not post and _OPINION_LABEL.search(lead.partition("\n")[0]):
         return "commentary"
-    asks = title.rstrip().endswith(("?", "？")) or bool(_CHINESE_QUESTION.search(title))
-    if len(body) < 20:
-        if asks or (_CHINESE_REACTION.search(title) and not _CHINESE_NEWS.search(title) and not named):
-            return "commentary"
-        told = len(words) > 5 or (len(words) > 3 and title.isascii())
-        return "report" if named or told or not _NEWS.isdisjoint(words) or _CHINESE_NEWS.search(title) else "chatter"
-    if _CHINESE_SOURCING.search(body, 0, 100) or "said" in words:
-        return "report"
-    personal = sum(word in _PERSONAL for word in words) > 2 and not any(quote in lead for quote in '"“')
-    return "commentary" if asks or personal or _CHINESE_OPINION.search(body, 0, 150) else "report"
+    rows, weights = _table()
+    return likeliest(features(lead, words, source_type, named, rows), rows, weights)
 
 
-def _of_post(text: str, words: list[str], named: bool) -> Voice:
-    news = len(_NEWS.intersection(words)) + len(_CHINESE_NEWS.findall(text))
-    reacts = not _REACTIONS.isdisjoint(words) or "pray" in text.lower() or bool(_CHINESE_REACTION.search(text))
-    personal = reacts or not _PERSONAL.isdisjoint(words) or "?" in text or "？" in text or "!!" in text
-    if news > reacts or (_WITNESS.search(text) and (named or news)):
+def features(lead: str, words: list[str], source_type: SourceType, named: bool, vocabulary: Container[str]) -> Features:
+    words = words[:LEAD_WORDS]
+    known = []
+    for word in words:
+        if word in vocabulary:
+            known.append(word)
+        elif HAN.match(word):  # a rare Chinese word counts by its characters
+            known += [character for character in word if character in vocabulary]
+    title, _, body = lead.partition("\n")
+    if source_type in SOCIAL:
+        kind, title = "post", lead
+    else:
+        kind = "article" if len(body) >= MIN_BODY else "headline" if source_type == "news" else "title"
+    form = [
+        f"kind:{kind}",
+        f"length:{len(words).bit_length()}",
+        f"first:{words[0]}",
+        f"last:{_MARKS.get(title[-1])}",
+        f"named:{named}",
+        f"case:{'lower' if title[0].islower() else 'title' if title.istitle() else 'other'}",
+        *sorted({_MARKS[mark] for mark in _MARKS.keys() & title}),
+    ]
+    if not (understood := len(known) * 3 >= len(words)):
+        form.append("words:unknown")
+    # A page that asks or names something has a subject, even an idle one, and forum threads on it belong together.
+    bare = kind != "article" and len(words) <= MAX_BARE_WORDS and not named and "mark:question" not in form
+    return Features(known, form, may_be_idle=understood and (kind == "post" or bare))
+
+
+def likeliest(found: Features, rows: dict[str, int], weights: np.ndarray) -> Voice:
+    """`weights` has a column for each voice, and `rows` gives the row of each word and feature of form."""
+    # Dividing by the root lets a long text say more than a short one, without drowning its form.
+    scores = weights.take([rows[word] for word in found.words], 0).sum(0) / (len(found.words) or 1) ** 0.5
+    scores += weights.take([rows[name] for name in found.form if name in rows], 0).sum(0)
+    report, commentary, chatter = np.exp(scores).tolist()
+    # Doubt goes to commentary, which does least harm: a false report founds an event, and false chatter loses one.
+    if report > commentary + chatter:
         return "report"
-    if not named and not news and "#" not in text:
-        return "chatter"
-    told = len(words) - len(_TAGS.findall(text))
-    return "report" if named and not personal and told >= 5 else "commentary"
+    return "chatter" if found.may_be_idle and chatter > CHATTER_ODDS * (report + commentary) else "commentary"
+
+
+@cache
+def _table() -> tuple[dict[str, int], np.ndarray]:
+    with np.load(WEIGHTS) as table:
+        names = table["names"].tobytes().decode().split("\n")
+        return dict(zip(names, range(len(names)), strict=True)), table["weights"].astype(np.float32, order="C")

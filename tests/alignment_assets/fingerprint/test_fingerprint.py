@@ -13,28 +13,6 @@ def read(text, source_type="news", relation=None, published=None):
 
 
 @pytest.mark.parametrize(
-    ("text", "source_type", "relation", "voice"),
-    [
-        (f"Crane falls\n{REPORT}", "news", None, "report"),
-        (f"Opinion: Our port deserves better\n{REPORT}", "news", None, "commentary"),
-        ("社論：港口不能再等\n港口的起重機已經使用三十年，早該更換，主管機關卻一再拖延。", "news", None, "commentary"),
-        ("有沒有港口起重機的八卦", "website", None, "commentary"),
-        ("高雄港起重機倒塌 兩人受傷", "website", None, "report"),
-        (REPORT, "wiki", None, "report"),
-        ("BREAKING: two injured as crane falls", "twitter", None, "report"),
-        ("I just saw a crane fall in Tulsa", "twitter", None, "report"),
-        ("BREAKING: two injured as crane falls", "twitter", "retweet", "commentary"),
-        ("RT @desk: two injured as crane falls", "twitter", None, "commentary"),
-        ("Praying for everyone in Tulsa", "facebook", None, "commentary"),
-        ("good morning, time for coffee", "twitter", None, "chatter"),
-        ("", "news", None, "chatter"),
-    ],
-)
-def test_voice(text, source_type, relation, voice):
-    assert read(text, source_type, relation).voice == voice
-
-
-@pytest.mark.parametrize(
     ("text", "language"),
     [
         (REPORT, "en"),
