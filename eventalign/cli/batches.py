@@ -9,7 +9,7 @@ import click
 
 from eventalign.cli.alignment import print_events
 from eventalign.cli.home import pass_home
-from eventalign.cli.output import json_option, print_json, print_table
+from eventalign.cli.output import json_option, one_line, print_json, print_table
 
 if TYPE_CHECKING:
     from eventalign.orchestration.runs import Outcome
@@ -31,27 +31,38 @@ def demo(home: Home) -> None:
 
 
 @click.command()
-@click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
+@click.option(
+    "--type", "source_type", help="The source type, such as news or twitter, where no folder's name gives it."
+)
 @dry_run_option
-def ingest(paths: tuple[Path, ...], dry_run: bool) -> None:
-    """Take each folder as a finished batch, through to its bindings."""
+def ingest(paths: tuple[Path, ...], source_type: str | None, dry_run: bool) -> None:
+    """Take each file or folder as a finished batch, through to its bindings."""
+    from preprocessing_assets.batches.staging import place, staged
     from resources.settings import load_settings
 
     settings = load_settings()
-    folders = [Path(os.path.normpath(path.absolute())) for path in paths]
-    for folder in folders:
-        if settings.home.resolve().is_relative_to(folder.resolve()):
-            raise click.ClickException(f"{folder} holds the home itself, so it cannot be a batch.")
-    if dry_run:
-        from eventalign.cli.batch_output import print_dry_run
+    given = [Path(os.path.normpath(path.absolute())) for path in paths]
+    for path in given:
+        if settings.home.resolve().is_relative_to(path.resolve()):
+            raise click.ClickException(f"{path} holds the home itself, so it cannot be a batch.")
+        if not (path.is_dir() or path.is_file()):
+            raise click.ClickException(f"{path} is not a regular file. Save it as one first.")
+    placements = [place(path, source_type) for path in given]
+    for item in placements:
+        if item.folder not in (None, item.path.name) and not source_type:
+            click.echo(one_line(f"{item.path.name} is read as {item.folder}. --type gives another type."), err=True)
+    with staged(placements) as folders:
+        if dry_run:
+            from eventalign.cli.batch_output import print_dry_run
 
-        print_dry_run(folders, settings)
-        return
-    from eventalign.orchestration.runs import open_ingest
-    from resources.home import open_home
+            print_dry_run(folders, settings)
+            return
+        from eventalign.orchestration.runs import open_ingest
+        from resources.home import open_home
 
-    with open_home(settings) as home, open_ingest(home, folders) as this_round:
-        _report(home, this_round.ingest(folders))
+        with open_home(settings) as home, open_ingest(home, folders) as this_round:
+            _report(home, this_round.ingest(folders))
 
 
 @click.command()

@@ -13,9 +13,8 @@ import sqlalchemy as sa
 
 from eventalign.maintenance.withdrawal import PURGING, remove_batch
 from preprocessing_assets import batches
-from preprocessing_assets.batches.archiving import add_revision, copy_to_archive, inspect_files
+from preprocessing_assets.batches.archiving import archive_as_new, inspect_files
 from preprocessing_assets.batches.manifest import MANIFEST, Declared, Manifest
-from preprocessing_assets.batches.scanning import scan
 from preprocessing_assets.sources.pictures import file_source
 from resources.errors import UserError
 from resources.home import Home
@@ -202,20 +201,11 @@ def _receive(stream: IO[bytes], path: Path, megabytes: int) -> int:
 
 def _archive(home: Home, folder: Path, manifest: Manifest, values: dict[str, object]) -> str:
     document_id = uuid4().hex[:24]
-    batch, signature = batches.UPLOAD + document_id, scan(folder).signature
-    files = inspect_files(folder, manifest)
-    try:
-        archived = copy_to_archive(home.archive, batch, folder, files, signature)
-        with home.db.write() as connection:
-            copied = {"state": "copied", "accepted": signature, "copied": signature, "round": document_id}
-            connection.execute(T_Batch.insert().values(batch=batch, changed_at=now(), **copied))
-            add_revision(connection, batch, archived, manifest, files)
-            connection.execute(
-                T_Document.insert().values(document_id=document_id, batch=batch, uploaded_at=now(), **values)
-            )
-    except Exception:
-        home.archive.remove(batch)
-        raise
+    batch = batches.UPLOAD + document_id
+    with archive_as_new(home.db, home.archive, batch, folder, manifest, inspect_files(folder, manifest)) as connection:
+        connection.execute(
+            T_Document.insert().values(document_id=document_id, batch=batch, uploaded_at=now(), **values)
+        )
     batches.write_status(home.db, home.settings)
     return document_id
 

@@ -1,8 +1,11 @@
 """The JSON API. Every list comes in pages, as JSON or CSV."""
 
+from contextlib import AsyncExitStack
+from tempfile import TemporaryFile
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Response, UploadFile
+from fastapi import APIRouter, Query, Request, Response, UploadFile
+from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field, TypeAdapter
 
 from alignment_assets.events import corrections
@@ -11,7 +14,7 @@ from eventalign.maintenance import removal
 from eventalign.search import collections
 from eventalign.search.collections import Collection, Document
 from eventalign.search.query import Hit
-from eventalign.web import responses
+from eventalign.web import deliveries, responses
 from eventalign.web.parameters import (
     CurrentHome,
     EntityParams,
@@ -26,8 +29,20 @@ from eventalign.web.parameters import (
 )
 from eventalign.web.queries import batches, entities, events, pictures, search, sources
 from eventalign.web.responses import Page, page_slice
+from resources.errors import UserError
 
 router = APIRouter(prefix="/api")
+_FILE = {"type": "string", "format": "binary"}
+_DELIVERY = {
+    "required": True,
+    "content": {
+        "application/json": {"schema": {"type": "array", "items": {"type": "object"}}},
+        "text/csv": {"schema": {"type": "string"}},
+        "multipart/form-data": {
+            "schema": {"type": "object", "properties": {"file": {"type": "array", "items": _FILE}}}
+        },
+    },
+}
 
 
 class Signed(BaseModel):
@@ -171,6 +186,31 @@ def undo(home: CurrentHome, correction: Number, body: Signed | None = None) -> N
 @router.get("/batches", tags=["batches"])
 def list_batches(home: CurrentHome, paging: Paged) -> Page[responses.Batch]:
     return _json_or_csv(batches.list_batches(home, paging), paging, responses.Batch)
+
+
+@router.post("/batches", tags=["batches"], status_code=202, openapi_extra={"requestBody": _DELIVERY})
+async def post_batch(
+    home: CurrentHome,
+    request: Request,
+    source_type: Annotated[Word | None, Query(description="Such as `news`. Files may tell their own.")] = None,
+    name: Annotated[Word | None, Query(description="By default it is made from the content.")] = None,
+) -> responses.Batch:
+    """Deliver records as the body, or files in the multipart field `file`. Then ask for the batch to see its state."""
+    media_type = request.headers.get("content-type", "")
+    async with AsyncExitStack() as stack:
+        if media_type.lower().startswith("multipart/form-data"):
+            form = await stack.enter_async_context(request.form())
+            if others := [field for field, value in form.multi_items() if isinstance(value, str)]:
+                raise UserError(f"The field {others[0][:50]!r} is not a file. Give parameters in the URL.")
+            files = [(part.filename or "", part.file) for _, part in form.multi_items() if not isinstance(part, str)]
+        else:
+            body = stack.enter_context(TemporaryFile())  # noqa: SIM115
+            async for block in request.stream():
+                body.write(block)
+            body.seek(0)
+            files = [(deliveries.body_name(media_type), body)]
+        batch = await run_in_threadpool(deliveries.deliver, home, files, source_type, name)
+    return await run_in_threadpool(batches.get_batch, home, batch)
 
 
 @router.get("/batches/{batch}", tags=["batches"])

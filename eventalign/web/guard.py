@@ -124,7 +124,8 @@ class AccessControl:
 
     def _limited(self, request: HTTPConnection, receive: Receive) -> Receive:
         limit, cause = FORM_BYTES, "The request is larger than the limit of 1 MB."
-        if request.scope["path"].endswith("/documents") and request.state.access == "write":
+        path = request.scope["path"]
+        if (path.endswith("/documents") or path == "/api/batches") and request.state.access == "write":
             limit += self.settings.upload_mb * 2**20
             cause = f"The upload is larger than {self.settings.upload_mb} MB, the setting upload_mb."
         declared, received = int(request.headers.get("content-length", 0)), 0

@@ -2,8 +2,11 @@
 
 import hashlib
 import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypedDict
+from uuid import uuid4
 
 import sqlalchemy as sa
 
@@ -62,6 +65,34 @@ def back_up(db: Database, archive: Archive, batch: str) -> int:
         done = {"state": "copied", "reason": None, "copied": row.accepted, "changed_at": now()}
         connection.execute(T_Batch.update().where(T_Batch.c.batch == batch).values(done))
     return changed
+
+
+@contextmanager
+def archive_as_new(
+    db: Database,
+    archive: Archive,
+    batch: str,
+    folder: Path,
+    manifest: Manifest | None,
+    files: list[FileRow],
+) -> Iterator[sa.Connection]:
+    """Archive a folder that will not last, as a batch that is ready for its run. It may replace a removed one.
+
+    Yields the transaction that records the batch.
+    """
+    signature, is_first = scan(folder).signature, not archive.exists(batch)
+    try:
+        archived = copy_to_archive(archive, batch, folder, files, signature)
+        with db.write() as connection:
+            connection.execute(T_Batch.delete().filter_by(batch=batch, state="removed"))
+            copied = {"state": "copied", "accepted": signature, "copied": signature, "round": uuid4().hex}
+            connection.execute(T_Batch.insert().values(batch=batch, changed_at=now(), **copied))
+            add_revision(connection, batch, archived, manifest, files)
+            yield connection
+    except Exception:
+        if is_first:
+            archive.remove(batch)
+        raise
 
 
 def is_archived(db: Database, batch: str) -> bool:
