@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 import sqlalchemy as sa
@@ -15,6 +16,9 @@ from resources.home import Home
 from resources.mysql.columns import iso
 from resources.mysql.schema import T_Reject, T_Source
 from resources.settings import Settings
+
+if TYPE_CHECKING:
+    from preprocessing_assets.sources.readers.field_usage import FieldUsage
 
 SHOWN = 5
 
@@ -37,12 +41,13 @@ def print_outcome(home: Home, batch: str, failure: str | None, revisions: Sequen
 
 def print_dry_run(folders: Sequence[Path], settings: Settings) -> None:
     from preprocessing_assets.sources.readers import read_batch
+    from preprocessing_assets.sources.readers.field_usage import FieldUsage
     from preprocessing_assets.sources.readers.paper_files import sample_papers
 
     for folder in folders:
         counts: Counter[str] = Counter()
-        samples, problems = [], []
-        for item in chain(read_batch(folder, settings), sample_papers(folder)):
+        samples, problems, usage = [], [], FieldUsage()
+        for item in chain(read_batch(folder, settings, usage=usage), sample_papers(folder)):
             kind = "rejects" if isinstance(item, Reject) else "paper" if isinstance(item, dict) else item.source_type
             counts[kind] += 1
             if isinstance(item, dict):
@@ -65,7 +70,26 @@ def print_dry_run(folders: Sequence[Path], settings: Settings) -> None:
             _print_problem(*problem)
         if samples:
             print_table(["type", "id", "published", "author", "text"], samples)
+        _print_usage(usage)
     click.echo("This was a dry run: nothing was written.")
+
+
+def _print_usage(usage: FieldUsage) -> None:
+    rows = []
+    for folder, counts in usage.counts.items():
+        for role in ("text", "time", "id", "unused"):
+            found = [(path, count) for (own, path), count in counts.most_common() if own == role]
+            rows += [
+                [folder, role, path[:60], count, usage.examples[folder, role, path][:50]]
+                for path, count in found[: 2 * SHOWN]
+            ]
+    if rows:
+        click.echo()
+        print_table(["folder", "gives", "field", "records", "example"], rows)
+    if any(row[1] == "unused" for row in rows):
+        click.echo(
+            "An unused field has a long text that its source lacks. To read it, map it under `fields` in config.yaml."
+        )
 
 
 def _print_problem(label: str, file: str, line: int | None, reason: str) -> None:

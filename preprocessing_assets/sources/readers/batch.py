@@ -13,6 +13,7 @@ from preprocessing_assets.sources.cleaning import storable
 from preprocessing_assets.sources.fields.times import day_is_first
 from preprocessing_assets.sources.pictures import MEDIA_SUFFIXES, add_picture_text, read_media
 from preprocessing_assets.sources.platforms.normalise import Origin, TimeField, identify, make_source
+from preprocessing_assets.sources.readers.field_usage import FieldUsage
 from preprocessing_assets.sources.readers.files import batch_files, leads_out, other_parts_of_exports, source_folders
 from preprocessing_assets.sources.readers.paper_files import holds_papers
 from preprocessing_assets.sources.readers.parents import ParentIndex, holds_comments
@@ -29,18 +30,20 @@ _NO_TYPE = (
 )
 
 
-def read_batch(root: Path, settings: Settings, only: Collection[str] | None = None) -> Iterator[Source | Reject]:
+def read_batch(
+    root: Path, settings: Settings, only: Collection[str] | None = None, usage: FieldUsage | None = None
+) -> Iterator[Source | Reject]:
     """The batch's records by file and line, then its documents, then the pictures that no record names.
 
     With `only`, just those files are read, along with the records that name a picture among them. Lists of
-    papers hold no sources, and are left to `paper_files`.
+    papers hold no sources, and are left to `paper_files`. `usage` is told of each record.
     """
     with closing(ParentIndex()) as parents:
         batch = _Batch(root, settings, parents)
         wanted = set(batch.files if only is None else only)
         named: set[str] = set()
         for file in filter(wanted.__contains__, batch.origins):
-            for item in batch.read_records(file):
+            for item in batch.read_records(file, usage):
                 if isinstance(item, Source) and item.media:
                     named.update(media.file for media in item.media)
                     add_picture_text(root, item, settings)
@@ -65,17 +68,19 @@ class _Batch:
             file: self._origin(file, *folders[0])
             for file in self.files
             if file not in self.refused
-            and file not in self.unread
+            and (file not in self.unread or _suffix(file) == ".js")  # which holds posts, whatever its name
             and (folders := [folder for folder in source_folders(file) if holds_records(root, file, folder[0])])
         }
         lists = {file for file in self.files if holds_papers(file) and file not in self.refused}
         self.others = [file for file in self.files if file not in self.origins and file not in lists]
         self.pictures = {file for file in self.others if _suffix(file) in MEDIA_SUFFIXES and file not in self.refused}
 
-    def read_records(self, file: str) -> Iterator[Source | Reject]:
+    def read_records(self, file: str, usage: FieldUsage | None = None) -> Iterator[Source | Reject]:
         origin = self.origins[file]
         for line, draft, nested_in in read_drafts(self.root, origin):
             item = make_source(draft, origin, line, nested_in)
+            if usage:
+                usage.add(origin, draft, item)
             if draft.sheet and isinstance(item, Reject):
                 item = Reject(file, line, storable(f"in the sheet {draft.sheet}: {item.reason}"))
             yield item

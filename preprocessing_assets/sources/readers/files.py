@@ -2,6 +2,7 @@
 
 import os
 import re
+from bisect import bisect_left
 from pathlib import Path
 
 from resources.settings import SourceType
@@ -31,7 +32,7 @@ PAPER_FOLDER = re.compile(_PAPERS, re.I)
 _X_POSTS = r"(?:tweets?|community-tweet)(?:-part\d+)?\.js"
 # A file that marks an export, and the files beside or below it that are passed over.
 _EXPORTS = [
-    (re.compile(rf"(?<=/){marker}$"), re.compile(others))
+    (re.compile(rf"(?<![^/]){marker}$"), re.compile(others))
     for marker, others in (
         (r"tweets?\.js", rf"(?!{_X_POSTS}$)[\w-]+\.js|README\.txt|\w+_media/.*"),
         (r"data/tweets?\.js", r"Your archive\.html|assets/.*"),
@@ -83,12 +84,17 @@ def source_folders(file: str) -> list[tuple[SourceType, str]]:
 
 
 def other_parts_of_exports(files: list[str]) -> set[str]:
-    """The files of X's and Telegram's exports that hold no posts: private messages, settings, icons, thumbnails."""
+    """The files of X's and Telegram's exports that hold no posts: private messages, settings, icons, thumbnails.
+
+    `files` is sorted.
+    """
     parts = set()
     for file in files:
         for marker, others in _EXPORTS:
-            if (found := marker.search(file)) and (folder := file[: found.start()]):
-                parts |= {other for other in files if other.startswith(folder) and others.fullmatch(other, len(folder))}
+            if found := marker.search(file):
+                folder = file[: found.start()]
+                below = files[bisect_left(files, folder) : bisect_left(files, f"{folder}\U0010ffff")]
+                parts |= {other for other in below if others.fullmatch(other, len(folder))}
     return parts
 
 

@@ -13,7 +13,6 @@ from resources.settings import SOCIAL, SourceType
 # post_comments.csv holds comments, and posts_with_comments.json holds posts.
 _COMMENTS = re.compile(r"(?<![a-z])(?:comments?|replies)(?![a-z])|(?-i:Comments)|评论|評論|留言", re.I)
 _BOTH = re.compile(r"(?:with|without|and|no|[&+含带帶及和与與])[\W_]*(?:comment|replies|评论|評論|留言)", re.I)
-_OWN_NUMBERING = 7  # digits; comments with shorter ids may be numbered apart from their articles
 
 
 @lru_cache(maxsize=64)
@@ -32,11 +31,8 @@ def place_comment(draft: Draft, source_type: SourceType) -> None:
         if own == id_text(post):
             if draft.comments or sum(id_text(value) == own for value in draft.record.values()) > 1:
                 return  # the post itself, at the head of its thread
-            draft.id, draft.thread = None, post
-        elif len(own) <= _OWN_NUMBERING:
-            draft.thread = post
-        elif draft.parent is None:
-            draft.parent = post
+            draft.id = None
+        draft.thread = post
     elif source_type not in SOCIAL and draft.parent is None and draft.url and not draft.comments:
         draft.parent = draft.url.partition("#")[0]
 

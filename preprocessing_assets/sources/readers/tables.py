@@ -68,7 +68,7 @@ def table_rows(
             yield line, cells
 
     table = csv_table(lines, lambda names: is_header(set(map(column, names))))
-    return table and named_rows(whole(table), column)
+    return named_rows(whole(table), column) if table else None
 
 
 def named_rows(table: Table, column: Callable[[str], str], is_used: Callable[[str], bool] = bool) -> Rows:

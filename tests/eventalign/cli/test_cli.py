@@ -57,6 +57,14 @@ def test_a_dry_run_writes_nothing(tmp_path):
     assert not (tmp_path / "home").exists()
 
 
+def test_a_dry_run_of_one_file_shows_its_fields(tmp_path):
+    (tmp_path / "a.csv").write_text(f"id,title,wording\n7,Mine floods,{'Eleven miners are trapped. ' * 3}\n")
+    shown = invoke("ingest", "--dry-run", "--type", "news", tmp_path / "a.csv").stdout
+    rows = [line.split()[1:3] for line in shown.splitlines()]
+    assert "a.csv: 1 read, 1 news" in shown
+    assert all(row in rows for row in (["text", "title"], ["time", "(none)"], ["id", "id"], ["unused", "wording"]))
+
+
 def test_run_takes_what_is_stable_and_a_failure_shows_in_status(tmp_path):
     receive = tmp_path / "home" / "resource_receive"
     write_batch(receive / "good", news=MINE)

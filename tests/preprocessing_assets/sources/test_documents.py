@@ -310,3 +310,30 @@ def test_the_outline_points_at_the_start_of_each_page(pages):
     for number in markdown:
         start = next(offset for offset, page, _ in content.outline if page == number)
         assert content.text.startswith(f"page{number}", start)
+
+
+def test_word_gives_the_files_embedded_in_it_in_their_places(read):
+    inner, outer = docx.Document(), docx.Document()
+    inner.add_paragraph("From Word")
+    mime = "MIME-Version: 1.0\nContent-Type: text/html; charset=gbk\nContent-Transfer-Encoding: quoted-printable\n\n"
+    chunks = {
+        "a.mht": f"{mime}<html><head><title>No</title></head><p>=C2=EB=CD=B7 <b>sh</b>ut</p>".encode(),
+        "b.htm": "<style>p {}</style><p>Café</p>".encode("utf-16"),
+        "c.rtf": rb"{\rtf1 From RTF\par}",
+        "d.docx": save(inner),
+        "e.txt": b"1 <b 2",
+    }
+    for name, data in chunks.items():
+        part = docx.opc.part.Part(docx.opc.packuri.PackURI(f"/word/{name}"), "application/octet-stream", data)
+        link = outer.part.relate_to(part, docx.opc.constants.RELATIONSHIP_TYPE.A_F_CHUNK)
+        chunk = docx.oxml.OxmlElement("w:altChunk", {docx.oxml.ns.qn("r:id"): link})
+        outer.add_paragraph(name[0])._p.addnext(chunk)
+    expected = ["a", "码头 shut", "b", "Café", "c", "From RTF", "d", "From Word", "e", "1 <b 2"]
+    assert read("a.docx", save(outer)).tweet_topic.split("\n\n") == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"), [("⻓江⼤桥⻔⼝，⼗⼾居⺠", "长江大桥门口，十户居民"), ("這⼗⼾", "這十戶")]
+)
+def test_radicals_from_a_pdf_become_characters(text, expected):
+    assert from_markdown("pymupdf", "", {1: text}).text == expected

@@ -13,6 +13,7 @@ from resources.errors import UserError
 
 type Articles = Iterator[Record | str]  # a string is the reason why one cannot be read
 
+_SECONDS_TO_TELL = 300
 _CUT = "the file is cut short within this article"
 _DATE = re.compile(
     r"(?:[^\W\d]+day,? )?((?:[^\W\d]{3,}\.? \d\d?,|\d\d?\.? [^\W\d]{3,}\.?) \d{4}|\d{4} ?年 ?\d\d? ?月 ?\d\d? ?日"
@@ -42,11 +43,11 @@ _LANGUAGE = re.compile(r"(?:English|Chinese.*|中文.*|.体中文|.體中文|英
 
 
 def is_download(path: Path) -> bool:
-    return bool(_splitter(read_paragraphs(path)))
+    return bool(_splitter(read_paragraphs(path, _SECONDS_TO_TELL)))
 
 
 def read_download(path: Path, origin: Origin) -> Entries:
-    if not (articles := _splitter(read_paragraphs(path))):
+    if not (articles := _splitter(read_paragraphs(path, origin.parse_seconds))):
         raise UserError("the file is not a download from Nexis or Factiva; save a document as .docx or .pdf")
     for number, article in enumerate(articles, 1):
         yield Entry(number, article)
@@ -57,7 +58,7 @@ def _splitter(text: str) -> Articles | None:
         return _nexis(text)
     if _CLASSIC_START.search(text) and re.search(r"^(?:LENGTH|LOAD-DATE|LÄNGE): ", text, re.M):
         return map(_classic_article, _CLASSIC_START.split(text)[1:])
-    if _FACTIVA_END.search(text):
+    if _FACTIVA_END.search(text) and any(line == "PD" or _WORD_COUNT.match(line) for line in text.split("\n")):
         return _factiva(text)
     return None
 

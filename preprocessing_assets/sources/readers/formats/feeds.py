@@ -2,6 +2,7 @@
 
 import io
 import re
+import sys
 from pathlib import Path
 from typing import Any
 from urllib.parse import urljoin
@@ -15,6 +16,7 @@ from resources.errors import UserError
 MAX_BYTES = 100 << 20
 _ROOT = re.compile(rb"<(?:\w+:)?(?:rss|feed|RDF)[\s>]")
 _ITEM_TAG = re.compile(r"<(/?)(?:\w+:)?(?:item|entry)[\s>]")
+_REFERENCE = re.compile(r"&#(?:x([0-9a-f]{4,})|([0-9]{5,4000}));", re.I)
 _END = re.compile(r"</(?:\w+:)?(?:rss|feed|RDF)\s*>")
 
 
@@ -32,7 +34,7 @@ def read_feed(path: Path, origin: Origin) -> Entries:
     text = decode(data, declared_encoding(data)).lstrip()
     # feedparser is given a stream, since it would fetch a string that looks like a URL. Markup is cleaned later.
     feed = feedparser.parse(
-        io.BytesIO(text.encode()),
+        io.BytesIO(_without_bad_references(text).encode()),
         response_headers={"content-type": "application/xml; charset=utf-8"},
         sanitize_html=False,
         resolve_relative_uris=False,
@@ -46,6 +48,16 @@ def read_feed(path: Path, origin: Origin) -> Entries:
         yield Entry(number, _record(entry, feed.feed))
     if is_cut:
         yield Entry(len(entries) + 1, "the feed is cut short")
+
+
+def _without_bad_references(text: str) -> str:
+    """Some programs write an emoji as two surrogates, as in &#55357;&#56832;, on which feedparser fails."""
+
+    def mend(reference: re.Match[str]) -> str:
+        code = int(reference[1], 16) if reference[1] else int(reference[2])
+        return chr(code) if 0xD800 <= code <= 0xDFFF else "\ufffd" if code > sys.maxunicode else reference[0]
+
+    return _REFERENCE.sub(mend, text).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def _record(entry: Any, feed: Any) -> Record:

@@ -2,8 +2,9 @@
 
 import html
 import re
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from preprocessing_assets.sources.drafts.draft import Draft
 from preprocessing_assets.sources.markup.page import is_page, map_page
@@ -43,21 +44,30 @@ def _whole_text(path: Path) -> str:
 
 def read_warc(path: Path, origin: Origin) -> Entries:
     """The pages of a crawl. Its requests, redirects, error pages, pictures and scripts are passed over."""
+    pages = 0
+    with open_bytes(path) as stream:  # warcio would refuse a file that was gzipped as a whole
+        for number, record in _warc_records(stream):
+            if page := _page(record):
+                pages += 1
+                yield Entry(number, page)
+    if not pages:
+        raise UserError("the WARC holds no web page")
+
+
+def _warc_records(stream: IO[bytes]) -> Iterator[tuple[int, Any]]:
     from warcio.archiveiterator import ArchiveIterator
     from warcio.exceptions import ArchiveLoadFailed
 
-    number = pages = 0
-    with open_bytes(path) as stream:  # warcio would refuse a file that was gzipped as a whole
-        try:
-            for number, record in enumerate(ArchiveIterator(stream, arc2warc=True), 1):
-                if page := _page(record):
-                    pages += 1
-                    yield Entry(number, page)
-        except ArchiveLoadFailed:
-            cause = f"the WARC is damaged after its record {number}" if number else "the file is not a WARC"
-            raise UserError(cause) from None
-    if not pages:
-        raise UserError("the WARC holds no web page")
+    number = 0
+    try:
+        for number, record in enumerate(ArchiveIterator(stream, arc2warc=True), 1):
+            if record.length is None:  # it would take in the rest of the file
+                raise UserError(f"the WARC is damaged: its record {number} has no length")
+            yield number, record
+    except ArchiveLoadFailed, AttributeError:  # the latter is how warcio fails on a response with no URL
+        raise UserError(
+            f"the WARC is damaged after its record {number}" if number else "the file is not a WARC"
+        ) from None
 
 
 def _page(record: Any) -> Draft | str | None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 from decimal import Decimal
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from preprocessing_assets.sources.fields.names import find_fields
 from preprocessing_assets.sources.platforms.normalise import Origin
 from preprocessing_assets.sources.readers.decoding import OLE_SIGNATURE, first_bytes, open_text, read_text
 from preprocessing_assets.sources.readers.formats.entries import Entries, Entry
+from preprocessing_assets.sources.readers.formats.paragraphs import element_text, parse_html
 from preprocessing_assets.sources.readers.formats.workbooks import Sheet, read_sheets
 from preprocessing_assets.sources.readers.tables import HEADER_WITHIN, MAX_CHARACTERS, Table, csv_table, named_rows
 from resources.errors import UserError
@@ -28,6 +29,8 @@ _HTML_TABLE = re.compile(rb"\s*+<(?=.*<table)", re.I | re.S)
 _RECORD_FIELDS = {"id", "comment_id", "title", "body", "url"}
 _PROSE = 40  # characters; a sheet with no longer cell in a row of several holds no texts
 _DAY_ZERO = datetime(1899, 12, 30)
+_FLOAT = re.compile(r"\d+\.0")
+_DAY_NUMBER = re.compile(r"\d{5}(?:\.\d+)?")
 _DAY_NUMBERS = range(25_570, 73_051)  # 1970 to 2099
 
 
@@ -66,7 +69,7 @@ def _read_sheets(sheets: list[Sheet], mapped: set[str]) -> Entries:
         try:
             if (header := _find_header(sheet, mapped)) is None:
                 raise UserError(_NO_HEADER)
-            for line, record, _ in _records(_typed_rows(sheet, header), mapped):
+            for line, record, _ in _records(_linked_rows(sheet, header), mapped):
                 yield Entry(line, record, name)
         except UserError as error:
             yield Entry(None, str(error), name)
@@ -100,16 +103,13 @@ def _kinds(names: Iterable[str]) -> set[str]:
     return set(find_fields(dict.fromkeys(names, True)))
 
 
-def _typed_rows(sheet: Sheet, header: int) -> Table:
-    """The rows from the header on, with what a workbook holds behind its cells: links, and the numbers of days."""
+def _linked_rows(sheet: Sheet, header: int) -> Table:
+    """The rows from the header on, with the address behind a URL or a title that is a link."""
     line, names = sheet.rows[header][0], _names(sheet.rows[header][1])
     kinds = [_kinds([name]) for name in names]
-    times, urls, titles = ([n for n, own in enumerate(kinds) if kind in own] for kind in ("time", "url", "title"))
+    urls, titles = ([n for n, own in enumerate(kinds) if kind in own] for kind in ("url", "title"))
     yield line, names if urls else [*names, "url"]
     for line, cells in sheet.rows[header + 1 :]:
-        for column in times:
-            if isinstance(days := cells[column], int | Decimal) and int(days) in _DAY_NUMBERS:
-                cells[column] = (_DAY_ZERO + timedelta(seconds=round(days * 86400))).isoformat()
         for column in urls:
             cells[column] = sheet.links.get((line, column), cells[column])
         link = [sheet.links[line, column] for column in titles if not urls and (line, column) in sheet.links]
@@ -121,22 +121,29 @@ def _records(table: Table, mapped: set[str]) -> Entries:
     for line, row in named_rows(table, str, lambda name: name in mapped or bool(_kinds([name]))):
         if isinstance(row, str):
             yield Entry(line, row)
-        elif record := {name: _unguarded(cell) for name, cell in row.items() if cell not in _NULLS}:
+        elif record := {name: _value(name, cell) for name, cell in row.items() if cell not in _NULLS}:
             yield Entry(line, record)
 
 
-def _unguarded(cell: Any) -> Any:
+def _value(name: str, cell: Any) -> Any:
+    """Undo what spreadsheets do to ids and times: 7 becomes 7.0 or ="7", and a time becomes a number of days."""
+    if not (kinds := _number_kinds(name)):
+        return cell
     if isinstance(cell, str) and (guarded := _KEPT_AS_TEXT.fullmatch(cell)):
         return guarded[1] or guarded[2]
-    return cell
+    if kinds & {"time", "edited"}:
+        is_day = _DAY_NUMBER.fullmatch(str(cell)) and int(days := Decimal(cell)) in _DAY_NUMBERS
+        return (_DAY_ZERO + timedelta(seconds=round(days * 86400))).isoformat() if is_day else cell
+    return Decimal(cell) if isinstance(cell, str) and _FLOAT.fullmatch(cell) else cell
+
+
+@lru_cache(maxsize=1024)
+def _number_kinds(name: str) -> set[str]:
+    kinds = _kinds([name]) & {"id", "comment_id", "thread", "reply", "retweet", "quote", "time", "edited"}
+    return kinds or ({"id"} if name.lower().endswith("id") else set())
 
 
 def _html_table(text: str) -> Sheet:
-    import lxml.html
-
-    page = lxml.html.fromstring(text.encode(), parser=lxml.html.HTMLParser(encoding="utf-8", huge_tree=True))
-    for line_break in page.iter("br"):
-        line_break.tail = f"\n{line_break.tail or ''}"
-    rows = [[cell.text_content().strip() for cell in row.xpath("td|th")] for row in page.iter("tr")]
+    rows = [[element_text(cell).strip() for cell in row.xpath("td|th")] for row in parse_html(text).iter("tr")]
     width = max(map(len, rows), default=0)
     return Sheet("", [(line, row + [""] * (width - len(row))) for line, row in enumerate(rows, 1)])

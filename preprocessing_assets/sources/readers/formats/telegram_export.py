@@ -13,7 +13,7 @@ from resources.errors import UserError
 
 _START = re.compile(
     rb"""\s*+\{\s*+(?:"about"\s*+:.*"(?:chats|personal_information|contacts|frequent_contacts)"\s*+:\s*+\{"""
-    rb"""|"(?:left_)?chats"\s*+:\s*+\{|(?:"(?:name|type|id)"\s*+:\s*+(?:"(?:[^"\\]|\\.)*+"|[-\w]++)\s*+,\s*+){1,3}"""
+    rb"""|"(?:left_)?chats"\s*+:\s*+\{|(?:"(?:name|type|id)"\s*+:\s*+(?:"(?:[^"\\]|\\.)*+"|[-\w.]++)\s*+,\s*+){0,3}"""
     rb""""messages"\s*+:\s*+\[(?=.*"(?:date_unixtime|from_id|actor_id|text_entities|from)"))""",
     re.S,
 )
@@ -74,7 +74,7 @@ def _messages(events: Iterator[tuple[str, str, Any]]) -> Iterator[Record]:
             message.event(event, value)
             if event != "end_map" or place not in _MESSAGES:
                 continue
-            waiting.append(message.value | {"chat": chat})
+            waiting.append({"chat": chat} | message.value)
             message = None
         elif place in _ABOUT:
             chat[_ABOUT[place]] = value

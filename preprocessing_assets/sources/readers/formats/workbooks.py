@@ -40,16 +40,20 @@ def read_sheets(path: Path) -> list[Sheet]:
 def _sheet(book: Any, name: str) -> Sheet:
     from python_calamine import HyperlinksNotSupported, MergedCellsNotSupported
 
-    found = book.get_sheet_by_name(name, load_hyperlinks=True)
+    # Only .xlsx gives its links, and .ods does not give its merged cells.
+    for has_merges, has_links in ((True, True), (True, False), (False, False)):
+        with suppress(HyperlinksNotSupported, MergedCellsNotSupported):
+            found = book.get_sheet_by_name(name, load_merged_cells=has_merges, load_hyperlinks=has_links)
+            break
     rows = found.to_python(skip_empty_area=False)
-    with suppress(MergedCellsNotSupported):
+    if has_merges:
         for (top, column), (bottom, _) in found.merged_cell_ranges:  # a cell merged downward stands for each row
             for row in rows[top + 1 : bottom + 1]:
                 if any(row) and column < len(row):
                     row[column] = rows[top][column]
     cells = ([cell.strip() if isinstance(cell, str) else as_json(cell) for cell in row] for row in rows)
     sheet = Sheet(name, [(line, row) for line, row in enumerate(cells, 1) if any(row)])
-    with suppress(HyperlinksNotSupported):
+    if has_links:
         for link in found.hyperlinks:
             if link.target and link.target.startswith("http"):
                 (row, column), fragment = link.range[0], f"#{link.location}" if link.location else ""
