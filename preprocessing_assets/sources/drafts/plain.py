@@ -12,6 +12,7 @@ from preprocessing_assets.sources.fields.names import (
     find_fields,
     first_text,
     name_of,
+    nested_texts,
     paths_in,
     records_in,
     text_of,
@@ -28,6 +29,7 @@ _PARENTS: tuple[Relation, ...] = ("retweet", "reply", "quote")
 _EPOCH = re.compile(r"\d{9,}(?:\.\d*)?")
 _CLOCK = re.compile(r"\s*(?:[凌清早上中下傍晚][晨上午晚间間] ?)?\d\d?[:：时時点點][\d:：分秒半. +APMapm-]*")
 _OFFSET = re.compile(r"[+-]\d\d:?\d\d")
+_ZONE_NAME = re.compile(r"(?<=:\d\d) (?!UTC|GMT)[A-Z]{3,4}$")
 _URL_LIST = re.compile(r"[,;| ] ?(?=https?://)")
 _SUMMARY_RATIO = 1.3  # captions and link texts make a marked-up copy a little longer
 _WORDS = re.compile(r"[^\0-\x7f]|\S \S")  # tells text from an id or a URL
@@ -43,6 +45,10 @@ def map_plain(record: Record) -> Draft:
         draft.text = first_text([body for body in found["other_body"] if isinstance(body, shapes)])
     elif "rich_body" in found:
         draft.text = _fuller_text(draft.text, first_text(found["rich_body"]))
+    if "sections" in found:  # the text beside them is their lead, or all of them again
+        whole = "\n\n".join(parts := list(nested_texts(records_in(found["sections"][0]))))
+        if parts and max(parts, key=len) not in draft.text:
+            draft.text = whole if draft.text in whole else f"{draft.text}\n\n{whole}"
     if "utc_time" in found:
         draft.times.insert(0, as_utc(found["utc_time"][0]))
     if "utc_edited" in found:
@@ -140,12 +146,14 @@ def _find_parent(draft: Draft, found: dict[str, list[Any]]) -> None:
 
 def _best_time(times: list[Any], record: Record) -> Any:
     """The first time, joined with its time of day and zone if those are fields too. Others may be crawl times."""
-    if len(times) == 1 or not isinstance(times[0], str | int) or ":" in (day := str(times[0])) or _EPOCH.fullmatch(day):
+    zone = text_of(record.get("timezone"))
+    if isinstance(times[0], str) and _OFFSET.fullmatch(zone) and (named := _ZONE_NAME.search(times[0])):
+        return f"{times[0][: named.start()]} {zone}"  # an offset is surer than a name such as CST
+    if not isinstance(times[0], str | int) or ":" in (day := str(times[0])) or _EPOCH.fullmatch(day):
         return times[0]
     for time in times[1:]:
         if isinstance(time, str) and (_CLOCK.fullmatch(time) or (time.startswith(day) and ":" in time)):
             whole = time if time.startswith(day) else f"{day} {time}"
-            zone = text_of(record.get("timezone"))
             return f"{whole} {zone}" if _OFFSET.fullmatch(zone) and not _OFFSET.search(whole) else whole
     return times[0]
 

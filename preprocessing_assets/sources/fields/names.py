@@ -28,16 +28,18 @@ _NAMES = {
     " 新闻内容 新聞內容 帖子内容 推文内容 评论内容 留言內容"
     " content_encoded content_no_encode comment_content 微博正文 微博内容 笔记内容 笔记正文",
     "rich_body": "content_html body_html article_html html markdown",
+    "sections": "sections blocks content_blocks 章节 章節",
     "other_body": "context tweet_topic contents tweet article post comment paragraphs extract wikitext markdown html"
     " content_html body_html article_html raw_html page_content story caption encoded detail"
     " 推文 帖子 貼文 评论 評論 留言 详情 詳情",
-    "time": "published_at publish_time published_time publish_date published_date date_published date_publish"
+    "time": "create_date_time"  # MediaCrawler's `create_time` beside it may be eight hours late
+    " published_at publish_time published_time publish_date published_date date_published date_publish"
     " publication_date publish_at published_on published pub_date pub_time created_at created_time create_time"
     " create_at creation_time created_date create_date created_on created_utc date_created created posted_at"
     " post_time post_date posted release_time release_date tweet_time comment_time 发布时间 發布時間 發佈時間"
     " 发表时间 發表時間 发布日期 發布日期 發佈日期 发表日期 發表日期 发帖时间 发文时间 發文時間 创建时间 建立時間"
     " 评论时间 full_created_at 完整日期 datetime timestamp timestamp_ms date 日期 time 时间 時間 ctime ts"
-    " create_date_time post_created comment_date dc_date iso_date seen_date upload_time 上传时间 unix_timestamp",
+    " tweet_date post_created comment_date dc_date iso_date seen_date upload_time 上传时间 unix_timestamp",
     "utc_time": "date_gmt post_date_gmt comment_date_gmt date_unixtime published_utc published_at_utc created_at_utc"
     " date_utc datetime_utc time_utc timestamp_utc",
     "utc_edited": "modified_gmt post_modified_gmt edited_unixtime updated_utc",
@@ -49,8 +51,8 @@ _NAMES = {
     " note_url status_url content_url mcl_url 微博链接 笔记链接 笔记url 作品链接",
     "author": "author authors screen_name user_screen_name author_username username user from author_name byline"
     " creator writer poster nickname 作者 用户名 用戶名 用户 用戶 发布者 發布者 發佈者 发布人 昵称 暱稱 记者 記者"
-    " dc_creator post_owner owner user_info user_nickname from_user from_user_name sender_name comment_author"
-    " 用户昵称 作者昵称 博主 博主昵称 评论者 评论者昵称 评论用户",
+    " author_handle dc_creator post_owner owner user_info user_nickname from_user from_user_name sender_name"
+    " comment_author 用户昵称 作者昵称 博主 博主昵称 评论者 评论者昵称 评论用户",
     "reply": "in_reply_to_status_id_str in_reply_to_status_id in_reply_to_tweet_id in_reply_to_id in_reply_to"
     " reply_to_id reply_to parent_id parent_comment_id parent_post_id parent_tweet_id parent parent_url 父id 父级id"
     " 上级id 回复id 回覆id in_reply_to_post_id reply_to_status_id reply_to_tweet_id reply_to_message_id"
@@ -70,9 +72,12 @@ _NAMES = {
 }
 # The names under which a response holds its records.
 _WRAPPER_NAMES = """data articles statuses tweets posts items records results result list rows docs documents entries
-hits _source response payload value feed news tweet post article legacy query pages parse 数据 數據 资料 資料 列表"""
+hits _source response payload value feed news tweet post article legacy query pages parse messages
+数据 數據 资料 資料 列表"""
 WRAPPERS = frozenset(_WRAPPER_NAMES.split())
 _TEXT_PARTS = ("rendered", "text", "content", "body", "value", "html", "*", "#text", "main")
+_HEADINGS = ("heading", "title", "name")
+_SUBSECTIONS = ("paragraphs", "blocks", "items", "children", "has_parts", "sections", "subsections")
 _NAME_PARTS: tuple[str, ...] = (
     "screen_name",
     "username",
@@ -137,11 +142,28 @@ def text_of(value: Any, depth: int = 0) -> str:
     if isinstance(value, str):
         return value
     if isinstance(value, dict) and depth < _MAX_DEPTH:
+        if not value.keys().isdisjoint(_SUBSECTIONS):
+            return "\n\n".join(nested_texts(value))
         part = next((value[key] for key in _TEXT_PARTS if value.get(key)), None)
         return text_of(part or [text for key, text in value.items() if _LANGUAGE.fullmatch(key)], depth + 1)
     if isinstance(value, list) and depth < _MAX_DEPTH:
         return "\n\n".join(filter(None, (text_of(item, depth + 1) for item in value)))
     return str(value) if type(value) in (int, Decimal) else ""
+
+
+def nested_texts(value: Any) -> Iterator[str]:
+    """The headings and paragraphs of sections, blocks and lists, however deeply they nest."""
+    waiting = [value]
+    while waiting:
+        item = waiting.pop()
+        if isinstance(item, list):
+            waiting += reversed(item)
+        elif isinstance(item, dict):
+            own = next((item[key] for key in _TEXT_PARTS if item.get(key)), None)
+            if any(parts := [own, *map(item.get, _SUBSECTIONS)]):  # a name alone is that of a newspaper's section
+                waiting += reversed([*map(item.get, _HEADINGS), *parts])
+        elif isinstance(item, str) and item.strip():
+            yield item
 
 
 def first_text(values: list[Any]) -> str:

@@ -45,6 +45,7 @@ _REWRITES: list[tuple[re.Pattern[str], Any]] = [
 ]
 _ZONE_HOURS = {"EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "BST": 1, "CET": 1}
 _ZONE_HOURS |= {"CEST": 2, "MSK": 3, "HKT": 8, "SGT": 8, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11, "UT": 0}
+_ZONE_HOURS |= {"EET": 2, "EEST": 3, "WET": 0, "WEST": 1, "BRT": -3, "SAST": 2, "AWST": 8, "NZST": 12, "NZDT": 13}
 _ZONE_NAMES = {"ET": "America/New_York", "CT": "America/Chicago", "PT": "America/Los_Angeles"}
 _iana_zones = cache(available_timezones)
 

@@ -15,7 +15,9 @@ _BASE_62 = digits + ascii_lowercase + ascii_uppercase
 _SHORT_ID = re.compile(r"(?!\d+$)[0-9a-zA-Z]{9}")
 _POST_URL = re.compile(r"weibo\.c(?:om|n)/(?:\d+|detail|status|comment)/(\w+)")
 _NO_REMARK = re.compile(r"(?:转发微博|轉發微博|转发|轉發|快转微博|Repost(?: Weibo)?)?[。.]?")
-_READ_MORE = re.compile(r"(?<=[.…]) ?<a [^<>]*>全文</a>\s*$|\s*(?:收起全文d|收起d|展开全文c|展开c)\s*$")
+_READ_MORE = re.compile(
+    r"(?<=[.…]) ?<(?:a|span) [^<>]*>(?:全文|展开)</\w+>\s*$|(?:收起全文d|收起d|展开全文c|展开c)\s*$"
+)
 _EMOTICON = re.compile(r"""<img [^<>]*?alt=["']?(\[[^\[\]<>]+\])[^<>]*>""")
 # weibo-crawler's table has a reposted post in these columns.
 _REPOSTED_COLUMNS = {"源微博id": "id", "源微博bid": "bid", "源微博正文": "text", "源微博原始图片url": "pics"}
@@ -37,8 +39,8 @@ def map_weibo(post: Record, depth: int = 0) -> Draft:
     draft.links += [article] * bool(article)
     whole = [dig(post, "longText", "longTextContent"), dig(post, "longText", "content"), post.get("longTextContent")]
     draft.text = _READ_MORE.sub("", _EMOTICON.sub(r"\1", first_text(whole) or draft.text))
-    if len(raw := text_of(post.get("text_raw"))) >= len(clean_post(draft.text)):
-        draft.text = raw
+    if len(raw := text_of(post.get("text_raw"))) >= len(clean_post(draft.text).rstrip(".… ")):
+        draft.text = raw or draft.text
     draft.author = draft.author or name_of(post.get("user_id"))
     draft.media = [path for path in draft.media if path != "无"]
     _find_ids(draft, post)

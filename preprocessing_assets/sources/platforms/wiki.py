@@ -43,7 +43,7 @@ def map_wiki(page: Record) -> Draft:
         draft.times += filter(None, [revision.get("timestamp")])
     # Rendered HTML has the page's boxes and navigation in it, and its wikitext does not.
     markup = page.get("wikitext") or dig(page, "article_body", "wikitext") or ("latest" in page and page.get("source"))
-    if _REDIRECT.match(text_of(markup) or draft.text) or (page.get("redirect") is True and not draft.text):
+    if _REDIRECT.match(text_of(markup) or draft.text) or (not draft.text.strip() and _is_marked_redirect(page)):
         draft.problem = _IS_REDIRECT
     if markup or is_wikitext(draft.text):
         draft.text, draft.cleaner = plain_text(text_of(markup) or draft.text), clean_html
@@ -64,6 +64,11 @@ def map_wikitext(wikitext: str, name: str) -> Draft:
     if _REDIRECT.match(wikitext):
         return Draft({}, problem=_IS_REDIRECT)
     return Draft({}, id=name, title=subject_of(wikitext), text=plain_text(wikitext), cleaner=clean_html)
+
+
+def _is_marked_redirect(page: Record) -> bool:
+    """The API flags a redirect with true or "". wikiextractor writes it as a page with no text."""
+    return page.get("redirect") in (True, "") or ("text" in page and "?curid=" in text_of(page.get("url")))
 
 
 def _revision_time(revision: Record) -> str:

@@ -52,6 +52,20 @@ def test_short_blocks_among_paragraphs_stay(block):
     assert "Menu" not in text
 
 
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"summary": "Shut", "sections": [{"title": "Where", "sections": [{"text": "Weir"}, {"paragraphs": ["Quay"]}]}]},
+        {"text": "Shut", "sections": [{"name": "Where", "has_parts": [{"value": "Weir"}, {"value": "Quay"}]}]},
+        {"content": [{"text": "Shut"}, {"type": "list", "heading": "Where", "items": ["Weir", "Quay"]}]},
+        {"text": ["Shut", "Where", "Weir", "Quay"], "sections": ["World", {"name": "Asia"}]},
+        {"text": "Shut\n\nWhere\n\nWeir\n\nQuay", "sections": [{"title": "Where", "text": "Weir"}]},
+    ],
+)
+def test_nested_sections_and_lists_in_a_record(read, fields):
+    assert read({"news/a.json": [{"id": 1} | fields]})[0].tweet_topic == "Shut\n\nWhere\n\nWeir\n\nQuay"
+
+
 def test_a_wechat_page(read):
     html = """<html><head><title></title><meta property="og:title" content="码头关闭"></head><body>
     <a id="js_name"> 港口发布 </a>
@@ -133,6 +147,8 @@ def test_chinese_bold_is_still_markdown():
         {"created_at": "2024-03-05 16:30", "timestamp": 1709627400},
         {"publish_date": "2024-03-05", "date": "2024-03-05T16:30:00+08:00"},
         {"created_at": "05/03/2024 09:30", "timestamp": "1709627400000"},
+        {"created_at": "2024-03-05 16:30:00 CST", "date": "2024-03-05", "timezone": "+0800"},
+        {"create_time": 1709656200, "create_date_time": "2024-03-05 16:30:00+08:00"},
         {"post_date": "2024-03-05 03:30:00", "post_date_gmt": "2024-03-05 08:30:00"},
         {"created_at": "2024-03-05 03:30", "timestamp": 1709631234},  # the second is a crawl's
     ],
@@ -186,6 +202,7 @@ def test_a_column_settles_the_order_of_day_and_month(read, others, month):
         ("news", {"statusCode": 502, "message": "The upstream server is down"}),
         ("news", {"url": "https://a.example/1", "html": "<html><title>404 Not Found</title><p>nginx</p></html>"}),
         ("wiki", {"title": "Pier", "text": "#redirect [[Old Pier]]\n{{R from move}}"}),
+        ("wiki", {"id": "6", "url": "https://wiki.example/wiki?curid=6", "title": "Pier", "text": ""}),
         ("wiki", {"title": "码头", "wikitext": "#重定向 [[旧码头]]"}),
         ("wiki", {"title": "碼頭", "text": "#重新導向[[舊碼頭]]"}),
     ],
