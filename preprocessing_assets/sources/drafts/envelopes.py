@@ -14,18 +14,25 @@ _MAX_DEPTH = 6
 REST = "<rest of envelope>"
 
 
-def unwrap(value: Any, is_mapped: Callable[[Record], bool], depth: int = 0) -> list[Any]:
-    """The records in a value, or the value itself. `is_mapped` knows the records of a private format."""
+def unwrap(
+    value: Any, is_mapped: Callable[[Record], bool], records_in: Callable[[Record], list[Record]] | None, depth: int = 0
+) -> list[Any]:
+    """The records in a value, or the value itself.
+
+    `is_mapped` knows the records of a private format, and `records_in` the envelopes of a platform.
+    """
     if depth > _MAX_DEPTH:
         return [value]
     if isinstance(value, list):
         if not any(isinstance(item, dict) for item in value):
             return [value]
-        return [record for item in value for record in unwrap(item, is_mapped, depth + 1)]
+        return [record for item in value for record in unwrap(item, is_mapped, records_in, depth + 1)]
     if isinstance(value, dict) and (rows := rows_from_columns(value, lambda row: is_mapped(row) or _has_text(row))):
         return rows
-    if not isinstance(value, dict) or (REST not in value and (is_mapped(value) or has_body(value))):
+    if not isinstance(value, dict) or (REST not in value and (is_mapped(value) or _has_body(value))):
         return [value]
+    if records_in and (records := records_in(value)):
+        return records
     wrappers = [key for key in value if key.lower() in WRAPPERS]
     if "entries" in wrappers or "items" in wrappers:  # beside them, `feed` only describes the feed
         wrappers = [key for key in wrappers if key != "feed"]
@@ -44,7 +51,7 @@ def unwrap(value: Any, is_mapped: Callable[[Record], bool], depth: int = 0) -> l
 def is_envelope_start(head: Any, depth: int) -> bool:
     """Whether the start of an object, cut `depth` levels down at an array, is that of an envelope."""
     for _ in range(depth):
-        if not isinstance(head, dict) or not head or has_body(head):
+        if not isinstance(head, dict) or not head or _has_body(head):
             return False
         key = next(reversed(head))
         if key in _METADATA_KEYS or (key.lower() not in WRAPPERS and _NAMES & find_fields(head).keys()):
@@ -72,7 +79,7 @@ def _records_under(envelope: Record, key: str, is_mapped: Callable[[Record], boo
     inner = envelope[key]
     if not isinstance(inner, dict | list):
         return []
-    records = unwrap(inner, is_mapped, depth + 1)
+    records = unwrap(inner, is_mapped, None, depth + 1)
     if not any(isinstance(record, dict) and (is_mapped(record) or _has_words(record)) for record in records):
         return []
     if records[0] is inner:  # {"_id": 7, "_source": {...}} is one record in two layers
@@ -83,7 +90,7 @@ def _records_under(envelope: Record, key: str, is_mapped: Callable[[Record], boo
     return records
 
 
-def has_body(record: Record) -> bool:
+def _has_body(record: Record) -> bool:
     found = find_fields(record)
     if "body" not in found:
         return any(isinstance(body, str) for body in found.get("other_body", ()))

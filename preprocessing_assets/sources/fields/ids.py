@@ -40,6 +40,8 @@ def is_rounded(value: Any) -> bool:
 
 def true_id(value: Any, url: str) -> str:
     """The number in the URL of which this id is a rounded copy, if there is one."""
+    if isinstance(value, str) and value in url:
+        return ""
     text = str(value).replace(",", ".") if is_rounded(value) else id_text(value)
     if text in url or not (is_rounded(value) or _LONG_NUMBER.fullmatch(text)) or Decimal(text).adjusted() > 20:
         return ""

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from preprocessing_assets.sources.drafts.draft import Draft
-from preprocessing_assets.sources.drafts.envelopes import REST, has_body, unwrap
+from preprocessing_assets.sources.drafts.envelopes import unwrap
 from preprocessing_assets.sources.drafts.non_records import why_not_a_record
 from preprocessing_assets.sources.drafts.plain import apply_fields, values_at
 from preprocessing_assets.sources.fields.columns import why_not_one_record
@@ -19,7 +19,7 @@ from resources.settings import SourceType
 
 class Platform(NamedTuple):
     map_record: Callable[[Record], Draft]
-    records_in: Callable[[Any], list[Record]] = lambda value: []  # finds them in the platform's own envelopes
+    records_in: Callable[[Record], list[Record]] | None = None  # finds them in the platform's own envelopes
 
 
 PLATFORMS: dict[SourceType, Platform] = {
@@ -37,10 +37,7 @@ PLATFORMS: dict[SourceType, Platform] = {
 
 def map_value(value: Any, origin: Origin) -> Iterator[tuple[Draft, str | None]]:
     """A draft for each record in the value, with the source id of the record that it is nested in, if any."""
-    is_mapped = partial(_is_mapped, origin)
-    is_plain = isinstance(value, dict) and REST not in value and (is_mapped(value) or has_body(value))
-    found = [] if is_plain else PLATFORMS[origin.source_type].records_in(value)
-    for record in found or unwrap(value, is_mapped):
+    for record in unwrap(value, partial(_is_mapped, origin), PLATFORMS[origin.source_type].records_in):
         if not isinstance(record, dict):
             yield Draft({}, problem="an empty array" if record == [] else "not a JSON object"), None
             continue

@@ -1,7 +1,6 @@
 """Posts and comments from Facebook's Graph API, CrowdTangle and the Meta Content Library."""
 
 import re
-from typing import Any
 from urllib.parse import parse_qs, unquote
 
 from preprocessing_assets.sources.drafts.draft import Draft
@@ -24,7 +23,7 @@ def object_id(graph_id: str) -> str:
     return compound[1] if compound else graph_id
 
 
-def posts_in(value: Any) -> list[Record]:
+def posts_in(value: Record) -> list[Record]:
     return find_records(value, is_download_entry)
 
 

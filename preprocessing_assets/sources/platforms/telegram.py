@@ -16,7 +16,7 @@ _CHAT_IDS = ("chat_id", "peer_id", "channel_id", "to_id", "chat")
 _CHAT_NAMES = ("chat_name", "chat_title", "channel_name", "channel_title", "channel", "chat")
 
 
-def messages_in(value: Any) -> list[Record]:
+def messages_in(value: Record) -> list[Record]:
     """The messages of an exported chat, which are told its id and name, or of a bot's updates."""
     if chats := find_records(value, lambda chat: "id" in chat and isinstance(chat.get("messages"), list)):
         told = (({"id": chat["id"], "name": chat.get("name")}, chat["messages"]) for chat in chats)

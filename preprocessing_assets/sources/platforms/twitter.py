@@ -37,14 +37,14 @@ _STATUS_URL = re.compile(r"(?:twitter|x)\.com/[\w/]+?/status(?:es)?/(\d+)")
 _HANDLE = re.compile(r"\w{1,15}", re.A)
 
 
-def tweets_in(value: Any) -> list[Record]:
+def tweets_in(value: Record) -> list[Record]:
     _flatten_page(value)
     return web_tweets_in(value)
 
 
-def _flatten_page(page: Any) -> None:
+def _flatten_page(page: Record) -> None:
     """Put what a v2 page keeps under `includes` into its tweets, as twarc's flattened form has it."""
-    if not isinstance(page, dict) or not isinstance(includes := page.get("includes"), dict):
+    if not isinstance(includes := page.get("includes"), dict):
         return
     users, tweets, posts, media = (
         {id_text(item.get(key)): item for item in records_in(includes.get(kind))}
@@ -120,8 +120,8 @@ def _add_references(draft: Draft, tweet: Record, depth: int) -> None:
             others[kind] = included if isinstance(included := reference.get("included"), dict) else reference
     if "reply" in others:
         draft.parent, draft.relation = others["reply"].get("id"), "reply"
-    for relation in _SHARING:
-        if not isinstance(other := others.get(relation), dict):  # exporters may give just its id or its URL
+    for relation in filter(others.__contains__, _SHARING):
+        if not isinstance(other := others[relation], dict):  # exporters may give just its id or its URL
             other = {"id": number} if len(number := _status_id(other)) > _LONGEST_COUNT and number.isdecimal() else {}
         if other:
             shared = map_tweet(other, depth + 1)

@@ -7,7 +7,7 @@ from preprocessing_assets.sources.fields.ids import id_text
 from preprocessing_assets.sources.fields.names import Record, dig, records_in, text_of
 
 
-def web_tweets_in(value: Any) -> list[Record]:
+def web_tweets_in(value: Record) -> list[Record]:
     """The tweets of a timeline, a search or a thread, however its instructions and entries nest them."""
     tweets, users = (dig(value, "globalObjects", kind) for kind in ("tweets", "users"))
     if isinstance(tweets, dict):  # the form before GraphQL

@@ -1,7 +1,6 @@
 """Articles of WeChat's official accounts, as saved pages or as their lists and exporters give them."""
 
 import re
-from typing import Any
 from urllib.parse import unquote
 
 from preprocessing_assets.sources.drafts.draft import Draft
@@ -13,7 +12,7 @@ _ACCOUNT_KEYS = ("nickname", "nick_name", "account_name", "account", "mp_name", 
 _NAMING_PARAMETERS = [re.compile(rf"[?&;]{name}=([^&#]+)") for name in ("__biz", "mid", "idx")]
 
 
-def articles_in(value: Any) -> list[Record]:
+def articles_in(value: Record) -> list[Record]:
     """The articles of an account's history. One message holds several, and has their time."""
     return [
         {"datetime": dig(message, "comm_msg_info", "datetime")} | article

@@ -2,7 +2,6 @@
 
 import re
 from string import ascii_lowercase, ascii_uppercase, digits
-from typing import Any
 
 from preprocessing_assets.sources.cleaning import clean_post
 from preprocessing_assets.sources.drafts.draft import Draft
@@ -23,10 +22,8 @@ _EMOTICON = re.compile(r"""<img [^<>]*?alt=["']?(\[[^\[\]<>]+\])[^<>]*>""")
 _REPOSTED_COLUMNS = {"源微博id": "id", "源微博bid": "bid", "源微博正文": "text", "源微博原始图片url": "pics"}
 
 
-def posts_in(value: Any) -> list[Record]:
+def posts_in(value: Record) -> list[Record]:
     """The posts of a page of cards, or of the file that weibo-crawler writes for each user."""
-    if not isinstance(value, dict):
-        return []
     if posts := records_in(value.get("weibo")):
         return [post if post.get("screen_name") else {"user": value.get("user")} | post for post in posts]
     return [card["mblog"] for card in find_records(value, lambda card: isinstance(card.get("mblog"), dict))]

@@ -1,7 +1,6 @@
 """Notes and comments from Xiaohongshu's web API, MediaCrawler and XHS-Downloader."""
 
 import re
-from typing import Any
 
 from preprocessing_assets.sources.drafts.draft import Draft
 from preprocessing_assets.sources.drafts.envelopes import find_records
@@ -11,7 +10,7 @@ from preprocessing_assets.sources.fields.names import Record, dig, text_of
 _NOTE_URL = re.compile(r"xiaohongshu\.com/(?:explore|discovery/item|search_result)/([0-9a-f]{24})")
 
 
-def notes_in(value: Any) -> list[Record]:
+def notes_in(value: Record) -> list[Record]:
     """The notes of a feed or a search, which has each id outside its card."""
     items = find_records(value, lambda item: isinstance(item.get("note_card"), dict))
     return [{"note_id": item.get("id")} | item["note_card"] for item in items]
