@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from eventalign.orchestration.runs import Outcome
     from resources.home import Home
 
-dry_run_option = click.option("--dry-run", is_flag=True, help="Print counts and sample rows, and write nothing.")
+dry_run_option = click.option("--dry-run", is_flag=True, help="Show counts, rows and fields, and write nothing.")
 
 
 @click.command()

@@ -17,6 +17,7 @@ MAX_BYTES = 100 << 20
 _ROOT = re.compile(rb"<(?:\w+:)?(?:rss|feed|RDF)[\s>]")
 _ITEM_TAG = re.compile(r"<(/?)(?:\w+:)?(?:item|entry)[\s>]")
 _REFERENCE = re.compile(r"&#(?:x([0-9a-f]{4,})|([0-9]{5,4000}));", re.I)
+_ADDRESS_AND_NAME = re.compile(r"[^\s@]+@\S+ \((.+)\)")  # feedparser mangles it if the domain has a long ending
 _END = re.compile(r"</(?:\w+:)?(?:rss|feed|RDF)\s*>")
 
 
@@ -66,6 +67,8 @@ def _record(entry: Any, feed: Any) -> Record:
     if link.startswith("/") and feed.get("link"):
         link = urljoin(feed["link"], link)
     contents = [content["value"] for content in stated.get("content", ())]
+    names = [author["name"] for author in stated.get("authors", ()) if author.get("name")]
+    signed = _ADDRESS_AND_NAME.fullmatch(stated.get("author", ""))
     return {
         "id": stated.get("id"),
         "title": stated.get("title"),
@@ -74,8 +77,7 @@ def _record(entry: Any, feed: Any) -> Record:
         "content": max(contents, key=len, default=None),
         "published": stated.get("published") or stated.get("created") or stated.get("updated"),
         "updated": stated.get("updated"),
-        "author": [author.get("name") for author in stated.get("authors", ()) if author.get("name")]
-        or stated.get("author"),
+        "author": signed[1] if signed else names or stated.get("author"),
         "in_reply_to": stated.get("thr_in-reply-to", {}).get("ref"),
         "links": [enclosure.get("href") for enclosure in entry.get("enclosures", ())],
     }

@@ -21,6 +21,8 @@ _START = re.compile(
 _CHATS = ("", "chats.list.item", "left_chats.list.item")
 _MESSAGES = {f"{chat}.messages.item".lstrip(".") for chat in _CHATS}
 _ABOUT = {f"{chat}.{key}".lstrip("."): key for chat in _CHATS for key in ("id", "name", "type")}
+# Half an emoji would stop ijson. The group has the escapes that are sound.
+_LONE_SURROGATE = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.I)
 _MAX_PATH = 1000  # characters, some 200 levels
 _BLOCK = 4 << 10
 
@@ -51,8 +53,10 @@ def _events(path: Path) -> Iterator[tuple[str, str, Any]]:
     parser = ijson.parse_coro(events, multiple_values=True)
     with open_text(path) as stream:
         while block := stream.read(_BLOCK):
+            while "\\" in block[-12:] and (more := stream.read(12)):  # end the block outside any escape
+                block += more
             try:
-                parser.send(block.encode())
+                parser.send(_LONE_SURROGATE.sub(r"\1", block).encode())
             finally:  # what stood before a fault is sound
                 yield from events
             events.clear()

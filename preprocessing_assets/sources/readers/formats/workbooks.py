@@ -51,11 +51,14 @@ def _sheet(book: Any, name: str) -> Sheet:
             for row in rows[top + 1 : bottom + 1]:
                 if any(row) and column < len(row):
                     row[column] = rows[top][column]
-    cells = ([cell.strip() if isinstance(cell, str) else as_json(cell) for cell in row] for row in rows)
-    sheet = Sheet(name, [(line, row) for line, row in enumerate(cells, 1) if any(row)])
+    sheet = Sheet(name, [(line, list(map(_cell, row))) for line, row in enumerate(rows, 1) if any(row)])
     if has_links:
         for link in found.hyperlinks:
             if link.target and link.target.startswith("http"):
                 (row, column), fragment = link.range[0], f"#{link.location}" if link.location else ""
                 sheet.links[row + 1, column] = link.target + fragment
     return sheet
+
+
+def _cell(value: Any) -> Any:
+    return value.strip() if isinstance(value, str) else as_json(value)

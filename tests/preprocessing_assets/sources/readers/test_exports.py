@@ -39,6 +39,7 @@ def test_a_sloppy_or_cut_feed_keeps_its_whole_items(read):
     items = [(1, "Pier 1\n\nFish & chips 1"), (2, "Pier 2\n\nFish & chips 2")]
     assert brief(read({"news/feed": RSS})) == items
     assert brief(read({"news/a.xml": RSS[:-40]})) == [items[0], (2, "the feed is cut short")]
+    assert read({"news/a.xml": RSS.replace("<guid>", "<author>a@port.example (Ida)</author><guid>")})[0].author == "Ida"
     assert read({"news/a.xml": RSS.replace("Pier 1", "&#55357;&#56832;")})[0].title == "😀"
     assert brief(read({"news/a.xml": "<urlset/>"})) == [(None, "the file is not an RSS or Atom feed")]
 
@@ -126,6 +127,11 @@ def test_a_telegram_account_keeps_its_chats_apart(read, sort_keys):
     assert len({source.source_id for source in sources}) == 4
     alone = read({"telegram/result.json": json.dumps(chat(12, "Valley"), sort_keys=sort_keys)})
     assert [source.source_id for source in alone] == [source.source_id for source in sources[2:]]
+
+
+def test_half_an_emoji_does_not_end_a_telegram_export(read):
+    first, _ = read({"telegram/result.json": json.dumps(chat(11, "😀" * 900 + "\ude00"))})
+    assert first.tweet_topic == "😀" * 900 + " notice 1"
 
 
 def test_a_cut_telegram_export_keeps_what_came_before(read):
