@@ -36,24 +36,33 @@ class Labelled:
 
 
 def read_labelled(folders: Sequence[Path], tables: Sequence[Path], settings: Settings) -> list[Labelled]:
-    if tables and len(tables) != len(folders):
-        raise UserError("Give --labels once for each batch, or not at all.")
     folders = [folder.resolve() for folder in folders]
     batches = []
-    for folder, table in zip(folders, tables or [f.with_name(f"{f.name}.labels.tsv") for f in folders], strict=True):
+    for folder, table in zip(folders, tables_for(folders, tables), strict=True):
         given = read_labels(table)
-        sources = {item.source_id: item for item in read_batch(folder, settings) if isinstance(item, Source)}
+        sources = read_sources(folder, settings)
         originals = Counter(source.original_id for source in sources.values())
         for name in given:
             if name not in sources and originals[name] != 1:
                 cause = "several sources have" if originals[name] else f"no source in {folder} has"
                 raise UserError(f"{table}: {cause} the id {name}. A source_id can stand for an original id.")
         labels = {id_: label for id_, s in sources.items() if (label := given.get(id_) or given.get(s.original_id))}
-        batches.append(Labelled(_name(folder, folders), list(sources.values()), labels))
+        batches.append(Labelled(name_among(folder, folders), list(sources.values()), labels))
     return batches
 
 
-def _name(folder: Path, folders: Sequence[Path]) -> str:
+def tables_for(folders: Sequence[Path], tables: Sequence[Path]) -> Sequence[Path]:
+    """Each folder's table of labels: the one given, or else the one beside it."""
+    if tables and len(tables) != len(folders):
+        raise UserError("Give --labels once for each batch, or not at all.")
+    return tables or [folder.with_name(f"{folder.name}.labels.tsv") for folder in folders]
+
+
+def read_sources(folder: Path, settings: Settings) -> dict[str, Source]:
+    return {item.source_id: item for item in read_batch(folder, settings) if isinstance(item, Source)}
+
+
+def name_among(folder: Path, folders: Sequence[Path]) -> str:
     """The folder's name, with as much of its path as tells it from its namesakes."""
     if folders.count(folder) > 1:
         raise UserError(f"{folder} is given twice.")

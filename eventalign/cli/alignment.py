@@ -1,4 +1,4 @@
-"""Commands that show events, explain and correct bindings, and fit the scorer."""
+"""Commands that show events, and explain and correct bindings."""
 
 import getpass
 import os
@@ -12,20 +12,6 @@ from eventalign.cli.output import json_option, one_line, print_json, print_table
 
 if TYPE_CHECKING:
     from resources.home import Home
-
-folders_argument = click.argument(
-    "folders",
-    nargs=-1,
-    required=True,
-    metavar="BATCH...",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
-)
-labels_option = click.option(
-    "--labels",
-    multiple=True,
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="A table of id and event, once for each batch. Default: BATCH.labels.tsv beside the folder.",
-)
 
 
 @click.command()
@@ -148,55 +134,6 @@ def aliases(table: Path) -> None:
     click.echo(f"Loaded {len(found):,} aliases. `eventalign backfill --all` applies them to earlier batches.")
 
 
-@click.command()
-@folders_argument
-@labels_option
-@json_option
-def evaluate(folders: tuple[Path, ...], labels: tuple[Path, ...], as_json: bool) -> None:
-    """Score the aligner on labelled batches, by B-cubed. Nothing is stored."""
-    from alignment_assets.matching.scorer import load_scorer
-    from alignment_assets.training.labelled import evaluate_items, items_of, read_labelled
-    from resources.settings import load_settings
-
-    settings = load_settings()
-    scorer = load_scorer(settings.scorer)
-    scores = {
-        batch.name: evaluate_items(items_of(batch, settings), scorer, settings)
-        for batch in read_labelled(folders, labels, settings)
-    }
-    if as_json:
-        print_json({name: score._asdict() for name, score in scores.items()})
-    else:
-        print_table(["batch", "precision", "recall", "F1"], ([n, *(f"{x:.3f}" for x in s)] for n, s in scores.items()))
-
-
-@click.command()
-@folders_argument
-@labels_option
-@click.option("--output", type=click.Path(dir_okay=False, path_type=Path), default="scorer.json", show_default=True)
-@click.option("--from-scratch", is_flag=True, help="Forget the current scorer, if there are thousands of labels.")
-def train(folders: tuple[Path, ...], labels: tuple[Path, ...], output: Path, from_scratch: bool) -> None:
-    """Refit the scorer on labelled batches, and check it on labels held back.
-
-    A match is a label that puts a source with another. The more matches, the further the scorer moves.
-    """
-    from alignment_assets.matching.scorer import load_scorer
-    from alignment_assets.training.labelled import read_labelled
-    from alignment_assets.training.refitting import fit_from_scratch, refit
-    from resources.settings import load_settings
-
-    if not output.absolute().parent.is_dir():
-        raise click.ClickException(f"There is no folder {output.parent}.")
-    settings = load_settings()
-    method, start = (fit_from_scratch, load_scorer()) if from_scratch else (refit, load_scorer(settings.scorer))
-    result = method(read_labelled(folders, labels, settings), settings, start)
-    result.scorer.save(output)
-    rows = ([check.batch, check.labels, f"{check.before:.3f}", f"{check.after:.3f}"] for check in result.checks)
-    print_table(["batch", "labels held back", "F1 before", "F1 after"], rows)
-    click.echo(result.verdict)
-    click.echo(f"Wrote {output}. To use it, add to config.yaml:\n  scorer: {output.absolute()}")
-
-
 def _author() -> str:
     try:
         return getpass.getuser()
@@ -208,4 +145,4 @@ def _print_correction(correction: int, event_id: str | None) -> None:
     click.echo(f"Done: now in {event_id or 'no event'}. `eventalign undo {correction}` takes it back.")
 
 
-COMMANDS = [events, explain, merge, split, move, undo, aliases, evaluate, train]
+COMMANDS = [events, explain, merge, split, move, undo, aliases]

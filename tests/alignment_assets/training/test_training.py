@@ -14,7 +14,7 @@ from alignment_assets.training import fitting, refitting, train
 from alignment_assets.training.labelled import Labelled, b_cubed, evaluate_items, items_of, read_labelled, read_labels
 from alignment_assets.training.refitting import count_matches, fit_from_scratch, hold_back, refit, step_for
 from alignment_assets.training.train import BASELINE, fit_scorer
-from eventalign.cli import alignment as commands
+from eventalign.cli import training as commands
 from resources.errors import UserError
 from resources.settings import load_settings
 from tests.alignment_assets.stories import BRIDGE, CHESS, MINE
