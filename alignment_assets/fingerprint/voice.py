@@ -70,7 +70,10 @@ def voice(text: str, words: list[str], source_type: SourceType, relation: str | 
     if not post and _OPINION_LABEL.search(lead.partition("\n")[0]):
         return "commentary"
     rows, weights = _table()
-    return likeliest(features(lead, words, source_type, named, rows), rows, weights)
+    found = features(lead, words, source_type, named, rows)
+    if not post and found.may_be_idle and len(found.words) == 1:
+        return "chatter"  # a title of one common word, such as "News", tells of nothing
+    return likeliest(found, rows, weights)
 
 
 def features(lead: str, words: list[str], source_type: SourceType, named: bool, vocabulary: Container[str]) -> Features:

@@ -42,6 +42,7 @@ def voice_of(text, source_type, relation=None):
         ("今天的咖啡真好喝，开心", "weibo", None, "chatter"),
         ("Una grúa cayó en el puerto y hay dos heridos", "twitter", None, "report"),
         ("Page not found", "website", None, "chatter"),
+        ("News 2", "news", None, "chatter"),
         ("", "news", None, "chatter"),
     ],
 )
