@@ -171,11 +171,12 @@ def _version(record: SourceRow) -> Version:
         record["source_id"],
         record["published_at"],
         record["url"] if not is_reply and NAMES_A_PAGE.search(record["url"] or "") else None,
-        record["title"] if record["source_type"] == "wiki" else None,
+        record["title"],
         record["tweet_topic"][:COMPARED_CHARACTERS],
         bool(record["edited_at"]),
         is_reply,
         record["source_type"] in SOCIAL,
+        record["source_type"] == "wiki",
         record["author"],
     )
 

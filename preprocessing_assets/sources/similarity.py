@@ -20,11 +20,12 @@ class Version:
     source_id: str
     published_at: datetime | None
     url: str | None  # only if it is this record's own
-    wiki_title: str | None
+    title: str | None
     text: str
     edited: bool  # it has an edit time
     is_reply: bool
     is_post: bool
+    is_wiki: bool
     author: str | None
 
     @cached_property
@@ -39,14 +40,15 @@ def has_time_of_day(moment: datetime | None, zone: tzinfo) -> bool:
 
 def version_score(new: Version, old: Version, zone: tzinfo) -> float:
     """How surely the new record is a version of the old one; 0 if it is another record."""
-    if (new.url and new.url == old.url) or (new.wiki_title and new.wiki_title == old.wiki_title):
+    if (new.url and new.url == old.url) or (new.is_wiki and new.title and new.title == old.title):
         return 4
     share = _shared_words(new, old)
     same_time = new.published_at is not None and new.published_at == old.published_at
     other_url = bool(new.url and old.url)
-    # Two posters, or two languages' wikis, may use one id at one time.
+    # Two posters, two feeds or two languages' wikis may use one id at one time.
+    other_title = new.title and old.title and new.title != old.title and new.edited == old.edited
     other_author = new.is_post and new.author and old.author and new.author != old.author
-    if (other_author or (new.wiki_title and old.wiki_title)) and share < MIN_SHARE_IF_EDITED:
+    if (other_author or other_title) and share < MIN_SHARE_IF_EDITED:
         return 0
     if same_time and not other_url and (new.edited != old.edited or has_time_of_day(new.published_at, zone)):
         return 2 + share

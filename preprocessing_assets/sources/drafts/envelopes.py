@@ -38,7 +38,7 @@ def unwrap(
         wrappers = [key for key in wrappers if key != "feed"]
     others = []
     if _NAMES.isdisjoint(find_fields(value)):  # it may list records under any key, or under their ids
-        others = [key for key in value if key not in _METADATA_KEYS and key not in wrappers]
+        others = [key for key in value if key.lower() not in _METADATA_KEYS and key not in wrappers]
         if "comments" in value and any(isinstance(value[key], list) for key in wrappers):
             wrappers.append("comments")
     for keys in (wrappers, others):
@@ -96,6 +96,8 @@ def _has_body(record: Record) -> bool:
         return any(isinstance(body, str) for body in found.get("other_body", ()))
     if "id" in found:
         return True
+    if "entryId" in record:  # an entry of X's timelines has its tweet under `content`
+        return False
     # {"content": [{"id": ...}]} is an envelope too.
     return not is_api_status(record) and not all(_names_records(body) for body in found["body"])
 

@@ -30,7 +30,7 @@ _EPOCH = re.compile(r"\d{9,}(?:\.\d*)?")
 _CLOCK = re.compile(r"\s*(?:[凌清早上中下傍晚][晨上午晚间間] ?)?\d\d?[:：时時点點][\d:：分秒半. +APMapm-]*")
 _OFFSET = re.compile(r"[+-]\d\d:?\d\d")
 _ZONE_NAME = re.compile(r"(?<=:\d\d) (?!UTC|GMT)[A-Z]{3,4}$")
-_URL_LIST = re.compile(r"[,;| ] ?(?=https?://)")
+_URL_LIST = re.compile(r"(?:[,;| ] ?|:=:)(?=https?://)")
 _SUMMARY_RATIO = 1.3  # captions and link texts make a marked-up copy a little longer
 _WORDS = re.compile(r"[^\0-\x7f]|\S \S")  # tells text from an id or a URL
 

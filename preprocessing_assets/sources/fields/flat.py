@@ -17,22 +17,22 @@ _MAX_STEPS = 8
 
 
 def unflatten(record: Record) -> Record:
-    """The record with `author.name` also under `author`, and with the lists and objects in its cells parsed."""
+    """The record with `author.name` or `author/name` also under `author`, and with the structures in cells parsed."""
     changes = []
     for key, value in record.items():
         if type(value) is str:
-            if "." in key or (value and value[0] in "[{"):
+            if "." in key or "/" in key or (value and value[0] in "[{"):
                 changes.append(key)
         elif isinstance(value, dict):
             return record
-        elif "." in key:
+        elif "." in key or "/" in key:
             changes.append(key)
     if not changes:
         return record
-    whole = record | {key: _parsed(record[key]) for key in changes if key not in _TEXT_COLUMNS}
+    whole = record | {key: parse_cell(record[key]) for key in changes if key not in _TEXT_COLUMNS}
     nested: Record = {}
     for key in changes:
-        *steps, last = key.split(".", _MAX_STEPS)
+        *steps, last = (key.replace("/", ".") if key[:1].islower() else key).split(".", _MAX_STEPS)  # not Date/Time
         if steps and last and whole[key] not in (None, ""):
             place: Any = nested
             for step in steps:
@@ -42,7 +42,7 @@ def unflatten(record: Record) -> Record:
     return whole | {key: value for key, value in nested.items() if not whole.get(key)}
 
 
-def _parsed(cell: Any) -> Any:
+def parse_cell(cell: Any) -> Any:
     """A cell that only looks like a structure stays text."""
     if not isinstance(cell, str) or len(cell) > _MAX_CELL or not _STRUCTURE.fullmatch(cell):
         return cell

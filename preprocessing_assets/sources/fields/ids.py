@@ -12,6 +12,7 @@ _WRAPPED = ("id_str", "id", "$oid", "$numberLong", "$numberInt", "rendered", "ur
 _EXPONENT = re.compile(r"\d(?:[.,]\d+[eE]\+?|[eE]\+)[12]\d")
 _FLOAT = re.compile(r"(\d{6,})\.0")  # pandas makes floats of a column with empty cells
 _LONG_NUMBER = re.compile(r"\d{16,20}")
+_SHOWN_ROUNDED = re.compile(r"\d{12,20}")  # a spreadsheet shows and saves these with an exponent
 
 
 def id_text(value: Any) -> str:
@@ -48,7 +49,8 @@ def true_id(value: Any, url: str) -> str:
     rounded = int(Decimal(text))
     # A float keeps 15 digits, and a spreadsheet may save as few as it shows.
     lost = len(str(rounded)) - min(max(len(str(rounded).rstrip("0")), 3), 15)
-    return next((number for number in _LONG_NUMBER.findall(url) if abs(int(number) - rounded) < 10**lost), "")
+    numbers = reversed(_SHOWN_ROUNDED.findall(url))  # the account's number stands before the post's
+    return next((number for number in numbers if abs(int(number) - rounded) < 10**lost), "")
 
 
 def parent_text(value: Any) -> str:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
@@ -17,16 +17,18 @@ _NAMES = {
     " original_id guid uuid rest_id 编号 編號 文章id 推文id 帖子id 新闻id 文章编号"
     " 微博id 笔记id 作品id _id",
     "comment_id": "comment_id 评论id 評論id 留言id",
-    "thread": "post_id article_id news_id thread_id topic_id story_id note_id 帖子id 文章id 新闻id 微博id 笔记id",
+    "thread": "post_id article_id news_id thread_id topic_id story_id note_id 帖子id 文章id 新闻id 微博id 笔记id"
+    " conversation_id",
     "title": "title headline article_title news_title post_title page_title subject heading 标题 標題 题目 題目"
-    " 文章标题 文章標題 新闻标题 新聞標題 主题 主旨 词条 詞條 笔记标题 作品标题",
+    " 文章标题 文章標題 新闻标题 新聞標題 主题 主旨 词条 詞條 笔记标题 作品标题 web_title display_title",
     "lead": "description summary abstract subtitle standfirst lead excerpt snippet desc digest 摘要 简介 簡介 导语"
     " 導語 描述 副标题 副標題 作品描述 post_excerpt",
     "body": "full_text text content body raw_content message article_content article_text article_body main_text"
     " body_text content_text text_content plain_text post_text post_content tweet_text tweet_content news_content"
     " news_text comment_text self_text full_content 正文 内容 內容 内文 內文 文本 全文 正文内容 文章内容 文章內容"
     " 新闻内容 新聞內容 帖子内容 推文内容 评论内容 留言內容"
-    " content_encoded content_no_encode comment_content 微博正文 微博内容 笔记内容 笔记正文",
+    " content_encoded content_no_encode comment_content 微博正文 微博内容 笔记内容 笔记正文"
+    " long_text content_full text_full full_body full_article full_description",
     "rich_body": "content_html body_html article_html html markdown",
     "sections": "sections blocks content_blocks 章节 章節",
     "other_body": "context tweet_topic contents tweet article post comment paragraphs extract wikitext markdown html"
@@ -39,26 +41,29 @@ _NAMES = {
     " post_time post_date posted release_time release_date tweet_time comment_time 发布时间 發布時間 發佈時間"
     " 发表时间 發表時間 发布日期 發布日期 發佈日期 发表日期 發表日期 发帖时间 发文时间 發文時間 创建时间 建立時間"
     " 评论时间 full_created_at 完整日期 datetime timestamp timestamp_ms date 日期 time 时间 時間 ctime ts"
-    " tweet_date post_created comment_date dc_date iso_date seen_date upload_time 上传时间 unix_timestamp",
+    " tweet_date post_created comment_date dc_date iso_date upload_time 上传时间 unix_timestamp"
+    " web_publication_date publish_timestamp published_timestamp published_ts created_timestamp created_at_ts"
+    " unix_time epoch 时间戳",
     "utc_time": "date_gmt post_date_gmt comment_date_gmt date_unixtime published_utc published_at_utc created_at_utc"
-    " date_utc datetime_utc time_utc timestamp_utc",
+    " date_utc datetime_utc time_utc timestamp_utc seen_date",
     "utc_edited": "modified_gmt post_modified_gmt edited_unixtime updated_utc",
     "edited": "edited_at edit_time edited_time updated_at updated_time update_time modified_at modified_time"
     " date_modified date_modify last_modified last_updated updated modified 更新时间 更新時間 修改时间 修改時間"
     " 编辑时间 edit_date last_update_time post_modified",
     "url": "permalink_url permalink post_url tweet_url article_url news_url page_url url canonical_url canonical_link"
     " full_url web_url link href 链接 鏈接 連結 网址 網址 原文链接 原文連結 文章链接"
-    " note_url status_url content_url mcl_url 微博链接 笔记链接 笔记url 作品链接",
+    " note_url status_url content_url mcl_url 微博链接 笔记链接 笔记url 作品链接 tweet_permalink post_link",
     "author": "author authors screen_name user_screen_name author_username username user from author_name byline"
     " creator writer poster nickname 作者 用户名 用戶名 用户 用戶 发布者 發布者 發佈者 发布人 昵称 暱稱 记者 記者"
     " author_handle dc_creator post_owner owner user_info user_nickname from_user from_user_name sender_name"
-    " comment_author 用户昵称 作者昵称 博主 博主昵称 评论者 评论者昵称 评论用户",
+    " comment_author 用户昵称 作者昵称 博主 博主昵称 评论者 评论者昵称 评论用户"
+    " profile_name comment_user",
     "reply": "in_reply_to_status_id_str in_reply_to_status_id in_reply_to_tweet_id in_reply_to_id in_reply_to"
     " reply_to_id reply_to parent_id parent_comment_id parent_post_id parent_tweet_id parent parent_url 父id 父级id"
     " 上级id 回复id 回覆id in_reply_to_post_id reply_to_status_id reply_to_tweet_id reply_to_message_id"
-    " reply_to_msg_id comment_parent 父评论id",
+    " reply_to_msg_id comment_parent 父评论id to_tweet_id",
     "retweet": "retweeted_status_id_str retweeted_status_id retweeted_tweet_id retweeted_id retweet_id retweet_of"
-    " repost_of shared_post_id 转发id 轉發id retweet_status_id retweet_tweet_id",
+    " repost_of shared_post_id 转发id 轉發id retweet_status_id retweet_tweet_id origin_weibo",
     "quote": "quoted_status_id_str quoted_status_id quoted_tweet_id quoted_id quote_id 引用id"
     " quote_tweet_id quoted_tweet_tweet_id",
     "relation": "relation 关系 關係",
@@ -75,23 +80,14 @@ _WRAPPER_NAMES = """data articles statuses tweets posts items records results re
 hits _source response payload value feed news tweet post article legacy query pages parse messages
 数据 數據 资料 資料 列表"""
 WRAPPERS = frozenset(_WRAPPER_NAMES.split())
-_TEXT_PARTS = ("rendered", "text", "content", "body", "value", "html", "*", "#text", "main")
+_TEXT_PARTS = ("rendered", "text", "content", "body", "value", "html", "*", "#text", "main", "encoded")
 _HEADINGS = ("heading", "title", "name")
-_SUBSECTIONS = ("paragraphs", "blocks", "items", "children", "has_parts", "sections", "subsections")
-_NAME_PARTS: tuple[str, ...] = (
-    "screen_name",
-    "username",
-    "userName",
-    "name",
-    "displayname",
-    "display_name",
-    "nickname",
-    "昵称",
-)
-_NAME_PARTS += ("nick_name", "nickName", "screenName")
+_SUBSECTIONS = ("paragraphs", "blocks", "items", "list", "children", "has_parts", "sections", "subsections")
+_HANDLES = ("screen_name", "screenName", "username", "userName")
+_NAME_PARTS = (*_HANDLES, "name", "displayname", "display_name", "nickname", "昵称", "nick_name", "nickName")
 _PATH_PARTS = ("path", "local_path", "file", "filename", "media_url_https", "media_url", "fullUrl", "url", "src")
-_OTHER_PATH_PARTS = ("url_default", "preview_image_url", "thumbnailUrl", "href", "data", "media", "image")
-_PUNCTUATION = re.compile(r"(?<=.)[\s._:-]")
+_OTHER_PATH_PARTS = ("url_default", "urlDefault", "preview_image_url", "thumbnailUrl", "href", "data", "media", "image")
+_PUNCTUATION = re.compile(r"(?<=.)[\s._:/-]")
 _LANGUAGE = re.compile(r"(?:zh|en)(?:[_-]\w+)?")
 _MAX_DEPTH = 6
 
@@ -104,6 +100,11 @@ def find_fields(record: Record) -> dict[str, list[Any]]:
         if (value := record[key]) or (value == 0 and value is not False):
             found.setdefault(kind, []).append(value)
     return found
+
+
+def kinds_named(names: Iterable[str]) -> set[str]:
+    """The kinds of field that keys or columns with these names would give, if they were not empty."""
+    return set(find_fields(dict.fromkeys(names, True)))
 
 
 def _spelling(name: str) -> str:

@@ -95,14 +95,16 @@ def exact_first(values: list[Any]) -> list[Any]:
 
 def day_is_first(values: Iterable[Any]) -> bool | None:
     """The order of a column's dates, if some can be read in one order only and none in only the other."""
+    found = (_NUMERIC_DATE.search(value) for value in values if isinstance(value, str))
+    dates = {(int(date[1]), int(date[3]), int(date[4])) for date in found if date}
+    # 25/03/24 alone may be a day of 2025. In a column, days vary more than years do.
+    ends_in_year = len({first for first, _, _ in dates}) > len({last for _, _, last in dates})
     orders = set()
-    for value in values:
-        if isinstance(value, str) and (date := _NUMERIC_DATE.search(value)):
-            first, second = int(date[1]), int(date[3])
-            if first <= 12 < second <= 31:
-                orders.add(False)
-            elif second <= 12 < first <= 31 and len(date[4]) == 4:  # 25/03/24 may be a day of 2025
-                orders.add(True)
+    for first, second, last in dates:
+        if first <= 12 < second <= 31:
+            orders.add(False)
+        elif second <= 12 < first <= 31 and (last > 99 or (ends_in_year and last > 12)):
+            orders.add(True)
     return orders.pop() if len(orders) == 1 else None
 
 

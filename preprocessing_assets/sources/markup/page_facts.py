@@ -3,10 +3,11 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 from preprocessing_assets.sources.drafts.envelopes import find_records
-from preprocessing_assets.sources.fields.names import Record, name_of, text_of
+from preprocessing_assets.sources.fields.names import Record, first_text, name_of, text_of
 
 if TYPE_CHECKING:
     from lxml.html import HtmlElement
@@ -16,22 +17,32 @@ _TIME_NAMES = """articlepublishedtime ogpublishedtime ogarticlepublishedtime dat
 parselypubdate sailthrudate articlepublished articlepublishdate publishedtime publishtime publisheddate publishedat
 publicationdate originalpublicationdate firstpublishedtime cxenseparserecspublishtime cxenseparsepublishtime
 bytedancepublishedtime weiboarticlecreateat ogreleasedate pubtime dcdateissued dctermsissued dctermscreated
-dctermsdate dcdate citationpublicationdate citationdate datecreated uploaddate date"""
+dcdatecreated dctermsdate dcdate citationpublicationdate citationdate datecreated uploaddate date"""
 _EDIT_NAMES = "articlemodifiedtime ogupdatedtime datemodified dctermsmodified"
 _TIMES_IN_PAGE = (
     "//*[@itemprop='datePublished']/@datetime | //*[@itemprop='datePublished']/@content | //time[@pubdate]/@datetime"
-    " | //time[contains(@class, 'publish')]/@datetime"
+    " | //time[contains(@class, 'publish')]/@datetime | //abbr[contains(@class, 'published')]/@title"
 )
 _TIME_IN_TEXT = re.compile(r"pub(?:lish(?:ed)?)?[_-]?(?:time|date)|datePublished", re.I)
 _TIME_IN_SCRIPT = re.compile(
-    r"""(?<![\w-])(var ct|oriCreateTime|(?:date|first)_?published(?:_?at)?|pub(?:lish(?:ed)?)?_?(?:time|date|at)"""
-    r"""|create_?time)\\?["']?\s*+[:=]\s*+\\?["']?(\d{4}[-/年][^"'\\\n]{3,30}|1\d{9}(?:\d{3})?\b)""",
+    r"(?<![\w-])(var ct|(?:ori_?)?create_?time|(?:date|first)_?published(?:_?at)?"
+    r"|(?:article_?|first_?)?pub(?:lish(?:ed)?|lication)?_?(?:time(?:stamp)?|date|at))"
+    r"""\\?["']?\s*+[:=]\s*+(?:\w++\()?\\?["']?"""
+    r"""((?:\d{4}[-/年]|[a-z]{3,9},? \d)[^"'\\\n]{3,30}|1\d{9}(?:\d{3})?\b)""",
     re.I,
 )
+_FULL_DATE = r"\d{4}[-/.年]\d\d?[-/.月]\d\d?日?"
+_CLOCK = r"\s?\d\d?:\d\d(?::\d\d)?"
+_LABELLED_TIME = re.compile(rf"(?:发布|發布|發佈|发表|發表)(?:时间|時間|日期)[:：]\s*({_FULL_DATE}(?:{_CLOCK})?)")
+_BARE_TIME = re.compile(rf"\s*(?:时间[:：]\s*)?({_FULL_DATE}{_CLOCK})\s*(?:$|来源|來源)")
 _TITLE_BREAK = re.compile(r"\s+[-–—·»:]+\s+|\s*[|｜_]\s*|(?<=[^\0-\x7f])-+(?=[^\0-\x7f])")
-_LOGOS = "//h1[contains(@class, 'logo') or contains(@class, 'site-') or .//a[@href='/']]"
+_LOGOS = "//h1[contains(@class, 'logo') or contains(@class, 'site-')]"
+_FRONT_PAGE = re.compile(r"(?:(?:https?:)?//[^/]+/?|/)(?:index\.\w+)?")
+_IS_HEADING = "self::h1 or self::h2 or (self::div and not(.//p) and contains(@class, 'title'))"
+_FIRST_PARAGRAPH = "//p[string-length(normalize-space()) > 40]"
 _BANNERS = "//header[not(ancestor::article or ancestor::main)]//h1"
 _ARTICLE_HEADING = "((//article | //main)//*[self::h1 or self::h2 or self::p])[1][not(self::p)] | (//article//h1)[1]"
+_BYLINE_PARTS, _LONGEST_BYLINE = 6, 40
 _LONGEST_NAME = 30  # bytes of a site's name
 
 
@@ -65,7 +76,16 @@ def times_of(tree: HtmlElement, stated: Record) -> tuple[list[Any], list[Any]]:
     published += tree.xpath("(//article//time/@datetime)[1]")
     if not published and len(times := tree.xpath("//time[not(ancestor::aside or ancestor::footer)]/@datetime")) == 1:
         published = times
-    return published, edited
+    return published or _time_above_text(tree), edited
+
+
+def _time_above_text(tree: HtmlElement) -> list[str]:
+    """Chinese sites print the time with a label, or alone under the headline. Above that, it may be today's."""
+    if len(labelled := set(_LABELLED_TIME.findall(tree.xpath("string(//body)")))) == 1:
+        return list(labelled)
+    lines = tree.xpath("(//h1)[last()]/following::text()[normalize-space()][position() <= $n]", n=_BYLINE_PARTS)
+    above = takewhile(lambda line: len(line.strip()) < _LONGEST_BYLINE, lines)
+    return [time[1] for line in above if (time := _BARE_TIME.match(line))][:1]
 
 
 def _times_in_scripts(tree: HtmlElement) -> Iterator[list[str]]:
@@ -87,14 +107,19 @@ def _times_in_text(tree: HtmlElement) -> list[str]:
 
 def title_of(tree: HtmlElement, stated: Record, guess: str) -> str:
     """The headline. `guess` may be the site's name, or have it at one end."""
-    sites = [*stated.get("ogsitename", ()), *stated.get("applicationname", ()), *stated.get("publisher", ())]
-    names = {name_of(site) for site in sites} | set(_texts(tree, _LOGOS))
-    own = _texts(tree, _ARTICLE_HEADING)
+    if official := first_text(stated.get("articletitle", [])):  # China's government sites must state it
+        return official
+    window, own = "".join(_texts(tree, "(//title)[1]")), _texts(tree, _ARTICLE_HEADING)
+    names = _site_names(tree, stated, window)
     if own and "ogtitle" not in stated:
         names |= set(_texts(tree, _BANNERS)) - set(own)
-    headings = [*own, *map(text_of, stated.get("headline", ())), *_texts(tree, "//h1")]
+    headings = [
+        *own,
+        *map(text_of, stated.get("headline", ())),
+        *_texts(tree, "//h1"),
+        *_texts(tree, f"//*[{_IS_HEADING}]"),
+    ]
     headings = [heading for heading in headings if heading and heading not in names]
-    window = "".join(_texts(tree, "(//title)[1]"))
     titles = [title for title in (guess, window) if title and title not in names]
     for title in titles:
         for heading in headings:
@@ -109,6 +134,21 @@ def title_of(tree: HtmlElement, stated: Record, guess: str) -> str:
     for name in names.intersection((parts[0], parts[-1])):
         title = (title.removesuffix(name) if name == parts[-1] else title.removeprefix(name)).strip(" -–—·»:|｜_")
     return title
+
+
+def _site_names(tree: HtmlElement, stated: Record, window: str) -> set[str]:
+    keys = ("ogsitename", "sitename", "applicationname", "publisher")
+    names = {name_of(site) for key in keys for site in stated.get(key, ())} | set(_texts(tree, _LOGOS))
+    for link in tree.xpath("//h1//a[@href]"):
+        if _FRONT_PAGE.fullmatch(link.get("href")):
+            names.update(_texts(link, "ancestor::h1"))
+    # Where the window's title has a heading at each end, the banner is the one that the page shows first.
+    parts = _TITLE_BREAK.split(window)
+    above = _texts(tree, f"({_FIRST_PARAGRAPH})[1]/preceding::*[{_IS_HEADING}]")
+    ends = [text for text in dict.fromkeys(above) if text in (parts[0], parts[-1])]
+    if len(ends) == 2 and ends[1] not in names and ends[0] not in _texts(tree, _ARTICLE_HEADING):
+        names.add(ends[0])
+    return names
 
 
 def _texts(tree: HtmlElement, path: str) -> list[str]:

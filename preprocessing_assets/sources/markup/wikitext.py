@@ -113,12 +113,14 @@ def _template(inside: str) -> str:
         return values[:2][-1]
     if name in ("tsl", "translink"):  # language, name there, name here, label
         return values[:4][-1]
-    if name.startswith("link-") or name == "le":  # name here, name there, label
+    if name.startswith(("link-", "internal link helper")) or name == "le":  # name here, name there, label
         return values[2] if len(values) > 2 else values[0]
     if _LISTS.fullmatch(name):
         return "\n" + "\n".join(values) + "\n"
     if _SHIPS.fullmatch(name):
         return f"{name.upper()} {values[0]}"
+    if name == "ship":
+        return " ".join(values[:2])
     if name in ("convert", "cvt"):
         return " ".join(values[: 4 if values[1:2] and values[1] in _RANGE_WORDS else 2])
     if _DATE.fullmatch(name):

@@ -6,13 +6,14 @@ from preprocessing_assets.sources.cleaning import clean
 from preprocessing_assets.sources.drafts.draft import Draft
 from preprocessing_assets.sources.drafts.plain import map_plain
 from preprocessing_assets.sources.fields.ids import parent_text
-from preprocessing_assets.sources.fields.names import Record, dig, name_of, paths_in, text_of
+from preprocessing_assets.sources.fields.names import Record, dig, first_text, name_of, paths_in, text_of
 from preprocessing_assets.sources.fields.times import as_utc, exact_first
 from preprocessing_assets.sources.markup.page import is_page, map_page
 
 _CUT_MARK = re.compile(r"(?:</?[a-z]*+(?=…))?(…?) ?\[\+\d+ chars\]$")  # the cut may fall in a tag
 _EXCERPT_END = re.compile(r"\s*\[(?:&hellip;|&#8230;|…|\.\.\.)\](?=\s*(?:</p>\s*)?$)")
 _PAGE_TITLE = re.compile("<PAGE_TITLE>(.*?)</PAGE_TITLE>")
+_FEED_KEYS = frozenset(("feed", "feed_id", "feed_link", "feed_name", "feed_title", "feed_url", "feedId", "feedUrl"))
 _ENOUGH_LETTERS = 40  # fewer may match by chance: a Chinese text has only its names in ASCII
 _NOT_ASCII_LETTERS = re.compile("[^a-zA-Z0-9]+")
 
@@ -33,6 +34,8 @@ def map_article(article: Record) -> Draft:
         draft.media = list(paths_in([article.get("top_image"), article.get("movies")]))
     if draft.lead and "[" in draft.lead:
         draft.lead = _EXCERPT_END.sub("…", draft.lead)
+    if not _FEED_KEYS.isdisjoint(article):
+        draft.scope = first_text([article[key] for key in sorted(_FEED_KEYS & article.keys(), reverse=True)])
     if "date_gmt" in article:
         _from_wordpress(draft, article)
     elif "title_detail" in article or "updated_parsed" in article or "published_parsed" in article:
@@ -60,7 +63,7 @@ def _from_wordpress(draft: Draft, post: Record) -> None:
 
 def _from_feed(draft: Draft, entry: Record) -> None:
     """feedparser gives each time as written, and as a list of numbers in UTC. Atom may have only `updated`."""
-    draft.scope = text_of(dig(entry, "title_detail", "base"))
+    draft.scope = draft.scope or text_of(dig(entry, "title_detail", "base"))
     parsed = entry.get("published_parsed") or (not draft.times and entry.get("updated_parsed"))
     if isinstance(parsed, list) and len(parsed) >= 6:
         draft.times.append("{}-{}-{} {}:{}:{} UTC".format(*parsed))

@@ -70,6 +70,8 @@ def make_source(draft: Draft, origin: Origin, line: int | None, nested_in: str |
     source.url, source.details = storable(draft.url) or None, draft.details
     if draft.former_id is not None:
         source.former_id = identify(replace(draft, id=draft.former_id), origin)[0]
+    elif draft.scope and not draft.url and origin.source_type in _IDS_PER_SITE:  # it once counted within its folder
+        source.former_id = identify(replace(draft, scope=""), origin)[0]
     if draft.author:
         # Bylines come with markup and profile links, but the underscores of a handle are not Markdown.
         source.author = " ".join((clean if "/" in draft.author else storable)(draft.author).split()).rstrip(",") or None

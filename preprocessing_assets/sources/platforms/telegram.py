@@ -12,6 +12,8 @@ from preprocessing_assets.sources.fields.names import Record, dig, first_text, n
 _MESSAGE_URL = re.compile(r"\bt(?:elegram)?\.me/(?:[cs]/)?(\w+)/(\d+)")
 # One channel is 1700000011, channel1700000011 or -1001700000011, depending on the tool.
 _PEER_PREFIX = re.compile(r"^(?:-100(?=\d{10})|-|channel|chat|user)(?=\d+$)")
+_OBJECTS = ("peer_id", "to_id", "from_id", "reply_to")
+_PRINTED_NUMBER = re.compile(r"\b(\w++)=(\d+)")
 _CHAT_IDS = ("chat_id", "peer_id", "channel_id", "to_id", "chat")
 _CHAT_NAMES = ("chat_name", "chat_title", "channel_name", "channel_title", "channel", "chat")
 
@@ -25,11 +27,11 @@ def messages_in(value: Record) -> list[Record]:
 
 
 def map_message(message: Record) -> Draft:
+    message = message | {key: _printed_object(message[key]) for key in _OBJECTS if isinstance(message.get(key), str)}
     draft = map_plain(message)
     draft.comments = []
-    if isinstance(
-        pieces := message.get("text_entities") or message.get("text"), list
-    ):  # the runs of one text, each in its own style
+    pieces = message.get("text_entities") or message.get("text")
+    if isinstance(pieces, list):  # the runs of one text, each in its own style
         draft.text = "".join(map(text_of, pieces))
     for entity in records_in(message.get("text_entities") or message.get("entities")):
         draft.links += filter(None, [text_of(entity.get("href") or entity.get("url"))])
@@ -38,13 +40,19 @@ def map_message(message: Record) -> Draft:
         draft.media.append(text_of(message["file"]))
     names = (message.get(key) for key in ("post_author", "sender", *_CHAT_NAMES))
     named = next(filter(None, map(_name, names)), "")
-    _find_place(draft, message)
-    draft.author = _name(message.get("from")) or draft.author or named or _peer(message.get("from_id")) or draft.scope
+    sender = message.get("from_id") or message.get("sender_id")
+    _find_place(draft, message, text_of(sender))
+    draft.author = _name(message.get("from")) or draft.author or named or _peer(sender) or draft.scope
     _add_attachments(draft, message)
     _find_parent(draft, message)
     if message.get("type") == "service" or message.get("_") == "MessageService":
         draft.problem = "a service message, such as that of a new member, not a record"
     return draft
+
+
+def _printed_object(text: str) -> Record | str:
+    """A table may hold Telethon's objects as Python prints them: PeerChannel(channel_id=7)."""
+    return dict(_PRINTED_NUMBER.findall(text)) if text.endswith(")") and "=" in text else text
 
 
 def _peer(value: Any) -> str:
@@ -57,11 +65,11 @@ def _name(value: Any) -> str:
     return name_of(value) or first_text([dig(value, "title"), dig(value, "first_name")])
 
 
-def _find_place(draft: Draft, message: Record) -> None:
+def _find_place(draft: Draft, message: Record, sender: str) -> None:
     """Each chat numbers its messages from 1. A channel's own posts come from the channel."""
     place = _MESSAGE_URL.search(draft.url)
-    sender = message.get("from_id") if text_of(message.get("from_id")).startswith("channel") else None
-    chats = [*map(message.get, _CHAT_IDS), sender, place and place[1], *map(message.get, _CHAT_NAMES)]
+    channel = sender if sender.startswith(("channel", "-100")) else None
+    chats = [*map(message.get, _CHAT_IDS), channel, place and place[1], *map(message.get, _CHAT_NAMES)]
     draft.scope = next(filter(None, map(_peer, chats)), "").lower()
     draft.id = message.get("message_id") or draft.id or (place and place[2])
 

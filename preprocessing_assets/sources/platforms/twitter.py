@@ -6,8 +6,8 @@ from typing import Any
 from preprocessing_assets.sources.drafts.draft import Draft
 from preprocessing_assets.sources.drafts.plain import add_shared, map_plain
 from preprocessing_assets.sources.fields.ids import id_text
-from preprocessing_assets.sources.fields.names import Record, dig, paths_in, records_in, text_of
-from preprocessing_assets.sources.platforms.twitter_web import as_v1, is_web_tweet, web_tweets_in
+from preprocessing_assets.sources.fields.names import Record, dig, name_of, paths_in, records_in, text_of
+from preprocessing_assets.sources.platforms.twitter_web import as_v1, is_furniture, is_web_tweet, web_tweets_in
 from preprocessing_assets.sources.records import Relation
 
 _EMBEDDED: dict[str, Relation] = {
@@ -30,11 +30,11 @@ _EDIT_HISTORIES = (
     ["edit_info", "initial", "editTweetIds"],
 )
 _EDIT_KEYS = frozenset(path[0] for path in _EDIT_HISTORIES)
-_LONGEST_COUNT = 7  # digits: under `retweet`, a shorter number says how often and not which
+_LONGEST_COUNT = 7  # digits: a shorter number is that of a row or, under `retweet`, says how often
 _STRUCTURE = {*_EMBEDDED, "referenced_tweets", "entities", "extended_entities", "extended_tweet", "note_tweet", "user"}
 _STRUCTURE |= {"author", "tcooutlinks", "links", "referenced_posts", "note_post", "article", *_EDIT_KEYS}
 _STATUS_URL = re.compile(r"(?:twitter|x)\.com/[\w/]+?/status(?:es)?/(\d+)")
-_HANDLE = re.compile(r"\w{1,15}", re.A)
+_HANDLE = re.compile(r"@?(\w{1,15})", re.A)
 
 
 def tweets_in(value: Record) -> list[Record]:
@@ -63,6 +63,8 @@ def _flatten_page(page: Record) -> None:
 def map_tweet(tweet: Record, depth: int = 0) -> Draft:
     if "legacy" in tweet and is_web_tweet(tweet):
         tweet = as_v1(tweet)
+    if is_furniture(tweet):
+        return Draft(tweet, problem="a timeline's cursor or the notice of a deleted post, not a record")
     draft = map_plain(tweet)
     draft.comments, draft.lead = [], ""  # a description is that of the author
     if draft.url and not id_text(draft.id) and (status := _STATUS_URL.search(draft.url)):
@@ -73,14 +75,16 @@ def map_tweet(tweet: Record, depth: int = 0) -> Draft:
         draft.text = draft.text.replace("\\n", "\n")  # twarc-csv escapes line breaks
     if shared := tweet.get("retweet_text") or tweet.get("quoted_text"):  # rtweet's columns
         add_shared(draft, Draft({}, text=text_of(shared)), draft.relation)
+    if sharing := tweet.get("retweet_or_quote_id"):  # Social Feed Manager's columns
+        draft.parent, draft.relation = sharing, "quote" if tweet.get("tweet_type") == "quote" else "retweet"
+    draft.author = draft.author or name_of(tweet.get("handle"))
+    draft.url = draft.url or _status_url(draft, tweet)
     if _STRUCTURE.isdisjoint(tweet):
         return draft
     note = tweet.get("note_tweet") or tweet.get("note_post")
     draft.text = text_of(dig(note, "text") or dig(tweet, "extended_tweet", "full_text")) or draft.text
     if isinstance(article := tweet.get("article"), dict):
         draft.text = text_of([draft.text, article.get("title"), article.get("plain_text")])
-    if not draft.url and _HANDLE.fullmatch(draft.author) and (number := id_text(draft.id)).isdigit():
-        draft.url = f"https://twitter.com/{draft.author}/status/{number}"
     draft.author = draft.author or id_text(tweet.get("author_id"))
     _add_entities(draft, tweet, note)
     if not _EDIT_KEYS.isdisjoint(tweet):
@@ -122,7 +126,7 @@ def _add_references(draft: Draft, tweet: Record, depth: int) -> None:
         draft.parent, draft.relation = others["reply"].get("id"), "reply"
     for relation in filter(others.__contains__, _SHARING):
         if not isinstance(other := others[relation], dict):  # exporters may give just its id or its URL
-            other = {"id": number} if len(number := _status_id(other)) > _LONGEST_COUNT and number.isdecimal() else {}
+            other = {"id": number} if _is_status_id(number := _status_id(other)) else {}
         if other:
             shared = map_tweet(other, depth + 1)
             add_shared(draft, shared, relation)
@@ -133,6 +137,18 @@ def _add_references(draft: Draft, tweet: Record, depth: int) -> None:
             ):
                 draft.text = ""  # a retweet's own text is a truncated copy
             return
+
+
+def _status_url(draft: Draft, tweet: Record) -> str:
+    """Outside an API's own shape, a short id is a row's number. A URL made of it would join unrelated records."""
+    number, handle = id_text(draft.id), _HANDLE.fullmatch(draft.author)
+    is_from_api = isinstance(tweet.get("user") or tweet.get("author"), dict)
+    is_own = _is_status_id(number) or (is_from_api and number.isdecimal())
+    return f"https://twitter.com/{handle[1]}/status/{number}" if handle and is_own else ""
+
+
+def _is_status_id(name: str) -> bool:
+    return name.isdecimal() and len(name) > _LONGEST_COUNT
 
 
 def _status_id(value: Any) -> str:

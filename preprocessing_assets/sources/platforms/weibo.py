@@ -18,6 +18,9 @@ _READ_MORE = re.compile(
     r"(?<=[.…]) ?<(?:a|span) [^<>]*>(?:全文|展开)</\w+>\s*$|(?:收起全文d|收起d|展开全文c|展开c)\s*$"
 )
 _EMOTICON = re.compile(r"""<img [^<>]*?alt=["']?(\[[^\[\]<>]+\])[^<>]*>""")
+_SPELLED_REPOST = re.compile(
+    r"转发理由[:：](.*?)\n原始用户: ?[^\n]*+\n转发内容: ?(.*)", re.S
+)  # as weiboSpider writes one
 # weibo-crawler's table has a reposted post in these columns.
 _REPOSTED_COLUMNS = {"源微博id": "id", "源微博bid": "bid", "源微博正文": "text", "源微博原始图片url": "pics"}
 
@@ -38,7 +41,9 @@ def map_weibo(post: Record, depth: int = 0) -> Draft:
     draft.text = _READ_MORE.sub("", _EMOTICON.sub(r"\1", first_text(whole) or draft.text))
     if len(raw := text_of(post.get("text_raw"))) >= len(clean_post(draft.text).rstrip(".… ")):
         draft.text = raw or draft.text
-    draft.author = draft.author or name_of(post.get("user_id"))
+    if repost := _SPELLED_REPOST.fullmatch(draft.text):
+        draft.text, draft.shared, draft.relation = repost[1], [repost[2]], "retweet"
+    draft.author = draft.author or name_of(post.get("user_id") or post.get("comment_user_id"))
     draft.media = [path for path in draft.media if path != "无"]
     _find_ids(draft, post)
     other = post.get("retweeted_status") or post.get("retweet")
@@ -54,15 +59,25 @@ def _find_ids(draft: Draft, post: Record) -> None:
     """Collectors name one post by its number or by its short id, and spreadsheets round the number."""
     if thread := id_text(post.get("weibo_id")):  # a comment from weibo-crawler, unless it is the post's own id
         draft.id, draft.thread = draft.id or thread, draft.thread or (thread if draft.id else None)
+    if address := text_of(post.get("weibo_url")):  # the post's, also in a comment on it
+        if "comment_user_id" in post or "comment_user" in post or "comment_id" in post:
+            draft.thread = draft.thread or _number_in(address) or None
+        else:
+            draft.url, draft.id = draft.url or address, _number_in(address) or draft.id
+    if isinstance(draft.parent, str):
+        draft.parent = _number_in(draft.parent) or draft.parent
     if root := post.get("reply_comment") or post.get("rootidstr") or post.get("rootid") or post.get("root_id"):
         draft.parent = draft.parent or root
     if draft.thread is not None or root:
         return
-    place = _POST_URL.search(draft.url)
-    stated = _number(first_text([post.get("mid"), post.get("mblogid"), post.get("bid"), place and place[1]]))
+    stated = _number(first_text([post.get("mid"), post.get("mblogid"), post.get("bid")])) or _number_in(draft.url)
     draft.id = true_id(draft.id, stated) or _number(id_text(draft.id)) or stated or draft.id
     if not draft.url and (number := id_text(draft.id)).isdecimal() and len(number) >= 16:
         draft.url = f"https://m.weibo.cn/detail/{number}"
+
+
+def _number_in(url: str) -> str:
+    return _number(place[1]) if (place := _POST_URL.search(url)) else ""
 
 
 def _number(name: str) -> str:

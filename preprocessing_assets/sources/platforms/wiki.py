@@ -43,7 +43,9 @@ def map_wiki(page: Record) -> Draft:
         draft.times += filter(None, [revision.get("timestamp")])
     # Rendered HTML has the page's boxes and navigation in it, and its wikitext does not.
     markup = page.get("wikitext") or dig(page, "article_body", "wikitext") or ("latest" in page and page.get("source"))
-    if _REDIRECT.match(text_of(markup) or draft.text) or (not draft.text.strip() and _is_marked_redirect(page)):
+    if _is_redirect(text_of(markup) or draft.text, draft.title) or (
+        not draft.text.strip() and _is_marked_redirect(page)
+    ):
         draft.problem = _IS_REDIRECT
     if markup or is_wikitext(draft.text):
         draft.text, draft.cleaner = plain_text(text_of(markup) or draft.text), clean_html
@@ -53,7 +55,7 @@ def map_wiki(page: Record) -> Draft:
     if not draft.times and page.get("touched"):
         draft.times = [page["touched"]]
     draft.edited = draft.edited or draft.times  # a page's time is that of its revision
-    if page.get("missing", False) is not False or page.get("invalid", False) is not False:
+    if any(page.get(flag) not in (None, False) for flag in ("missing", "invalid")):
         draft.problem = "the wiki has no such page"
     draft.details = _entity(page)
     return draft
@@ -64,6 +66,11 @@ def map_wikitext(wikitext: str, name: str) -> Draft:
     if _REDIRECT.match(wikitext):
         return Draft({}, problem=_IS_REDIRECT)
     return Draft({}, id=name, title=subject_of(wikitext), text=plain_text(wikitext), cleaner=clean_html)
+
+
+def _is_redirect(text: str, title: str) -> bool:
+    """An article about redirects starts with that word too, but has it as its title."""
+    return bool(_REDIRECT.match(text)) and not (title.lower() in ("redirect", "重定向", "重新導向") and "#" not in text)
 
 
 def _is_marked_redirect(page: Record) -> bool:

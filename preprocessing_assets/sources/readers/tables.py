@@ -20,6 +20,7 @@ _SEPARATORS = ",;\t|，；^~¦\x01\x1f"
 _NO_SEPARATOR = "\x1e"  # for a table of one column
 _STATED_SEPARATOR = re.compile(r'"?sep=([^"\s]|\t)', re.I)  # Excel's first line
 _ONE_QUOTATION = re.compile('"[^"]*"')
+_MAX_READ_AGAIN = 10  # lines of one row, among those that an open quotation above it had taken in
 _UNCLOSED = "a quotation does not end"
 
 csv.field_size_limit(MAX_RECORD)  # the default is shorter than a long article
@@ -104,6 +105,8 @@ def _rows(lines: Iterator[str], line: int, separator: str) -> Table:
     taken: list[str] = []  # the lines of the present row
 
     def next_line() -> str:
+        if waiting and len(taken) > _MAX_READ_AGAIN:  # it would fail where the last did, and take as long each time
+            raise csv.Error
         taken.append(waiting.popleft() if waiting else next(lines))
         return taken[-1]
 
@@ -115,6 +118,8 @@ def _rows(lines: Iterator[str], line: int, separator: str) -> Table:
             cells = next(
                 csv.reader(iter(next_line, None), delimiter=separator, skipinitialspace=True, strict=True), None
             )
+            if len(taken) > 1 and all(_is_numbered_row(part, separator, width) for part in taken):
+                raise csv.Error  # the quotation marks that join these rows are text
         except csv.Error:
             cells, used = _misquoted(taken, separator, width)
             waiting.extendleft(reversed(taken[used:]))
@@ -152,6 +157,11 @@ def _misquoted(lines: list[str], separator: str, width: int) -> tuple[Cells, int
         cells = next(csv.reader(lines, **options))
         return cells, len(lines)
     return _UNCLOSED, 1
+
+
+def _is_numbered_row(line: str, separator: str, width: int) -> bool:
+    cells = line.split(separator)
+    return len(cells) == width > 1 and cells[0].isdecimal()
 
 
 def _holds_row(lines: list[str], separator: str, width: int) -> bool:

@@ -41,6 +41,16 @@ def test_a_post_that_was_stored_under_the_id_of_its_edit_keeps_it(any_home, tmp_
     assert stored(any_home) == before
 
 
+def test_an_item_that_was_stored_before_its_feed_counted_keeps_its_id(home, tmp_path, monkeypatch):
+    item = row(FIRE, MONDAY, 202403051, feed="Port")
+    with monkeypatch.context() as earlier:
+        earlier.setitem(PLATFORMS, "news", Platform(map_plain))
+        deliver(home, tmp_path / "a", news=[item])
+    before = stored(home)
+    deliver(home, tmp_path / "b", news=[item])
+    assert stored(home) == before
+
+
 def test_a_source_keeps_its_id_when_more_of_its_record_is_read(any_home, tmp_path):
     records = [{"title": "Fire", "story_text": FIRE, "key": "fire"}, {"title": "Choir", "story_text": CHOIR}]
     deliver(any_home, tmp_path / "a", news=records)
@@ -59,6 +69,9 @@ def test_a_source_keeps_its_id_when_more_of_its_record_is_read(any_home, tmp_pat
     [
         ("twitter", row(FIRE, MONDAY, 1765000000000000000), row(CHOIR, TUESDAY, 1765000000000000000)),
         ("wiki", row(FIRE, MONDAY, 76543210, title="Fire"), row("合唱团获奖", MONDAY, 76543210, title="合唱团")),
+        ("news", row(FIRE, MONDAY, title="Fire"), row(CHOIR, MONDAY, title="Choir")),
+        ("news", row(FIRE, MONDAY, 202403051, feed="Port"), row(CHOIR, TUESDAY, 202403051, feed="Valley")),
+        ("twitter", row(FIRE, MONDAY, author="desk"), row(CHOIR, TUESDAY, author="desk")),
         ("telegram", row(FIRE, MONDAY, author="Leeds"), row(CHOIR, MONDAY, author="Harbour")),
     ],
 )

@@ -171,11 +171,13 @@ def _plain_article(lines: list[str]) -> Record | None:
     title = marked.get("HD") or max(head, key=lambda line: (not _BY.match(line), len(line)), default="")
     byline = marked.get("BY") if "HD" in marked else "".join(list(dropwhile(title.__ne__, head))[1:][-1:])
     clock = rest.pop(0) if rest and _CLOCK.match(rest[0]) else ""
-    ends = [n + 1 for marks in (_COPYRIGHT.search, _LANGUAGE.match) for n, line in enumerate(rest[:8]) if marks(line)]
+    # The copyright follows the language at once. A later line that has the word is text.
+    language = next((n + 1 for n, line in enumerate(rest[:8]) if _LANGUAGE.match(line)), None)
+    ends = (n + 1 for n, line in enumerate(rest[: (language or 7) + 1]) if _COPYRIGHT.search(line))
     return {
         "headline": title,
         "publication": rest[0] if rest else None,
         "date": _time(date, clock),
         "byline": _BY.sub("", byline or "", count=1),
-        "body": "\n\n".join(rest[ends[0] if ends else 2 :]),
+        "body": "\n\n".join(rest[max(next(ends, 0), language or 0) or 2 :]),
     }

@@ -3,6 +3,7 @@
 import io
 import re
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import urljoin
@@ -46,7 +47,7 @@ def read_feed(path: Path, origin: Origin) -> Entries:
     if is_cut and _ITEM_TAG.findall(text)[-1:] != ["/"]:
         entries = entries[:-1]
     for number, entry in enumerate(entries, 1):
-        yield Entry(number, _record(entry, feed.feed))
+        yield Entry(number, _record(entry, feed.feed, is_atom=feed.get("version", "").startswith("atom")))
     if is_cut:
         yield Entry(len(entries) + 1, "the feed is cut short")
 
@@ -61,16 +62,19 @@ def _without_bad_references(text: str) -> str:
     return _REFERENCE.sub(mend, text).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
-def _record(entry: Any, feed: Any) -> Record:
+def _record(entry: Any, feed: Any, *, is_atom: bool) -> Record:
     stated = dict(entry)  # feedparser's own look-up answers for missing keys with the values of others
     link = stated.get("link") or ""
-    if link.startswith("/") and feed.get("link"):
-        link = urljoin(feed["link"], link)
+    if link.startswith("/") or link not in ("", stated.get("id")):
+        with suppress(ValueError):  # a malformed address stays as it is
+            link = urljoin(feed.get("link", ""), link)
     contents = [content["value"] for content in stated.get("content", ())]
-    names = [author["name"] for author in stated.get("authors", ()) if author.get("name")]
+    inherited = feed.get("authors", ()) if is_atom else ()  # in RSS, this is the site's editor
+    names = [author["name"] for author in stated.get("authors") or inherited if author.get("name")]
     signed = _ADDRESS_AND_NAME.fullmatch(stated.get("author", ""))
     return {
         "id": stated.get("id"),
+        "feed": feed.get("link") or feed.get("title"),
         "title": stated.get("title"),
         "link": link if "/" in link else None,  # a guid that is no address is offered as the link too
         "summary": stated.get("summary"),

@@ -1,14 +1,14 @@
 """Read a table of records: CSV, TSV or a workbook. Each row is a record, under the names in the header."""
 
 import re
-from collections.abc import Iterable
 from datetime import datetime, timedelta
 from decimal import Decimal
 from functools import lru_cache, partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from preprocessing_assets.sources.fields.names import find_fields
+from preprocessing_assets.sources.fields.names import kinds_named
 from preprocessing_assets.sources.platforms.normalise import Origin
 from preprocessing_assets.sources.readers.decoding import OLE_SIGNATURE, first_bytes, open_text, read_text
 from preprocessing_assets.sources.readers.formats.entries import Entries, Entry
@@ -78,7 +78,7 @@ def _read_sheets(sheets: list[Sheet], mapped: set[str]) -> Entries:
 def _has_records(sheet: Sheet, mapped: set[str]) -> bool:
     if (header := _find_header(sheet, mapped)) is not None:
         names = _names(sheet.rows[header][1])
-        if mapped.intersection(names) or _RECORD_FIELDS & _kinds(names):
+        if mapped.intersection(names) or _RECORD_FIELDS & kinds_named(names):
             return True
     texts = ([str(cell) for cell in cells if cell != ""] for _, cells in sheet.rows)
     return sum(len(row) > 1 and max(map(len, row)) > _PROSE for row in texts) > len(sheet.rows) / 3
@@ -91,22 +91,19 @@ def _find_header(sheet: Sheet, mapped: set[str]) -> int | None:
 
 def _header_score(mapped: set[str], cells: list[str]) -> int:
     """How many fields the cells name. A long number, a date or a URL counts against them: a data row has those."""
-    return len(_kinds(cells)) + len(mapped.intersection(cells)) - sum(bool(_NOT_A_NAME.match(cell)) for cell in cells)
+    return (
+        len(kinds_named(cells)) + len(mapped.intersection(cells)) - sum(bool(_NOT_A_NAME.match(cell)) for cell in cells)
+    )
 
 
 def _names(cells: list[Any]) -> list[str]:
     return [" ".join(str(cell).split()) for cell in cells]
 
 
-def _kinds(names: Iterable[str]) -> set[str]:
-    """The kinds of field that columns with these names would give."""
-    return set(find_fields(dict.fromkeys(names, True)))
-
-
 def _linked_rows(sheet: Sheet, header: int) -> Table:
     """The rows from the header on, with the address behind a URL or a title that is a link."""
     line, names = sheet.rows[header][0], _names(sheet.rows[header][1])
-    kinds = [_kinds([name]) for name in names]
+    kinds = [kinds_named([name]) for name in names]
     urls, titles = ([n for n, own in enumerate(kinds) if kind in own] for kind in ("url", "title"))
     yield line, names if urls else [*names, "url"]
     for line, cells in sheet.rows[header + 1 :]:
@@ -118,11 +115,14 @@ def _linked_rows(sheet: Sheet, header: int) -> Table:
 
 
 def _records(table: Table, mapped: set[str]) -> Entries:
-    for line, row in named_rows(table, str, lambda name: name in mapped or bool(_kinds([name]))):
+    header = next(table)
+    # Mappers know an exporter by its columns, also in a row where these are empty.
+    empty = dict.fromkeys(filter(None, _names(list(header[1]))))
+    for line, row in named_rows(chain([header], table), str, lambda name: name in mapped or bool(kinds_named([name]))):
         if isinstance(row, str):
             yield Entry(line, row)
         elif record := {name: _value(name, cell) for name, cell in row.items() if cell not in _NULLS}:
-            yield Entry(line, record)
+            yield Entry(line, empty | record)
 
 
 def _value(name: str, cell: Any) -> Any:
@@ -139,7 +139,7 @@ def _value(name: str, cell: Any) -> Any:
 
 @lru_cache(maxsize=1024)
 def _number_kinds(name: str) -> set[str]:
-    kinds = _kinds([name]) & {"id", "comment_id", "thread", "reply", "retweet", "quote", "time", "edited"}
+    kinds = kinds_named([name]) & {"id", "comment_id", "thread", "reply", "retweet", "quote", "time", "edited"}
     return kinds or ({"id"} if name.lower().endswith("id") else set())
 
 

@@ -9,6 +9,7 @@ from preprocessing_assets.sources.fields.names import Record
 from preprocessing_assets.sources.platforms.normalise import Origin
 from preprocessing_assets.sources.readers.decoding import first_bytes, open_text
 from preprocessing_assets.sources.readers.formats.entries import Entries, Entry
+from preprocessing_assets.sources.readers.json_stream import NOT_AN_OBJECT, Value
 from resources.errors import UserError
 
 _START = re.compile(
@@ -63,17 +64,20 @@ def _events(path: Path) -> Iterator[tuple[str, str, Any]]:
     parser.close()
 
 
-def _messages(events: Iterator[tuple[str, str, Any]]) -> Iterator[Record]:
+def _messages(events: Iterator[tuple[str, str, Any]]) -> Iterator[Value]:
+    """The messages of each export in the file. Any other value after the first is given as it stands."""
     import ijson
 
     chat: Record = {}
     waiting: list[Record] = []  # in a file whose keys were sorted, a chat's name follows its messages
-    message = None
+    message = other = None
     for place, event, value in events:
         if len(place) > _MAX_PATH:
             raise UserError("the JSON is nested too deeply")
         if message is None and event == "start_map" and place in _MESSAGES:
-            message = ijson.ObjectBuilder()
+            message, other = ijson.ObjectBuilder(), None
+        if other is not None:
+            other.event(event, value)
         if message is not None:
             message.event(event, value)
             if event != "end_map" or place not in _MESSAGES:
@@ -88,3 +92,7 @@ def _messages(events: Iterator[tuple[str, str, Any]]) -> Iterator[Record]:
             waiting = []
         if has_ended:
             chat = {}
+        if not place and event not in ("start_map", "map_key", "start_array"):  # the end of an outermost value
+            if other is not None:
+                yield other.value if isinstance(other.value, dict | list) else NOT_AN_OBJECT
+            other = ijson.ObjectBuilder()

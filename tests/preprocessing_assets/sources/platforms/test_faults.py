@@ -14,6 +14,7 @@ from preprocessing_assets.sources.markup.wikitext import plain_text
 TIME = datetime(2024, 3, 5, 8, 30, tzinfo=UTC)
 ISO = "2024-03-05T08:30:00Z"
 HEADLINE = "Crane shuts the old pier"
+LONG_NAME = "The Port and Valley Evening Post"
 PARAGRAPH = "<p>The harbour master closed the pier on day %d, after a crane had fallen across both of its sheds%s</p>"
 
 
@@ -88,6 +89,15 @@ def test_a_wechat_page(read):
         ("<title>Port News</title>", f"<header><h1>Port News</h1></header><article><h2>{HEADLINE}</h2>"),
         (f"<meta property='og:title' content='{HEADLINE} - Port'><meta property='og:site_name' content='Port'>", ""),
         (f"<title>{HEADLINE}</title>", "<h1 class='logo'>Port News</h1>"),
+        (
+            f"<title>{HEADLINE} | Port</title><meta property='og:title' content='Port'>",
+            f"<h1>Port</h1><h2>{HEADLINE}</h2>",
+        ),
+        (f"<title>{LONG_NAME} - {HEADLINE}</title>", f"<h1>{LONG_NAME}</h1><h1>{HEADLINE}</h1>"),
+        (f"<title>{HEADLINE} - {LONG_NAME}</title>", f"<article><h1>{HEADLINE}</h1></article><h2>{LONG_NAME}</h2>"),
+        (f"<title>{HEADLINE}_Local_Port</title>", f"<div class='title'>{HEADLINE}</div>"),
+        ("<title>Port</title>", f"<h1><a href='https://port.example/'>Port</a></h1><h2>{HEADLINE}</h2>"),
+        (f"<title>{LONG_NAME}</title><meta name='ArticleTitle' content='{HEADLINE}'>", ""),
     ],
 )
 def test_the_sites_name_is_not_the_title(head, before):
@@ -129,6 +139,7 @@ def test_utf8_that_was_read_as_latin1(read, text):
         "张*三和李*四",
         "电话138***5678或139***1234",
         "住在**路**号",
+        "**市**区**路",
         "王*、李*获救",
         "«café»… NÃO É",
     ],
@@ -139,6 +150,7 @@ def test_masks_and_accents_stay(text):
 
 def test_chinese_bold_is_still_markdown():
     assert clean("位于**北京**的仓库有**3**人受伤") == "位于北京的仓库有3人受伤"
+    assert clean("共有**1000**人") == "共有1000人"
 
 
 @pytest.mark.parametrize(
@@ -167,6 +179,11 @@ def test_an_exact_time_wins_over_the_same_with_no_zone(read, fields):
         f'<script>window.state = {{"story": {{"publishedAt": "{ISO}"}}}}</script>',
         "<script>var publish_time = 1709627400;</script>",
         "<span class='pub-time'>2024年3月5日 08:30</span>",
+        "<script>data = {create_time: JsDecode('2024-03-05 08:30')}</script>",
+        '<script>layer = {"articlePublishDate": "March 5, 2024 08:30 GMT"}</script>',
+        f"<abbr class='published' title='{ISO}'>Tuesday</abbr>",
+        "<span>来源：港口日报</span><span>发布时间：<b>2024-03-05 08:30</b></span>",
+        "<span>2025年1月1日 09:00</span><h1>码头关闭</h1><span>2024年03月05日 08:30</span>",
     ],
 )
 def test_a_pages_time(read, markup):
@@ -176,6 +193,11 @@ def test_a_pages_time(read, markup):
 def test_the_times_of_listed_articles_are_not_the_pages():
     script = f'<script>more = [{{"publishedAt": "{ISO}"}}, {{"publishedAt": "2023-01-01"}}]</script>'
     assert map_page(page(script)).times == []
+
+
+def test_a_column_whose_days_vary_has_its_year_last(read):
+    sources = read({"news/a.csv": "text,date\nPier shut,05/03/24 08:30\nPier open,25/03/24 08:30\n"})
+    assert [source.published_at for source in sources] == [TIME, TIME.replace(day=25)]
 
 
 @pytest.mark.parametrize(

@@ -61,6 +61,13 @@ def test_each_article_is_a_source(read, article, suffix):
     assert sources[0].source_id != sources[1].source_id
 
 
+def test_text_that_speaks_of_copyright_is_not_factivas_notice(read):
+    head = ["Office burns", "9 words", "5 March 2024", "Port News", "PORTNW", "English"]
+    text = ["A fire began.", "The copyright office burned."]
+    (source,) = read({"news/a.txt": "\n".join([*head, *text, "Document PORTNW0020240305ek3500001"])})
+    assert source.tweet_topic.split("\n\n") == ["Office burns", *text]
+
+
 def test_factiva_in_chinese_as_a_saved_page(read):
     (source,) = read({
         "news/Factiva.htm": '<html><body><div class="article zhcnArticle"><div>国内新闻及评论版</div>'

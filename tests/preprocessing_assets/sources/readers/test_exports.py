@@ -35,6 +35,18 @@ def test_atom(read, declared, actual):
     assert (entry.url, entry.published_at) == ("https://port.example/1", NOON)
 
 
+def test_an_atom_entry_has_the_author_and_the_address_of_its_feed(read):
+    feed = '<link href="https://port.example/news/"/><author><name>Ida</name></author>'
+    entry = '<entry><id>1</id><title>Pier shut</title><link href="1.html"/></entry>'
+    (source,) = read({"news/a.atom": f'<feed xmlns="http://www.w3.org/2005/Atom">{feed}{entry}</feed>'})
+    assert (source.author, source.url) == ("Ida", "https://port.example/news/1.html")
+
+
+def test_items_with_no_link_are_numbered_within_their_feed(read):
+    sources = read({"news/a.xml": RSS, "news/b.xml": RSS.replace("Port", "Valley")})
+    assert len({source.source_id for source in sources}) == 4
+
+
 def test_a_sloppy_or_cut_feed_keeps_its_whole_items(read):
     items = [(1, "Pier 1\n\nFish & chips 1"), (2, "Pier 2\n\nFish & chips 2")]
     assert brief(read({"news/feed": RSS})) == items
@@ -127,6 +139,16 @@ def test_a_telegram_account_keeps_its_chats_apart(read, sort_keys):
     assert len({source.source_id for source in sources}) == 4
     alone = read({"telegram/result.json": json.dumps(chat(12, "Valley"), sort_keys=sort_keys)})
     assert [source.source_id for source in alone] == [source.source_id for source in sources[2:]]
+
+
+def test_records_that_follow_a_telegram_export_are_read(read):
+    loose = {"id": 1, "chat_id": 13, "text": "Loose notice"}
+    items = read({"telegram/a.jsonl": [chat(11, "Harbour"), loose, chat(12, "Valley"), [loose | {"id": 2}], 7]})
+    assert [text for _, text in brief(items)] == [
+        *("Harbour notice 1", "Harbour notice 2", "Loose notice"),
+        *("Valley notice 1", "Valley notice 2", "Loose notice", "not a JSON object"),
+    ]
+    assert len({source.source_id for source in items[:-1]}) == 6
 
 
 def test_half_an_emoji_does_not_end_a_telegram_export(read):

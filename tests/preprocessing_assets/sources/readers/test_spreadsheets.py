@@ -1,6 +1,7 @@
 import csv
 import io
 import random
+import time
 from datetime import UTC, date, datetime
 
 import openpyxl
@@ -64,6 +65,7 @@ def test_a_table_gives_the_sources_that_its_json_would(read, seed):
         ("a.csv", "id,text,likes,likes\n1,Shut,2,3\n", [(2, "Shut")]),
         ("a.csv", 'id,text\n1,"He said \\"go\\", twice"\n', [(2, 'He said "go", twice')]),
         ("a.tsv", 'id\ttext\n1\t"Go, he said\n2\t"No" was all\n', [(2, '"Go, he said'), (3, '"No" was all')]),
+        ("a.tsv", 'id\ttext\n1\t"Go, he said\n2\tIt is 12"\n', [(2, '"Go, he said'), (3, 'It is 12"')]),
         ("a.csv", 'id,text\n1,"Shut\n2,"Open"\n', [(2, "a quotation does not end"), (3, "Open")]),
         ("a.csv", 'id,text\n1,Shut\n2,"Op', [(2, "Shut"), (3, "a quotation does not end")]),
         ("a.csv", f"id,text\n1,{'long ' * 40_000}end\n", [(2, "long " * 40_000 + "end")]),
@@ -76,6 +78,13 @@ def test_a_table_gives_the_sources_that_its_json_would(read, seed):
 )
 def test_tables_as_programs_write_them(read, name, content, expected):
     assert brief(read({f"twitter/{name}": content})) == expected
+
+
+def test_stray_quotes_in_every_row_take_linear_time(read):
+    rows, start = 8000, time.process_time()
+    items = read({"news/a.csv": "id,title,text\n" + "".join(f'{n},A 12","pipe burst\n' for n in range(rows))})
+    assert [item.line for item in items] == list(range(2, rows + 2))
+    assert time.process_time() - start < 4
 
 
 def test_a_table_with_no_header_is_one_reject_until_its_columns_are_mapped(read):
