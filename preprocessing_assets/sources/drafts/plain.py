@@ -146,6 +146,7 @@ def _find_parent(draft: Draft, found: dict[str, list[Any]]) -> None:
 
 def _best_time(times: list[Any], record: Record) -> Any:
     """The first time, joined with its time of day and zone if those are fields too. Others may be crawl times."""
+    times = sorted(times, key=lambda time: isinstance(time, str) and bool(_CLOCK.fullmatch(time)))  # the day first
     zone = text_of(record.get("timezone"))
     if isinstance(times[0], str) and _OFFSET.fullmatch(zone) and (named := _ZONE_NAME.search(times[0])):
         return f"{times[0][: named.start()]} {zone}"  # an offset is surer than a name such as CST

@@ -22,13 +22,13 @@ _NAMES = {
     "title": "title headline article_title news_title post_title page_title subject heading 标题 標題 题目 題目"
     " 文章标题 文章標題 新闻标题 新聞標題 主题 主旨 词条 詞條 笔记标题 作品标题 web_title display_title",
     "lead": "description summary abstract subtitle standfirst lead excerpt snippet desc digest 摘要 简介 簡介 导语"
-    " 導語 描述 副标题 副標題 作品描述 post_excerpt",
+    " 導語 描述 副标题 副標題 作品描述 post_excerpt opening_text",
     "body": "full_text text content body raw_content message article_content article_text article_body main_text"
     " body_text content_text text_content plain_text post_text post_content tweet_text tweet_content news_content"
     " news_text comment_text self_text full_content 正文 内容 內容 内文 內文 文本 全文 正文内容 文章内容 文章內容"
     " 新闻内容 新聞內容 帖子内容 推文内容 评论内容 留言內容"
     " content_encoded content_no_encode comment_content 微博正文 微博内容 笔记内容 笔记正文"
-    " long_text content_full text_full full_body full_article full_description",
+    " long_text content_full text_full full_body full_article full_description raw_text",
     "rich_body": "content_html body_html article_html html markdown",
     "sections": "sections blocks content_blocks 章节 章節",
     "other_body": "context tweet_topic contents tweet article post comment paragraphs extract wikitext markdown html"

@@ -17,6 +17,8 @@ def is_download_entry(record: Record) -> bool:
     if "timestamp" not in record or "id" in record:
         return False
     parts = records_in(record.get("data")) + records_in(dig(record, "attachments", "data"))
+    if isinstance(record.get("data"), list) and _ACTOR.match(mend_encoding(text_of(record.get("title")))):
+        return True
     return any(
         not part.keys().isdisjoint(("post", "comment", "update_timestamp", "media", "external_context"))
         for part in parts

@@ -33,7 +33,7 @@ def map_message(message: Record) -> Draft:
     pieces = message.get("text_entities") or message.get("text")
     if isinstance(pieces, list):  # the runs of one text, each in its own style
         draft.text = "".join(map(text_of, pieces))
-    for entity in records_in(message.get("text_entities") or message.get("entities")):
+    for entity in records_in(pieces) + records_in(message.get("entities")):
         draft.links += filter(None, [text_of(entity.get("href") or entity.get("url"))])
     draft.media = [path for path in draft.media if not path.startswith("(File ")]  # "(File not included. ...)"
     if str(message.get("media_type")) in ("video_file", "animation") and text_of(message.get("file"))[:1] not in "(":

@@ -14,6 +14,7 @@ _BASE_62 = digits + ascii_lowercase + ascii_uppercase
 _SHORT_ID = re.compile(r"(?!\d+$)[0-9a-zA-Z]{9}")
 _POST_URL = re.compile(r"weibo\.c(?:om|n)/(?:\d+|detail|status|comment)/(\w+)")
 _NO_REMARK = re.compile(r"(?:转发微博|轉發微博|转发|轉發|快转微博|Repost(?: Weibo)?)?[。.]?")
+_WITHDRAWN = re.compile(r"抱歉，.{0,20}微博|该账号因|由于作者设置")  # the notice in place of a deleted or hidden post
 _READ_MORE = re.compile(
     r"(?<=[.…]) ?<(?:a|span) [^<>]*>(?:全文|展开)</\w+>\s*$|(?:收起全文d|收起d|展开全文c|展开c)\s*$"
 )
@@ -49,7 +50,10 @@ def map_weibo(post: Record, depth: int = 0) -> Draft:
     other = post.get("retweeted_status") or post.get("retweet")
     other = other or {name: post[column] for column, name in _REPOSTED_COLUMNS.items() if post.get(column)}
     if isinstance(other, dict) and other and not depth:
-        add_shared(draft, map_weibo(other, 1), "retweet")
+        original = map_weibo(other, 1)
+        if not original.author and _WITHDRAWN.match(original.text):
+            original.text = ""
+        add_shared(draft, original, "retweet")
     if draft.relation == "retweet":
         _split_remark(draft)
     return draft

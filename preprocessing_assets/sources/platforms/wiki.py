@@ -19,7 +19,7 @@ _QID_PATHS = [
 ]
 _REDIRECT = re.compile(
     r"\s*+(?:[#＃] ?(?i:redirect|重定向|重新導向|重新导向|weiterleitung|redirection|redirección|転送|перенаправление)"
-    r"\s*+[:：]?\s*+(?:\[\[|[^\n]{1,200}\s*+$)|(?:REDIRECT|重定向|重新導向)[ :：][^\n。.]{1,200}\s*+$"
+    r"\s*+[:：]?\s*+(?:\[\[|[^\n]{1,200}\s*+$)|(?:REDIRECT|重定向|重新導向)[至到]?[ :：][^\n。.]{1,200}\s*+$"
     r"""|(?:<div[^<>]*+>\s*+)?<div class="redirectMsg")"""
 )
 _IS_REDIRECT = "a redirect to another page of the wiki, not a record"

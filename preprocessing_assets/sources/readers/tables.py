@@ -118,7 +118,7 @@ def _rows(lines: Iterator[str], line: int, separator: str) -> Table:
             cells = next(
                 csv.reader(iter(next_line, None), delimiter=separator, skipinitialspace=True, strict=True), None
             )
-            if len(taken) > 1 and all(_is_numbered_row(part, separator, width) for part in taken):
+            if separator == "\t" and len(taken) > 1 and all(_is_numbered_row(part, width) for part in taken):
                 raise csv.Error  # the quotation marks that join these rows are text
         except csv.Error:
             cells, used = _misquoted(taken, separator, width)
@@ -159,8 +159,9 @@ def _misquoted(lines: list[str], separator: str, width: int) -> tuple[Cells, int
     return _UNCLOSED, 1
 
 
-def _is_numbered_row(line: str, separator: str, width: int) -> bool:
-    cells = line.split(separator)
+def _is_numbered_row(line: str, width: int) -> bool:
+    """Many programs write TSV with no quoting, and a text seldom has a tab."""
+    cells = line.split("\t")
     return len(cells) == width > 1 and cells[0].isdecimal()
 
 

@@ -31,6 +31,7 @@ CARD = {"displayTitle": WHOLE, "user": {"nickName": "desk"}, "cornerTagInfo": [{
         ("wechat", {"ret": 0, "errmsg": "ok", "general_msg_list": json.dumps({"list": [MESSAGE]})}),
         ("wechat", {"base_resp": {"ret": 0}, "publish_page": json.dumps({"publish_list": [PUBLISHED]})}),
         ("wechat", {"item": [{"media_id": "m", "content": {"news_item": [ARTICLE], "create_time": EPOCH}}]}),
+        ("news", {"正文": WHOLE, "作者": "desk", "发布日期": "2024-03-05", "发布时间": "08:30:00"}),
         ("xhs", {"id": "65e6", "noteCard": CARD}),
         ("weibo", {"_id": 7, "content": WHOLE, "comment_user": {"nick_name": "desk"}, "created_at": ISO}),
     ],
@@ -89,6 +90,23 @@ def test_a_parent_in_the_file_beside(read, folder, post, child):
 def test_a_repost_that_is_spelled_out_in_its_text(read):
     [source] = read({"weibo/a.jsonl": [{"id": "7", "微博正文": "转发理由:注意  \n原始用户: 甲\n转发内容: 码头关闭"}]})
     assert (source.tweet_topic, source.own_length) == ("注意\n\n码头关闭", 4)
+
+
+def test_the_notice_of_a_deleted_post_is_not_shared_text(read):
+    deleted = {"id": "6", "text": "抱歉，此微博已被作者删除。", "user": None}
+    [source] = read({"weibo/a.jsonl": [{"id": "7", "text": "注意安全", "retweeted_status": deleted}]})
+    assert (source.tweet_topic, source.relation) == ("注意安全", "quote")
+
+
+def test_a_download_entry_that_only_says_who_did_what_is_rejected(read):
+    [reject] = read({"facebook/a.json": [{"timestamp": EPOCH, "title": "Wren shared a memory.", "data": [{}]}]})
+    assert reject.reason.startswith("no text")
+
+
+def test_a_link_among_a_messages_runs(read):
+    runs = ["See ", {"type": "text_link", "text": "this", "href": "https://port.example/1"}]
+    [source] = read({"telegram/a.jsonl": [{"id": 7, "text": runs}]})
+    assert (source.tweet_topic, source.links) == ("See this", ["https://port.example/1"])
 
 
 def test_an_id_that_was_saved_with_an_exponent_is_the_posts_and_not_the_pages(read):

@@ -66,6 +66,7 @@ def test_a_table_gives_the_sources_that_its_json_would(read, seed):
         ("a.csv", 'id,text\n1,"He said \\"go\\", twice"\n', [(2, 'He said "go", twice')]),
         ("a.tsv", 'id\ttext\n1\t"Go, he said\n2\t"No" was all\n', [(2, '"Go, he said'), (3, '"No" was all')]),
         ("a.tsv", 'id\ttext\n1\t"Go, he said\n2\tIt is 12"\n', [(2, '"Go, he said'), (3, 'It is 12"')]),
+        ("a.csv", 'id,text\n1,"Rows:\n2,a"\n', [(2, "Rows:\n2,a")]),
         ("a.csv", 'id,text\n1,"Shut\n2,"Open"\n', [(2, "a quotation does not end"), (3, "Open")]),
         ("a.csv", 'id,text\n1,Shut\n2,"Op', [(2, "Shut"), (3, "a quotation does not end")]),
         ("a.csv", f"id,text\n1,{'long ' * 40_000}end\n", [(2, "long " * 40_000 + "end")]),
