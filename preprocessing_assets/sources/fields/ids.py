@@ -11,6 +11,7 @@ _NO_ID = frozenset(("", "null", "NULL", "None", "nan", "NaN", "N/A", "n/a", "NA"
 _WRAPPED = ("id_str", "id", "$oid", "$numberLong", "$numberInt", "rendered", "url")
 _EXPONENT = re.compile(r"\d(?:[.,]\d+[eE]\+?|[eE]\+)[12]\d")
 _FLOAT = re.compile(r"(\d{6,})\.0")  # pandas makes floats of a column with empty cells
+_ROW_DIGITS = 7
 _LONG_NUMBER = re.compile(r"\d{16,20}")
 _SHOWN_ROUNDED = re.compile(r"\d{12,20}")  # a spreadsheet shows and saves these with an exponent
 
@@ -30,6 +31,11 @@ def id_text(value: Any) -> str:
     if isinstance(value, Decimal) and not is_rounded(value):
         return str(int(value) if value == value.to_integral_value() else value)
     return str(value) if type(value) is int else ""
+
+
+def is_row_number(name: str) -> bool:
+    """A number this short may count a file's rows, where a platform's id would name one post."""
+    return name.isdecimal() and len(name) <= _ROW_DIGITS
 
 
 def is_rounded(value: Any) -> bool:

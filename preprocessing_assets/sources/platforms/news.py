@@ -13,7 +13,7 @@ from preprocessing_assets.sources.markup.page import is_page, map_page
 _CUT_MARK = re.compile(r"(?:</?[a-z]*+(?=…))?(…?) ?\[\+\d+ chars\]$")  # the cut may fall in a tag
 _EXCERPT_END = re.compile(r"\s*\[(?:&hellip;|&#8230;|…|\.\.\.)\](?=\s*(?:</p>\s*)?$)")
 _PAGE_TITLE = re.compile("<PAGE_TITLE>(.*?)</PAGE_TITLE>")
-_FEED_KEYS = frozenset(("feed", "feed_id", "feed_link", "feed_name", "feed_title", "feed_url", "feedId", "feedUrl"))
+_FEED_KEYS = ("feed_url", "feedUrl", "feed_link", "feed_id", "feedId", "feed", "feed_name", "feed_title")
 _ENOUGH_LETTERS = 40  # fewer may match by chance: a Chinese text has only its names in ASCII
 _NOT_ASCII_LETTERS = re.compile("[^a-zA-Z0-9]+")
 
@@ -34,8 +34,7 @@ def map_article(article: Record) -> Draft:
         draft.media = list(paths_in([article.get("top_image"), article.get("movies")]))
     if draft.lead and "[" in draft.lead:
         draft.lead = _EXCERPT_END.sub("…", draft.lead)
-    if not _FEED_KEYS.isdisjoint(article):
-        draft.scope = first_text([article[key] for key in sorted(_FEED_KEYS & article.keys(), reverse=True)])
+    draft.scope = first_text([article[key] for key in _FEED_KEYS if key in article])
     if "date_gmt" in article:
         _from_wordpress(draft, article)
     elif "title_detail" in article or "updated_parsed" in article or "published_parsed" in article:

@@ -5,9 +5,9 @@ from typing import Any
 
 from preprocessing_assets.sources.drafts.draft import Draft
 from preprocessing_assets.sources.drafts.plain import add_shared, map_plain
-from preprocessing_assets.sources.fields.ids import id_text
+from preprocessing_assets.sources.fields.ids import id_text, is_row_number
 from preprocessing_assets.sources.fields.names import Record, dig, name_of, paths_in, records_in, text_of
-from preprocessing_assets.sources.platforms.twitter_web import as_v1, is_furniture, is_web_tweet, web_tweets_in
+from preprocessing_assets.sources.platforms.twitter_web import as_v1, is_placeholder, is_web_tweet, web_tweets_in
 from preprocessing_assets.sources.records import Relation
 
 _EMBEDDED: dict[str, Relation] = {
@@ -30,7 +30,6 @@ _EDIT_HISTORIES = (
     ["edit_info", "initial", "editTweetIds"],
 )
 _EDIT_KEYS = frozenset(path[0] for path in _EDIT_HISTORIES)
-_LONGEST_COUNT = 7  # digits: a shorter number is that of a row or, under `retweet`, says how often
 _STRUCTURE = {*_EMBEDDED, "referenced_tweets", "entities", "extended_entities", "extended_tweet", "note_tweet", "user"}
 _STRUCTURE |= {"author", "tcooutlinks", "links", "referenced_posts", "note_post", "article", *_EDIT_KEYS}
 _STATUS_URL = re.compile(r"(?:twitter|x)\.com/[\w/]+?/status(?:es)?/(\d+)")
@@ -63,7 +62,7 @@ def _flatten_page(page: Record) -> None:
 def map_tweet(tweet: Record, depth: int = 0) -> Draft:
     if "legacy" in tweet and is_web_tweet(tweet):
         tweet = as_v1(tweet)
-    if is_furniture(tweet):
+    if is_placeholder(tweet):
         return Draft(tweet, problem="a timeline's cursor or the notice of a deleted post, not a record")
     draft = map_plain(tweet)
     draft.comments, draft.lead = [], ""  # a description is that of the author
@@ -125,7 +124,7 @@ def _add_references(draft: Draft, tweet: Record, depth: int) -> None:
     if "reply" in others:
         draft.parent, draft.relation = others["reply"].get("id"), "reply"
     for relation in filter(others.__contains__, _SHARING):
-        if not isinstance(other := others[relation], dict):  # exporters may give just its id or its URL
+        if not isinstance(other := others[relation], dict):  # exporters may give just its id, its URL or a count
             other = {"id": number} if _is_status_id(number := _status_id(other)) else {}
         if other:
             shared = map_tweet(other, depth + 1)
@@ -148,7 +147,7 @@ def _status_url(draft: Draft, tweet: Record) -> str:
 
 
 def _is_status_id(name: str) -> bool:
-    return name.isdecimal() and len(name) > _LONGEST_COUNT
+    return name.isdecimal() and not is_row_number(name)
 
 
 def _status_id(value: Any) -> str:

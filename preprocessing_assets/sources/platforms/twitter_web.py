@@ -13,10 +13,10 @@ def web_tweets_in(value: Record) -> list[Record]:
     if isinstance(tweets, dict):  # the form before GraphQL
         listed = records_in(list(tweets.values()))
         return [{"user": dig(users, id_text(tweet.get("user_id_str")))} | tweet for tweet in listed]
-    return find_records(value, is_web_tweet) or find_records(value, is_furniture)[:1]
+    return find_records(value, is_web_tweet) or find_records(value, is_placeholder)[:1]
 
 
-def is_furniture(record: Record) -> bool:
+def is_placeholder(record: Record) -> bool:
     """A timeline's cursor, or the notice that stands in place of a deleted post. Both have what looks like text."""
     return "cursorType" in record or "tombstone" in record or "tombstoneInfo" in record
 

@@ -6,14 +6,13 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from preprocessing_assets.sources.drafts.draft import Draft
-from preprocessing_assets.sources.fields.ids import host_of, id_text, parent_text
+from preprocessing_assets.sources.fields.ids import host_of, id_text, is_row_number, parent_text
 from preprocessing_assets.sources.fields.names import find_fields
 from resources.settings import SOCIAL, SourceType
 
 # post_comments.csv holds comments, and posts_with_comments.json holds posts.
 _COMMENTS = re.compile(r"(?<![a-z])(?:comments?|replies)(?![a-z])|(?-i:Comments)|评论|評論|留言", re.I)
 _BOTH = re.compile(r"(?:with|without|and|no|[&+含带帶及和与與])[\W_]*(?:comment|replies|评论|評論|留言)", re.I)
-_LONGEST_ROW_NUMBER = 7  # digits: the first comment on the first article has its number by chance
 
 
 @lru_cache(maxsize=64)
@@ -30,8 +29,9 @@ def place_comment(draft: Draft, source_type: SourceType) -> None:
     if post := next(filter(parent_text, found.get("thread", ())), None):
         own = id_text(draft.id)
         if own == id_text(post):
+            # The first comment on the first article has the article's number by chance.
             is_stated_twice = sum(id_text(value) == own for value in draft.record.values()) > 1
-            if draft.comments or (is_stated_twice and (source_type in SOCIAL or len(own) > _LONGEST_ROW_NUMBER)):
+            if draft.comments or (is_stated_twice and (source_type in SOCIAL or not is_row_number(own))):
                 return  # the post itself, at the head of its thread
             draft.id = draft.id if is_stated_twice else None
         draft.thread = post
