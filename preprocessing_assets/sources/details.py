@@ -58,6 +58,7 @@ class Details(TypedDict, total=False):
     aliases: list[str]
     kind: str
     # Of a document.
+    saved_on: str  # the day on which the file was made, which need not be that of publication
     parser: str
     parser_reason: str
     markdown: str

@@ -1,6 +1,7 @@
 """Read each document of a batch as one source."""
 
 from collections.abc import Iterator
+from datetime import date
 from pathlib import Path
 
 from preprocessing_assets.sources.cleaning import storable
@@ -57,11 +58,22 @@ def _read_document(root: Path, file: str, settings: Settings) -> Source | Reject
         "markdown": storable(content.markdown or content.text),
         "outline": [list(entry) for entry in content.outline] or [[0, None, None]],
     }
+    if day := _saved_on(content.saved or ""):
+        source.details["saved_on"] = day
     if content.paper:
         source.details["paper"] = content.paper
     source.warnings = [storable(warning) for warning in content.warnings]
     add_picture_text(root, source, settings)
     return source
+
+
+def _saved_on(time: str) -> str | None:
+    """The day in ISO form. Programs with no clock write 1970 or 1980, or no real day at all."""
+    try:
+        day = date.fromisoformat(time.removeprefix("D:").replace("-", "")[:8])
+    except ValueError:
+        return None
+    return day.isoformat() if day.year > 1990 else None
 
 
 def _parse(path: Path, seconds: float) -> Content:

@@ -38,6 +38,7 @@ class Content:
     author: str | None = None
     url: str | None = None
     time: str | None = None  # of publication, as the document spells it
+    saved: str | None = None  # when the file was made, as its properties spell it
     pictures: list[bytes] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     paper: Paper | None = None

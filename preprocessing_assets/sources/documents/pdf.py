@@ -36,6 +36,7 @@ def read_pdf(path: Path, seconds: float) -> Content:
     content = run(seconds, from_markdown, "+".join(dict.fromkeys(parsers)), " ".join(reasons), pages)
     content.title = content.title or (None if _NO_TITLE.search(inspection.title) else _tidy(inspection.title))
     content.author = _tidy(inspection.author)
+    content.saved = inspection.saved
     content.pictures = list(dict.fromkeys(parsed.pictures))
     content.warnings = parsed.warnings
     return content

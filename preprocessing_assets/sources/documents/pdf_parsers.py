@@ -30,6 +30,7 @@ _MINERU_OFFLINE = {
 class Inspection:
     title: str
     author: str
+    saved: str  # as in D:20240506090000Z
     repaired: bool
     letters: dict[int, int] = field(default_factory=dict)  # of each page with usable text
     scanned: list[int] = field(default_factory=list)
@@ -61,7 +62,8 @@ def inspect(path: Path) -> Inspection:
             raise UserError("it is corrupt, or not a PDF")
         if document.page_count > MAX_PAGES:
             raise UserError(f"it has more than {MAX_PAGES} pages, the limit")
-        found = Inspection(document.metadata["title"], document.metadata["author"], document.is_repaired)
+        metadata = document.metadata
+        found = Inspection(metadata["title"], metadata["author"], metadata["creationDate"], document.is_repaired)
         for number, page in enumerate(document, 1):
             text = page.get_text(flags=pymupdf.TEXT_MEDIABOX_CLIP)
             letters = count_letters(text)

@@ -48,6 +48,7 @@ def read_word(path: Path) -> Content:
             properties = ElementTree.fromstring(package.read("docProps/core.xml"))
             content.title = content.title or properties.findtext(f"{_DUBLIN_CORE}title")
             content.author = properties.findtext(f"{_DUBLIN_CORE}creator")
+            content.saved = properties.findtext("{http://purl.org/dc/terms/}modified")
     return content
 
 

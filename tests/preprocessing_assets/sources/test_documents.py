@@ -78,6 +78,17 @@ def save(document):
     return stream.getvalue()
 
 
+@pytest.mark.parametrize(
+    ("written", "day"), [("D:20240506090000+02'00'", "2024-05-06"), ("D:19800101000000Z", None), ("last May", None)]
+)
+def test_the_day_of_a_file_is_kept_as_a_hint_and_not_as_its_publication(read, monkeypatch, written, day):
+    monkeypatch.setattr(documents.pdf, "find_spec", lambda name: name != "mineru")
+    with pymupdf.open(stream=pdf(ENGLISH)) as document:
+        document.set_metadata({"creationDate": written})
+        source = read("a.pdf", document.tobytes())
+    assert (source.details.get("saved_on"), source.published_at) == (day, None)
+
+
 def test_importing_loads_no_parser():
     script = "import sys, preprocessing_assets.sources.documents; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
