@@ -52,6 +52,9 @@ def running(command, port, **options):
         yield process
     finally:
         process.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(60)
+        process.kill()
         process.wait()
 
 
