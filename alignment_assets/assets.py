@@ -117,7 +117,7 @@ def events_and_bindings(
         require("topic_representations", is_represented(mysql, batch) and is_opened(mysql, batch))
         with mysql.lock(EVENTS_LOCK):
             aligned = align_batch(mysql, milvus, text_model, settings, batch, realign=REALIGN_TAG in context.run.tags)
-            align_outdated(mysql, text_model, settings)
+            align_outdated(mysql, milvus, text_model, settings)
         if batch == names[-1]:
             missing["vector"] = count_without_vector(mysql, milvus, batches.delivered(*names))
         roles = _roles(mysql, batch)

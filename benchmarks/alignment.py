@@ -1,6 +1,6 @@
-"""How well the aligner does on data that it was not fitted on, what each of its parts earns, and what `train` does.
+"""How well the aligner does on data that it was not fitted on, and what `train` does.
 
-    python benchmarks/alignment.py BATCHES shipped held-out parts topics few-labels many-labels
+    python benchmarks/alignment.py BATCHES shipped held-out topics few-labels many-labels
 
 BATCHES holds labelled batches, each with a NAME.labels.tsv beside it. Fits from scratch include the demo's sample.
 """
@@ -9,7 +9,6 @@ import argparse
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import compress
 from pathlib import Path
 from random import Random
 from statistics import mean
@@ -17,16 +16,16 @@ from unittest.mock import patch
 
 import numpy as np
 
-from alignment_assets.matching import aligner, features
 from alignment_assets.matching.items import Item
 from alignment_assets.matching.scorer import Scorer, load_scorer
-from alignment_assets.matching.terms import Description, describe, topics_of
-from alignment_assets.training.fitting import fit
-from alignment_assets.training.labelled import Labelled, b_cubed, evaluate_items, items_of, read_labelled
+from alignment_assets.matching.terms import topics_of
+from alignment_assets.training import fitting
+from alignment_assets.training.fitting import Examples, fit
+from alignment_assets.training.labelled import Labelled, evaluate_items, items_of, read_labelled
 from alignment_assets.training.refitting import refit
-from alignment_assets.training.train import fit_scorer, gather_examples
+from alignment_assets.training.train import gather_examples
 from preprocessing_assets.sources.records import Source
-from resources.models.text import WordModel, word_model
+from resources.models.text import word_model
 from resources.process import collect_garbage_rarely
 from resources.settings import load_settings
 
@@ -44,54 +43,26 @@ def scores(
     return [evaluate_items(list(map(change, items_of(batch, SETTINGS))), scorer, SETTINGS).f1 for batch in batches]
 
 
-def held_out(batches: list[Labelled], sample: Labelled) -> None:
-    """With all features, and with the last fit lacking each group of them."""
-    groups = {"all features": {}} | {f"without {name}": dropped for name, dropped in feature_groups(sample).items()}
-    rows: dict[str, list[float]] = {label: [] for label in groups}
-    for batch in batches:
-        examples = gather_examples([*(other for other in batches if other is not batch), sample], SETTINGS)
-        items = items_of(batch, SETTINGS)
-        for label, dropped in groups.items():
-            kept = [name not in dropped for name in examples.features]
-            fewer = replace(examples, features=list(compress(examples.features, kept)), values=examples.values[:, kept])
-            rows[label].append(evaluate_items(items, fit(fewer, None, final=True), SETTINGS).f1)
-    for label, row in rows.items():
-        show(f"held out, {label}", row)
+def held_out(batches: list[Labelled], extra: list[Labelled]) -> None:
+    """Each batch is scored by a fit without any pair that has one of its sources."""
+    examples = gather_examples([*batches, *extra], SETTINGS)
+    show("left out", [left_out(examples, number, batch) for number, batch in enumerate(batches)])
 
 
-def feature_groups(sample: Labelled) -> dict[str, features.Features]:
-    pairs = aligner.align(items_of(sample, SETTINGS), word_model(SETTINGS.text_model), load_scorer()).clusters.pairs
-    return {group.__name__: group(pairs) for group in features.FEATURES}
+def left_out(examples: Examples, number: int, batch: Labelled) -> float:
+    others = replace(examples, weights=examples.weights * (examples.origins != number).all(axis=1))
+    with patch.multiple(fitting, NETWORKS=2, FINAL_STEPS=5000):  # a lighter fit than the shipped one
+        return scores([batch], fit(others, None, final=True))[0]
 
 
-def shipped_scorer(batches: list[Labelled], sample: Labelled) -> None:
+def shipped_scorer(batches: list[Labelled], extra: list[Labelled]) -> None:
     shipped = load_scorer()
     show("shipped", scores(batches, shipped))
     show("without inheritance", scores(batches, shipped, lambda item: replace(item, parent_source_id=None)))
+    show("without pictures", scores(batches, shipped, lambda item: replace(item, pictures=[])))
 
 
-def parts(batches: list[Labelled], sample: Labelled) -> None:
-    shipped = load_scorer()
-    show("ten batches, never reopened", [never_reopened(items_of(batch, SETTINGS), shipped) for batch in batches])
-
-    def blind(items: Sequence[Item], model: WordModel, photos: Sequence[list[int]] = (), *_: object) -> Description:
-        return describe([replace(item, entities=[], dates=[]) for item in items], model, photos)
-
-    with patch("alignment_assets.training.train.describe", blind), patch.object(aligner, "describe", blind):
-        show("without fingerprint, refitted", scores(batches, fit_scorer([*batches, sample], SETTINGS)))
-
-
-def never_reopened(items: list[Item], scorer: Scorer) -> float:
-    """Without global validation, events are never opened again and never merge, as if people had pinned them."""
-    events: dict[str, str] = {}
-    for end in np.linspace(0, len(items), 11).astype(int)[1:]:
-        seen = [replace(item, pinned=item.source_id in events) for item in items[:end]]
-        clusters = aligner.align(seen, word_model(SETTINGS.text_model), scorer, events).cluster
-        events = {item.source_id: str(cluster) for item, cluster in zip(seen, clusters, strict=True)}
-    return b_cubed([(item.label, events[item.source_id]) for item in items if item.label]).f1
-
-
-def topics(batches: list[Labelled], sample: Labelled) -> None:
+def topics(batches: list[Labelled], extra: list[Labelled]) -> None:
     """In batches of both languages: how often the nearest topic vector belongs to a source of the same event."""
     for batch in batches:
         items = items_of(batch, SETTINGS)
@@ -104,7 +75,7 @@ def topics(batches: list[Labelled], sample: Labelled) -> None:
                 print(f"{batch.name}, nearest in {name} language: {found[right.any(axis=1)].mean():.3f}")
 
 
-def few_labels(batches: list[Labelled], sample: Labelled) -> None:
+def few_labels(batches: list[Labelled], extra: list[Labelled]) -> None:
     """Each batch teaches with small and lopsided sets of labels. Shows the change in every batch's F1."""
     shipped = load_scorer()
     before = np.array(scores(batches, shipped))
@@ -121,7 +92,7 @@ def few_labels(batches: list[Labelled], sample: Labelled) -> None:
     print(f"{len(changes)} of {tried} sets changed the scorer. Worst change: {np.min(changes, initial=0):.3f}")
 
 
-def many_labels(batches: list[Labelled], sample: Labelled) -> None:
+def many_labels(batches: list[Labelled], extra: list[Labelled]) -> None:
     """Half of each batch's events teach. Shows F1 on the other half, and the change in every whole batch's."""
     shipped = load_scorer()
     before = np.array(scores(batches, shipped))
@@ -150,18 +121,19 @@ def part_of(batch: Labelled, sources: list[Source]) -> Labelled:
 
 
 if __name__ == "__main__":
-    measures = {"shipped": shipped_scorer, "held-out": held_out, "parts": parts, "topics": topics}
+    measures = {"shipped": shipped_scorer, "held-out": held_out, "topics": topics}
     measures |= {"few-labels": few_labels, "many-labels": many_labels}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("batches", type=Path)
     parser.add_argument("measures", nargs="+", choices=measures)
+    parser.add_argument("--also-fit-on", type=Path, nargs="+", default=[], help="more labelled batches, for held-out")
     args = parser.parse_args()
     collect_garbage_rarely()
     folders = [
         path.with_name(path.name.removesuffix(".labels.tsv")) for path in sorted(args.batches.glob("*.labels.tsv"))
     ]
     labelled = read_labelled(folders, [], SETTINGS)
-    (demo,) = read_labelled([ROOT / "eventalign/sample"], [ROOT / "tests/sample.labels.tsv"], SETTINGS)
+    demo = read_labelled([ROOT / "eventalign/sample"], [ROOT / "tests/sample.labels.tsv"], SETTINGS)
     print(" " * 36 + "".join(f"{batch.name[:7]:>8}" for batch in labelled))
     for name in args.measures:
-        measures[name](labelled, demo)
+        measures[name](labelled, read_labelled(args.also_fit_on, [], SETTINGS) + demo)

@@ -1,7 +1,7 @@
 """Aligning new or changed sources together with recalled history, and committing the outcome."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -10,30 +10,37 @@ import sqlalchemy as sa
 from alignment_assets.events import bindings, writing
 from alignment_assets.events.recall import Recalled, recall
 from alignment_assets.events.records import Binding, BindingChange, Event
+from alignment_assets.events.splitting import unsettled_members
 from alignment_assets.events.summaries import summarise
 from alignment_assets.matching.aligner import Alignment, align
 from alignment_assets.matching.items import Item
 from alignment_assets.matching.scorer import load_scorer
+from resources.milvus.vectors import Vectors
 from resources.models.text import TextModel
-from resources.mysql.database import Database, execute_in
+from resources.mysql.database import Database, chunks, execute_in
 from resources.mysql.schema import T_Event, T_Event_Bind
 from resources.settings import Settings
 
+BLOCK = 30_000  # sources that are aligned together
 MIN_RELATED_SCORE = 0.05
 MAX_RELATED = 5
 
 
-def align_sources(db: Database, text_model: TextModel, settings: Settings, ids: Sequence[str], when: str) -> None:
+def align_sources(
+    db: Database, vectors: Vectors, text_model: TextModel, settings: Settings, ids: Sequence[str], when: str
+) -> None:
     """Cluster these sources together with the members of recalled events, which merges, splits and moves in one go.
 
     `when` is appended to the recorded cause of each change, as in "merged while aligning batch-7".
     """
     with db.read() as connection:
-        recalled = recall(connection, ids)
+        recalled = recall(connection, vectors, text_model, ids)
     alignment = _align(recalled, text_model, settings)
     with db.write() as connection:
         if alignment:
-            _commit(connection, alignment, recalled, when)
+            unsettled = unsettled_members(connection, alignment, recalled)
+            event_ids = _commit(connection, alignment, recalled, when)
+            align_in_transaction(connection, text_model, settings, unsettled, event_ids, when)
         for item in recalled.items:
             if item.pinned and item.source_id in recalled.fresh:
                 connection.execute(T_Event_Bind.update().filter_by(source_id=item.source_id).values(stamp=item.stamp))
@@ -47,28 +54,37 @@ def align_in_transaction(
     event_ids: Sequence[str],
     when: str,
 ) -> None:
-    """Align sources inside the caller's transaction, with these events among the candidates."""
-    recalled = recall(connection, source_ids, event_ids)
-    if alignment := _align(recalled, text_model, settings):
-        _commit(connection, alignment, recalled, when)
+    """Align sources inside the caller's transaction, with these events among the candidates.
+
+    Samples of large events stay together, so that one split does not set off another.
+    """
+    free = set(source_ids)
+    for block in chunks(source_ids, BLOCK):
+        recalled = recall(connection, None, text_model, block, writing.open_events(connection, event_ids))
+        held = {item.source_id for item in recalled.items if item.event_id in recalled.sampled} - free
+        if alignment := _align(recalled, text_model, settings, held):
+            _commit(connection, alignment, recalled, when)
 
 
-def _align(recalled: Recalled, text_model: TextModel, settings: Settings) -> Alignment | None:
+def _align(
+    recalled: Recalled, text_model: TextModel, settings: Settings, held: Container[str] = ()
+) -> Alignment | None:
+    """Pinned sources, and those `held`, stay with the others of their event."""
     items = [item for item in recalled.items if item.event_id or not item.pinned]  # leave out what a person unbound
-    must_link = {item.source_id: item.event_id for item in items if item.event_id and recalled.must_stay(item)}
+    must_link = {i.source_id: i.event_id for i in items if i.event_id and (i.pinned or i.source_id in held)}
     return align(items, text_model.words, load_scorer(settings.scorer), must_link) if items else None
 
 
-def _commit(connection: sa.Connection, alignment: Alignment, recalled: Recalled, when: str) -> None:
-    """Write the clusters that fresh sources touched. The other recalled events stay as they are."""
+def _commit(connection: sa.Connection, alignment: Alignment, recalled: Recalled, when: str) -> list[str]:
+    """Write the clusters that fresh sources touched, and return the events that took in parts of sampled ones."""
     items, rows = alignment.items, alignment.rows_by_cluster()
     members = {c: [items[row] for row in rows[c]] for c in bindings.touched_clusters(alignment, recalled.fresh)}
-    anchors = {(i.event_id, c) for c in members for i in members[c] if i.event_id and recalled.must_stay(i)}
-    anchored = {cluster for _, cluster in anchors}  # these stay events, whatever their voice
+    anchored = {
+        c for c in members if any(item.pinned for item in members[c])
+    }  # these stay events, whatever their voice
     unbound = {c: why for c in members if c not in anchored and (why := bindings.why_no_event(members[c]))}
     bound = {cluster: members[cluster] for cluster in members if cluster not in unbound}
-    true_sizes = {(event_id, c): recalled.sampled[event_id] for event_id, c in anchors if event_id in recalled.sampled}
-    ids, successors = bindings.assign_event_ids(bound, true_sizes, partial(writing.existing_events, connection))
+    ids, successors = bindings.assign_event_ids(bound, recalled.sampled, partial(writing.existing_events, connection))
 
     all_ids = {c: event_id for c in rows.keys() - members.keys() if (event_id := items[rows[c][0]].event_id)} | ids
     related, centrality = _related_events(alignment, all_ids), alignment.validation.centrality
@@ -90,6 +106,7 @@ def _commit(connection: sa.Connection, alignment: Alignment, recalled: Recalled,
     for number, cluster in enumerate(written):
         groups[rows[cluster]] = number
     writing.write_events(connection, [events[cluster] for cluster in written], alignment.description, groups)
+    return [ids[c] for c in bound if any(item.event_id in recalled.sampled for item in bound[c])]
 
 
 def _related_events(alignment: Alignment, ids: Mapping[int, str]) -> defaultdict[int, list[str]]:
@@ -131,7 +148,7 @@ def _write_bindings(
         differs = item.pinned is None or (binding.event_id, binding.role) != (item.event_id, item.role)
         if differs or item.source_id in recalled.fresh:
             changed |= {item.event_id, binding.event_id}
-        if item.pinned or (recalled.must_stay(item) and not differs):
+        if item.pinned or (item.event_id in recalled.sampled and not differs and item.source_id not in recalled.fresh):
             continue
         rows.append(binding)
         if differs:

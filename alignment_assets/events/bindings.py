@@ -49,18 +49,20 @@ def touched_clusters(alignment: Alignment, fresh: set[str]) -> list[int]:
 
 
 def assign_event_ids(
-    events: Mapping[int, Sequence[Item]], sizes: Mapping[tuple[str, int], int], taken: Callable[[list[str]], set[str]]
+    events: Mapping[int, Sequence[Item]], sizes: Mapping[str, int], taken: Callable[[list[str]], set[str]]
 ) -> tuple[dict[int, str], dict[str, str]]:
     """Each cluster's event id, and the successors of the events that were merged away.
 
-    An event's id goes to the cluster that got most of its sources. For an event that was only sampled, `sizes` has
-    its true overlap with a cluster. `taken` says which of some ids are in use.
+    An event's id goes to the cluster that got most of its sources. `sizes` has the true sizes of events that were only
+    sampled. `taken` says which of some ids are in use.
     """
     overlap = Counter(
         (item.event_id, cluster) for cluster, members in events.items() for item in members if item.event_id
     )
     pinned = {(item.event_id, cluster) for cluster, members in events.items() for item in members if item.pinned}
-    ranked = sorted(overlap, key=lambda pair: (pair not in pinned, -sizes.get(pair, overlap[pair]), pair))
+    seen = Counter(item.event_id for members in events.values() for item in members)
+    shares = {pair: count * sizes.get(pair[0], seen[pair[0]]) / seen[pair[0]] for pair, count in overlap.items()}
+    ranked = sorted(overlap, key=lambda pair: (pair not in pinned, -shares[pair], pair))
     ids: dict[int, str] = {}
     main_cluster: dict[str, int] = {}
     for event_id, cluster in ranked:

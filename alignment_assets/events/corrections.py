@@ -14,11 +14,11 @@ from alignment_assets.events.evidence import find_source
 from alignment_assets.events.exports import resolve_event
 from alignment_assets.events.recall import descendants
 from alignment_assets.events.records import Binding, BindingChange
-from alignment_assets.events.revisions import BLOCK, EVENTS_LOCK
+from alignment_assets.events.revisions import EVENTS_LOCK
 from resources.errors import UserError
 from resources.models.text import TextModel
 from resources.mysql.columns import now
-from resources.mysql.database import Database, chunks, rows_in
+from resources.mysql.database import Database, rows_in
 from resources.mysql.schema import T_Correction, T_Derived, T_Event_Bind, T_Revision
 from resources.settings import Settings
 
@@ -87,8 +87,7 @@ def undo(db: Database, text_model: TextModel, settings: Settings, correction: in
         if connection.scalar(sa.select(T_Revision.c.revision).where(T_Revision.c.copied_at > made.at).limit(1)):
             # While these were away, later sources may have founded an event that they should now merge with.
             realign += [row.source_id for row in current if row.event_id != before[row.source_id].event_id]
-        for block in chunks(realign, BLOCK):
-            align_in_transaction(connection, text_model, settings, block, event_ids, f"after the {cause}")
+        align_in_transaction(connection, text_model, settings, realign, event_ids, f"after the {cause}")
         connection.execute(T_Correction.update().where(T_Correction.c.id == made.id).values(undone_at=now()))
         return made.id
 

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from alignment_assets.fingerprint.model import Entity
 from alignment_assets.matching.items import Item
 from resources.mysql.database import rows_in
-from resources.mysql.schema import T_Derived, T_Event_Bind, T_Picture, T_Source
+from resources.mysql.schema import T_Derived, T_Event_Bind, T_Picture, T_Revision, T_Source
 
 ITEMS = (
     sa.select(
@@ -16,6 +16,9 @@ ITEMS = (
         *T_Source.c["source_id", "source_type", "published_at", "parent_source_id", "relation", "links"],
         sa.func.substr(sa.func.coalesce(T_Source.c.title, T_Source.c.tweet_topic), 1, 300),
         *T_Derived.c["language", "voice", "dates", "entities", "hashtags", "words", "stamp"],
+        sa.select(T_Revision.c.copied_at).where(T_Revision.c.revision == T_Source.c.revision).scalar_subquery(),
+        T_Source.c.revision,
+        sa.case((T_Source.c.source_type == "document", T_Source.c.details["saved_on"].as_string())),
         *T_Event_Bind.c["event_id", "role", "pinned"],
     )
     .select_from(T_Source)

@@ -1,7 +1,5 @@
 """Finding the earlier sources that new ones may belong with, at a cost that does not grow with history."""
 
-import zlib
-from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
@@ -10,16 +8,18 @@ import numpy as np
 import sqlalchemy as sa
 
 from alignment_assets.events.loading import load_items
+from alignment_assets.events.searching import search_history
 from alignment_assets.matching.items import Item
 from alignment_assets.matching.photos import SAME_PHOTO_BITS
-from alignment_assets.matching.terms import name_terms
+from resources.milvus.vectors import Vectors
+from resources.models.text import TextModel
 from resources.mysql.database import rows_in
-from resources.mysql.schema import T_Event, T_Event_Bind, T_Event_Key, T_Picture, T_Source
+from resources.mysql.schema import T_Event, T_Event_Bind, T_Picture, T_Source
 
-SAMPLE_SIZE = 400  # a larger event is represented by this many of its sources, which must stay together
+SMALL_HOME = 4000  # up to this many sources are all recalled, which is quicker than choosing among them
+SAMPLE_SIZE = 400  # a larger event is represented by this many of its sources
 RECENT_SOURCES = 2000  # from either side of the batch's time. They also steady the term weights
-MAX_RECALLED = 6000  # sources, not counting the events of parents and replies
-MAX_EVENTS_PER_WORD = 30  # skip words that are keys of more events: they match too much to be useful
+MAX_RECALLED = 6000  # sources, and two more for each new one. The events of parents and replies come on top
 
 Bind = T_Event_Bind.c
 BOUND = sa.select(Bind.source_id, Bind.event_id).join(T_Source, T_Source.c.source_id == Bind.source_id)
@@ -31,29 +31,50 @@ class Recalled:
     fresh: set[str]  # ids of the new or changed sources
     sampled: dict[str, int]  # the true sizes of the events that only a sample represents
 
-    def must_stay(self, item: Item) -> bool:
-        """Whether an item must stay with its event: a person put it there, or it is part of a sample."""
-        return bool(item.pinned) or (item.event_id in self.sampled and item.source_id not in self.fresh)
 
-
-def word_key(term: str) -> int:
-    return zlib.crc32(term.encode())
-
-
-def recall(connection: sa.Connection, source_ids: Iterable[str], event_ids: Sequence[str] = ()) -> Recalled:
+def recall(
+    connection: sa.Connection,
+    vectors: Vectors | None,
+    text_model: TextModel,
+    source_ids: Iterable[str],
+    event_ids: Sequence[str] = (),
+) -> Recalled:
     """Load these sources, and the members of the events that they may belong to, which include `event_ids`."""
     fresh = load_items(connection, source_ids)
     ids = {item.source_id for item in fresh}
+    sampled: dict[str, int] = {}
+    if not connection.execute(sa.select(Bind.source_id).offset(SMALL_HOME).limit(1)).first():
+        found = set(connection.scalars(sa.select(Bind.source_id)))
+    else:
+        found, sampled = _choose(connection, vectors, text_model, fresh, event_ids)
+    items = fresh + load_items(connection, found - ids)
+    # A reply is placed by its thread, so a sample must hold its ancestors too.
+    found |= ids
+    generation = items if sampled else []
+    while parents := {item.parent_source_id for item in generation if item.parent_source_id} - found:
+        found |= parents
+        generation = [item for item in load_items(connection, parents) if item.event_id in sampled]
+        items = items + generation
+    return Recalled(sorted(items, key=Item.order), ids, sampled)
+
+
+def _choose(
+    connection: sa.Connection,
+    vectors: Vectors | None,
+    text_model: TextModel,
+    fresh: Sequence[Item],
+    event_ids: Sequence[str],
+) -> tuple[set[str], dict[str, int]]:
+    """The sources to recall, and the true sizes of the events of which those are only a sample."""
     linked = _linked_sources(connection, fresh)
     recent = _recent_sources(connection, fresh)
+    hits = search_history(connection, vectors, text_model, fresh)
     needed = [item.event_id for item in fresh] + [*linked.values(), *event_ids]
-    wanted = [
-        event for event in dict.fromkeys([*needed, *_events_by_words(connection, fresh), *recent.values()]) if event
-    ]
+    wanted = [event for event in dict.fromkeys([*needed, *(hit.event_id for hit in hits), *recent.values()]) if event]
     rows = rows_in(connection, sa.select(*T_Event.c["event_id", "size"]), T_Event.c.event_id, wanted)
     sizes = {event_id: size for event_id, size in rows}
 
-    room, required, chosen = MAX_RECALLED, set(needed), []
+    room, required, chosen = MAX_RECALLED + 2 * len(fresh), set(needed), []
     for event_id in wanted:
         if room > 0 or event_id in required:
             chosen.append(event_id)
@@ -64,8 +85,8 @@ def recall(connection: sa.Connection, source_ids: Iterable[str], event_ids: Sequ
     for event_id in large:
         found.update(sample_of(connection, event_id))
     unbound = {source_id for source_id, event_id in recent.items() if event_id is None}
-    found |= unbound | descendants(connection, unbound, Bind.event_id.is_(None)).keys()
-    return Recalled(sorted([*fresh, *load_items(connection, found - ids)], key=Item.order), ids, large)
+    unbound |= {hit.source_id for hit in hits if hit.source_id}
+    return found | unbound | descendants(connection, unbound, Bind.event_id.is_(None)).keys(), large
 
 
 def sample_of(connection: sa.Connection, event_id: str) -> list[str]:
@@ -119,23 +140,3 @@ def _recent_sources(connection: sa.Connection, fresh: Sequence[Item]) -> dict[st
         queries.append(BOUND.order_by(T_Source.c.number.desc()))
     rows = (row for query in queries for row in connection.execute(query.limit(RECENT_SOURCES)).all())
     return {source_id: event_id for source_id, event_id in rows}
-
-
-def _events_by_words(connection: sa.Connection, fresh: Sequence[Item]) -> list[str]:
-    """For each source, the two events whose recall keys it shares most. The likeliest come first."""
-    if not connection.execute(sa.select(T_Event_Key).limit(1)).first():
-        return []
-    words = [{word_key(term) for term in item.words.split(maxsplit=150)[:150] + name_terms(item)} for item in fresh]
-    word = T_Event_Key.c.word
-    rare = sa.select(word).group_by(word).having(sa.func.count() <= MAX_EVENTS_PER_WORD)
-    rare_keys = [key for (key,) in rows_in(connection, rare, word, sorted(set().union(*words)))]
-    events = defaultdict(list)
-    for event_id, key in sorted(
-        map(tuple, rows_in(connection, sa.select(T_Event_Key.c.event_id, word), word, rare_keys))
-    ):
-        events[key].append(event_id)
-    best: Counter[str] = Counter()
-    for keys in words:
-        shared = Counter(event_id for key in sorted(keys & events.keys()) for event_id in events[key])
-        best.update({event_id: count for event_id, count in shared.most_common(2) if count >= 2})
-    return [event_id for event_id, _ in best.most_common()]

@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from datetime import datetime, timedelta
+from statistics import median_high
 
 from alignment_assets.events.records import Event, EventEntity
 from alignment_assets.fingerprint.model import PLACE_KINDS, Entity
@@ -10,6 +12,8 @@ from alignment_assets.matching.items import Item
 from resources.settings import SOCIAL
 
 TITLE_LENGTH = 120
+MAX_CLOCK_ERROR = timedelta(days=2)  # a source may seem to be published this long after it arrived
+MAX_STRAY_TIME = timedelta(days=3 * 365)  # a time further than this from its event's others is taken for wrong
 _ADDRESSEES = re.compile(r"^(?:(?:RT|MT|via)\s+|[\"“.]?@\w+:?\s*)+", re.I)
 _SENTENCE_END = re.compile(r"(?<=[a-z]{4}[.!?])\s|(?<=[。！？])|\n")
 
@@ -22,7 +26,7 @@ def summarise(event_id: str, members: Sequence[Item], centrality: Sequence[float
         return item.voice == "report", not item.relation, item.source_type not in SOCIAL, centrality[index]
 
     core = members[max(range(len(members)), key=rank)]
-    times = [item.published_at for item in members if item.published_at]
+    times = _credible_times(members)
     entities = {entity.key: entity for item in members for entity in item.entities}
     sources = Counter(entity.key for item in members for entity in item.entities)
     common = ((entities[key], count) for key, count in sources.most_common(40) if count >= len(members) / 50)
@@ -39,6 +43,16 @@ def summarise(event_id: str, members: Sequence[Item], centrality: Sequence[float
         entities=[entity for entity in named if entity["kind"] not in PLACE_KINDS][:10],
         related=related,
     )
+
+
+def _credible_times(members: Sequence[Item]) -> list[datetime]:
+    """The times of publication, without absurd ones such as a collector's 1970 or 2099."""
+    dated = [(item.published_at, item.arrived_at) for item in members if item.published_at]
+    possible = [time for time, arrived in dated if not arrived or time - arrived < MAX_CLOCK_ERROR]
+    if not (times := possible or [time for time, _ in dated]):
+        return []
+    middle = median_high(times)
+    return [time for time in times if abs(time - middle) <= MAX_STRAY_TIME]
 
 
 def _may_be_ordinary_word(entity: Entity) -> bool:

@@ -1,28 +1,34 @@
 """Writing events and bindings, with a record of every change."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 
 import numpy as np
 import sqlalchemy as sa
 
 from alignment_assets.events.loading import load_items
-from alignment_assets.events.recall import sample_of, word_key
+from alignment_assets.events.recall import sample_of
 from alignment_assets.events.records import Binding, BindingChange, Event
-from alignment_assets.events.summaries import summarise
-from alignment_assets.matching.features import Pairs
-from alignment_assets.matching.profiles import strongest
-from alignment_assets.matching.terms import Description, describe
+from alignment_assets.events.searching import word_key
+from alignment_assets.events.summaries import MAX_CLOCK_ERROR, MAX_STRAY_TIME, summarise
+from alignment_assets.matching.profiles import MEASURES, centrality, strongest
+from alignment_assets.matching.terms import Description, describe, topics_of
 from resources.models.text import TextModel
 from resources.mysql.columns import now
 from resources.mysql.database import execute_in, insert, replace, rows_in
 from resources.mysql.schema import T_Bind_Change, T_Event, T_Event_Bind, T_Event_Change, T_Event_Key, T_Source
 
-RECALL_KEYS = 8  # an event's strongest words and names, by which later batches find it
+RECALL_KEYS = 6  # later batches find an event by this many of its strongest words, and as many names
 Bind = T_Event_Bind.c
 
 
 def existing_events(connection: sa.Connection, event_ids: Iterable[str]) -> set[str]:
     return {row[0] for row in rows_in(connection, sa.select(T_Event.c.event_id), T_Event.c.event_id, event_ids)}
+
+
+def open_events(connection: sa.Connection, event_ids: Iterable[str]) -> list[str]:
+    query = sa.select(T_Event.c.event_id).where(T_Event.c.size > 0)
+    return sorted(row[0] for row in rows_in(connection, query, T_Event.c.event_id, event_ids))
 
 
 def write_bindings(connection: sa.Connection, bindings: Iterable[Binding], changes: Iterable[BindingChange]) -> None:
@@ -38,7 +44,12 @@ def mark_cores(connection: sa.Connection, events: Iterable[Event]) -> None:
 def write_events(connection: sa.Connection, events: Sequence[Event], sources: Description, groups: np.ndarray) -> None:
     """Write events and their recall keys. `groups` has each source's position in `events`, or -1."""
     ids = [event.event_id for event in events]
-    terms = strongest(sources.profiles.summed(groups).terms, sources.is_word_or_name, RECALL_KEYS).tocoo()
+    profiles = sources.profiles.summed(groups)
+    is_key = np.zeros(len(profiles.measures), bool)
+    is_key[: len(sources.terms)] = [not term.startswith("=") for term in sources.terms]  # numbers find too much
+    weights = (is_key * profiles.measures[:, MEASURES.index(measure)] for measure in ("words", "names"))
+    words, names = (strongest(profiles.terms, one, RECALL_KEYS) for one in weights)
+    terms = (words + names).tocoo()
     keys = {(ids[row], word_key(sources.terms[column])) for row, column in np.transpose(terms.coords).tolist()}
     known = existing_events(connection, ids)
     for table in (T_Event, T_Event_Key):
@@ -72,7 +83,11 @@ def retire_events(connection: sa.Connection, successors: Mapping[str, str | None
 
 def recount(connection: sa.Connection, event: Event) -> Event:
     """The event with the size and time span of all of its sources, rather than of a sample."""
-    query = sa.select(sa.func.count(), sa.func.min(T_Source.c.published_at), sa.func.max(T_Source.c.published_at))
+    time: sa.ColumnElement[datetime] = T_Source.c.published_at
+    if event.start and event.end:
+        latest = min(event.end + MAX_STRAY_TIME, max(event.end, now() + MAX_CLOCK_ERROR))
+        time = sa.case((time.between(event.start - MAX_STRAY_TIME, latest), time))
+    query = sa.select(sa.func.count(), sa.func.min(time), sa.func.max(time)).select_from(T_Source)
     query = query.join(T_Event_Bind, Bind.source_id == T_Source.c.source_id).where(Bind.event_id == event.event_id)
     size, start, end = connection.execute(query).one()
     return event._replace(size=size, start=start, end=end)
@@ -86,16 +101,16 @@ def refresh_events(connection: sa.Connection, event_ids: Sequence[str], text_mod
     if not numbers:
         return
     items = load_items(connection, [source_id for sample in samples.values() for source_id in sample])
-    description = describe(items, text_model.words)
+    description = describe(items, topics_of(items, text_model.words))
     groups = np.array([numbers[str(item.event_id)] for item in items])
     profiles = description.profiles.concat(description.profiles.summed(groups))
-    centrality = Pairs.of(profiles, np.arange(len(items)), len(items) + groups).mean_cosine()
+    typical = centrality(profiles.compare(np.arange(len(items)), len(items) + groups))
     query = sa.select(T_Event.c.event_id, T_Event.c.related)
     related = {row.event_id: row.related for row in rows_in(connection, query, T_Event.c.event_id, list(numbers))}
     events = []
     for event_id, number in numbers.items():
         rows = np.flatnonzero(groups == number)
-        event = summarise(event_id, [items[row] for row in rows], centrality[rows].tolist(), related.get(event_id, []))
+        event = summarise(event_id, [items[row] for row in rows], typical[rows].tolist(), related.get(event_id, []))
         events.append(recount(connection, event))
     mark_cores(connection, events)
     write_events(connection, events, description, groups)

@@ -8,14 +8,14 @@ import numpy as np
 
 from alignment_assets.matching.clustering import SAME_EVENT, Clusters, Score, agglomerate
 from alignment_assets.matching.items import Item
-from alignment_assets.matching.photos import photo_groups
+from alignment_assets.matching.photos import reports_of_photos
 from alignment_assets.matching.terms import Description, describe, topics_of
 from alignment_assets.matching.threads import find_parents, thread_roots, with_thread_context
 from alignment_assets.matching.validation import SourceScores, validate
 from resources.models.text import WordModel
 
 MIN_MEMBER_SCORE = 0.2  # a member that scores less against the rest of its event leaves it
-MIN_REPLY_MOVE_SCORE = 0.8  # a reply leaves its parent's event only for one that scores more
+SURE = 0.8  # what it takes for a reply to leave its parent's event for another, and for chatter to be in any
 
 
 @dataclass(frozen=True)
@@ -42,9 +42,8 @@ def align(
 ) -> Alignment:
     """Cluster items, given oldest first. `must_link` maps source ids to groups, whose members stay together."""
     must_link = must_link or {}
-    photos = photo_groups(items)
-    follows = find_parents(items, photos, must_link)
-    description = describe(with_thread_context(items, follows), model, photos, topics_of(items, model))
+    follows = find_parents(items, must_link)
+    description = describe(with_thread_context(items, follows), topics_of(items, model))
     sources = description.profiles
 
     # Replies say too little to shape an event, so events form without them.
@@ -58,15 +57,16 @@ def align(
     )
     pinned = np.zeros(len(numbers), bool)
     pinned[start[[bool(item.pinned) for item in items]]] = True
-    clusters = agglomerate(sources.summed(start), start, pinned, score)
+    clusters = agglomerate(sources, description.graph, start, pinned, score)
 
     placed = clusters.of_source[thread_roots(follows)]
-    validation = validate(sources, clusters, placed, score)
+    validation = validate(sources, description.graph, clusters, placed, score)
     retweets = np.array([item.relation == "retweet" for item in items]) & (follows >= 0)
     free = np.array([item.source_id not in must_link for item in items]) & ~retweets
     own, runner_up = validation.own, validation.runner_up_score
-    moves = free & (own < SAME_EVENT) & (runner_up > np.where(follows < 0, SAME_EVENT, MIN_REPLY_MOVE_SCORE))
-    leaves = free & (follows < 0) & (own < MIN_MEMBER_SCORE) & ~moves
+    chatter = np.array([item.voice == "chatter" for item in items])
+    moves = free & (own < SAME_EVENT) & (runner_up > np.where(chatter | (follows >= 0), SURE, SAME_EVENT))
+    leaves = free & (follows < 0) & (own < np.where(chatter, SURE, MIN_MEMBER_SCORE)) & ~moves
     cluster = np.where(moves, validation.runner_up, placed)
     cluster[leaves] = len(clusters.pairs.profiles) + np.arange(leaves.sum())
     follows = np.where(moves, -1, follows)
@@ -77,4 +77,10 @@ def align(
         runner_up=np.where(moved, placed, validation.runner_up),
         runner_up_score=np.where(moved, own, runner_up),
     )
+    cluster = cluster[thread_roots(follows)]
+    # A remark whose words led nowhere goes with its photo.
+    starters = np.bincount(cluster[follows < 0])
+    for row, report in reports_of_photos(items, cluster).items():
+        if free[row] and follows[row] < 0 and starters[cluster[row]] == 1 and cluster[report] != cluster[row]:
+            follows[row] = report
     return Alignment(items, cluster[thread_roots(follows)], follows, moved, validation, clusters, description)

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from alignment_assets.matching.candidates import candidates, key_terms
 from alignment_assets.matching.features import Pairs
+from alignment_assets.matching.graph import Graph
 from alignment_assets.matching.profiles import Profiles
 
 type Score = Callable[[Pairs], np.ndarray]
@@ -25,15 +26,17 @@ class Clusters:
     scores: np.ndarray
 
 
-def agglomerate(profiles: Profiles, of_source: np.ndarray, pinned: np.ndarray, score: Score) -> Clusters:
+def agglomerate(sources: Profiles, graph: Graph, of_source: np.ndarray, pinned: np.ndarray, score: Score) -> Clusters:
     """Merge until no pair is likely the same event. Two profiles that people pinned never merge."""
+    profiles, graph = sources.summed(of_source), graph.summed(of_source)
     keys = key_terms(profiles)
-    nobody = np.empty(0, np.int64)
-    pairs = Pairs.of(profiles, nobody, nobody)
-    unchanged, found = 0, np.empty((2, 0), np.int64)
+    ends, found = np.empty((2, 0), np.int64), graph.strongest_pairs()
+    cosines = profiles.compare(*ends)
     for round_number in range(MAX_ROUNDS + 1):
-        everyone = np.arange(len(profiles))
-        pairs = _extend(pairs, np.hstack([found, candidates(profiles, keys, everyone[unchanged:], everyone)]))
+        found = _distinct(found)
+        left, right = np.hstack([ends, found])
+        cosines = np.concatenate([cosines, profiles.compare(*found)])
+        pairs = Pairs(profiles, left, right, cosines, graph.links(left, right))
         scores = score(pairs)
         allowed = np.where(np.logical_and(*pairs.both(pinned)), 0, scores)
         if round_number == MAX_ROUNDS or not (allowed >= SAME_EVENT).any():
@@ -50,11 +53,14 @@ def agglomerate(profiles: Profiles, of_source: np.ndarray, pinned: np.ndarray, s
         merged = profiles.summed(groups)
         profiles = profiles[np.flatnonzero(alone)].concat(merged)
         keys = sparse.vstack([keys[np.flatnonzero(alone)], key_terms(merged)], format="csr")
+        graph = graph.summed(successor)
         pinned = np.bincount(successor, pinned) > 0
         of_source = np.where(of_source < 0, -1, successor[of_source])
         ends = np.array(pairs.both(successor))
         kept = ends.max(axis=0) < unchanged
-        pairs, found = Pairs(profiles, ends[0, kept], ends[1, kept], pairs.cosines[kept]), ends[:, ~kept]
+        everyone = np.arange(len(profiles))
+        found = np.hstack([ends[:, ~kept], candidates(profiles, keys, everyone[unchanged:], everyone)])
+        ends, cosines = ends[:, kept], cosines[kept]
     return Clusters(of_source, pairs, keys, scores)
 
 
@@ -68,10 +74,11 @@ def best_of(owners: np.ndarray, scores: np.ndarray, count: int) -> np.ndarray:
     return best
 
 
-def _extend(pairs: Pairs, ends: np.ndarray) -> Pairs:
-    count = len(pairs.profiles)
-    left, right = np.divmod(np.unique(ends.min(axis=0) * count + ends.max(axis=0)), count)
-    return pairs.concat(Pairs.of(pairs.profiles, left[left != right], right[left != right]))
+def _distinct(ends: np.ndarray) -> np.ndarray:
+    """Each pair of two different profiles once."""
+    count = ends.max(initial=0) + 1
+    ends = np.array(np.divmod(np.unique(ends.min(axis=0) * count + ends.max(axis=0)), count))
+    return ends[:, ends[0] != ends[1]]
 
 
 def _merge_targets(pairs: Pairs, scores: np.ndarray, threshold: float, pinned: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """A source as the aligner sees it."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -22,6 +23,9 @@ class Item:
     hashtags: list[str]
     words: str  # its own, then a newline and any retweeted or quoted ones
     stamp: str = ""
+    arrived_at: datetime | None = None  # None if it is not stored
+    delivery: Hashable = None  # equal for the sources that came in one revision of a batch
+    saved_on: str | None = None  # the day on which a document's file was made
     # Its binding so far.
     event_id: str | None = None
     role: str | None = None

@@ -7,8 +7,11 @@ from scipy import sparse
 from sparse_dot_topn import sp_matmul_topn
 
 # Each measure is a cosine over the same terms, under its own weights.
-MEASURES = ("words", "topic", "lead", "names", "places", "days")
-SIMILARITIES = (*MEASURES, "dense")
+MEASURES = ("words", "topic", "lead", "names", "actors", "places", "days", "same days", "same weeks")
+SIMILARITIES = (*MEASURES, "dense", "strongest word")
+CONTRASTED = ("words", "lead", "dense")
+GUESSES = ("day_by_arrival", "day_by_company")  # of publication
+WORDS = MEASURES.index("words")
 TALLIES = (
     "size",
     "published",  # members with a time of publication
@@ -16,10 +19,15 @@ TALLIES = (
     "told",  # members with a day that they tell of: the first in the text, else that of publication
     "told_day",
     "told_day_squared",
+    *GUESSES,
     "length",
     "social",
     "chinese",
     "background",  # similarity to unrelated sources
+    "report",
+    "chatter",
+    "sources",  # the number of all sources at hand
+    *(f"{name} with all" for name in CONTRASTED),  # summed cosines with all of those
 )
 MAX_TERMS = 500  # so that comparing with a huge event costs no more than with an article
 MIN_CELLS_FOR_THREADS = 200_000  # on less, a second thread mostly spins and takes a core from other work
@@ -44,7 +52,8 @@ class Profiles:
         labels: sparse.csr_array,
     ) -> Profiles:
         terms.sort_indices()
-        squares = np.column_stack([terms.power(2) @ measures, np.einsum("ij,ij->i", dense, dense)])
+        squares = terms.power(2) @ measures
+        squares = np.column_stack([squares, np.einsum("ij,ij->i", dense, dense), squares[:, WORDS]])
         return cls(terms, dense, tallies, np.sqrt(squares), measures, labels)
 
     def __len__(self) -> int:
@@ -68,9 +77,7 @@ class Profiles:
 
     def summed(self, groups: np.ndarray) -> Profiles:
         """One profile for each group number from 0. Rows in group -1 are left out."""
-        rows = np.flatnonzero(groups >= 0).astype(np.int32)
-        cells = np.ones(len(rows), np.float32), (groups[rows].astype(np.int32), rows)
-        members = sparse.csr_array(cells, (groups.max(initial=-1) + 1, len(self)))
+        members = membership(groups)
         terms = members @ self.terms
         if np.diff(terms.indptr).max(initial=0) > MAX_TERMS:  # else skip the selection, which is 30 times slower
             terms = top_products(members, self.terms, MAX_TERMS)
@@ -95,15 +102,35 @@ class Profiles:
         """The mean time by `clock`, "published" or "told", over the members that have one. NaN if none has."""
         return self.tally(f"{clock}_{name}") / np.where(self.tally(clock) > 0.5, self.tally(clock), np.nan)
 
+    def products_with_all(self, name: str) -> np.ndarray:
+        """Each row's inner product with the sum of all rows, by one of SIMILARITIES."""
+        if name == "dense":
+            return self.dense @ self.dense.sum(axis=0)
+        return self.terms @ (self.terms.sum(axis=0) * self.measures[:, MEASURES.index(name)])
+
     def compare(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         """For each pair of rows, the cosines by SIMILARITIES."""
         dots = np.empty((len(left), len(SIMILARITIES)), np.float32)
         for start in range(0, len(left), 2000):
             block = slice(start, start + 2000)
             a, b = left[block], right[block]
-            dots[block, :-1] = self.terms[a].multiply(self.terms[b]) @ self.measures
-            dots[block, -1] = np.einsum("ij,ij->i", self.dense[a], self.dense[b])
+            shared = self.terms[a].multiply(self.terms[b])
+            dots[block, :-2] = shared @ self.measures
+            dots[block, -2] = np.einsum("ij,ij->i", self.dense[a], self.dense[b])
+            dots[block, -1] = np.sqrt(shared.power(2) @ self.measures[:, WORDS])  # a smooth maximum
         return dots / np.maximum(self.norms[left] * self.norms[right], 1e-6)
+
+
+def centrality(cosines: np.ndarray) -> np.ndarray:
+    """How typical a source is of a set, from their cosines. Time is left out: the first report is seldom typical."""
+    return cosines[:, [SIMILARITIES.index(name) for name in ("words", "lead", "names", "places", "dense")]].mean(axis=1)
+
+
+def membership(groups: np.ndarray) -> sparse.csr_array:
+    """Groups by rows, with a 1 where the row is in the group."""
+    rows = np.flatnonzero(groups >= 0).astype(np.int32)
+    cells = np.ones(len(rows), np.float32), (groups[rows].astype(np.int32), rows)
+    return sparse.csr_array(cells, (groups.max(initial=-1) + 1, len(groups)))
 
 
 def top_products(left: sparse.csr_array, right: sparse.csr_array, count: int) -> sparse.csr_array:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import orjson
 
-from alignment_assets.matching.features import Features, Pairs, features_of
+from alignment_assets.matching.features import Features, Pairs, features_of, may_be_strangers
 from resources.errors import UserError
 
 SHIPPED = Path(__file__).with_name("scorer.json")
@@ -20,7 +20,9 @@ class Scorer:
     path: Path | None = None
 
     def __call__(self, pairs: Pairs) -> np.ndarray:
-        return self.predict(features_of(pairs))
+        scores = self.predict(features := features_of(pairs))
+        # Halve these odds: a home gathers more old, undated look-alikes than any training set holds.
+        return np.where(may_be_strangers(features), scores / (2 - scores), scores)
 
     def predict(self, features: Features) -> np.ndarray:
         if unknown := set(self.features) - features.keys():

@@ -12,21 +12,10 @@ from resources.settings import SOCIAL
 NAMES_FROM_REPLIES = 5  # the most names, and the most hashtags, that a post takes from its replies
 
 
-def find_parents(items: Sequence[Item], photos: Sequence[list[int]], must_link: Mapping[str, str]) -> np.ndarray:
-    """The item that each follows, or -1: its parent or, if it is no report, the first report with the same photo."""
-    position = {item.source_id: index for index, item in enumerate(items)}
-    first_with: dict[int, int] = {}
-    for index in sorted(range(len(items)), key=lambda index: items[index].voice != "report"):
-        for photo in photos[index]:
-            first_with.setdefault(photo, index)
-    follows = np.full(len(items), -1)
-    for index, item in enumerate(items):
-        if item.source_id in must_link:
-            continue
-        if item.parent_source_id in position:
-            follows[index] = position[item.parent_source_id]
-        elif photos[index] and item.voice != "report":
-            follows[index] = first_with[photos[index][0]]
+def find_parents(items: Sequence[Item], must_link: Mapping[str, str]) -> np.ndarray:
+    """The item that each follows, or -1."""
+    position: dict[str | None, int] = {item.source_id: index for index, item in enumerate(items)}
+    follows = np.array([-1 if i.source_id in must_link else position.get(i.parent_source_id, -1) for i in items])
     # Break loops: an item that is its own ancestor follows nobody.
     root = thread_roots(follows)
     follows[root[follows[root] >= 0]] = -1

@@ -8,7 +8,8 @@ from scipy import sparse
 from alignment_assets.matching.candidates import candidates, key_terms
 from alignment_assets.matching.clustering import SAME_EVENT, Clusters, Score, best_of
 from alignment_assets.matching.features import Pairs
-from alignment_assets.matching.profiles import Profiles
+from alignment_assets.matching.graph import Graph
+from alignment_assets.matching.profiles import Profiles, centrality
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class SourceScores:
     centrality: np.ndarray  # its mean cosine with the rest of its event
 
 
-def validate(sources: Profiles, clusters: Clusters, placed: np.ndarray, score: Score) -> SourceScores:
+def validate(sources: Profiles, graph: Graph, clusters: Clusters, placed: np.ndarray, score: Score) -> SourceScores:
     """Score each source against the cluster that it is placed in, and find the next best."""
     apart, events, count = clusters.pairs, clusters.pairs.profiles, len(sources)
     member = clusters.of_source >= 0
@@ -31,7 +32,8 @@ def validate(sources: Profiles, clusters: Clusters, placed: np.ndarray, score: S
     profiles = events.concat(sources[checked], rests)
     rows = len(events) + np.arange(len(checked))
     own = np.where(inside, len(events) + len(checked) + np.cumsum(inside) - 1, placed[checked])
-    pairs = Pairs.of(profiles, rows, own)
+    links = graph.links_to_groups(clusters.of_source, checked, placed[checked])
+    pairs = Pairs(profiles, rows, own, profiles.compare(rows, own), links)
 
     # A source that fits well gets its event's runner-up, which saves a search for each source.
     scores = np.tile(clusters.scores, 2)
@@ -41,7 +43,7 @@ def validate(sources: Profiles, clusters: Clusters, placed: np.ndarray, score: S
         np.full(count, np.nan), runner_up, np.concatenate([scores, [np.nan]])[best], np.zeros(count)
     )
     validation.own[checked] = score(pairs)
-    validation.centrality[checked] = pairs.mean_cosine()
+    validation.centrality[checked] = centrality(pairs.cosines)
 
     doubtful = np.flatnonzero(validation.own < SAME_EVENT)
     profiles = events.concat(sources[doubtful])
@@ -49,7 +51,8 @@ def validate(sources: Profiles, clusters: Clusters, placed: np.ndarray, score: S
     near, runners_up = candidates(profiles, keys, np.arange(len(events), len(profiles)), np.arange(len(events)))
     elsewhere = runners_up != placed[doubtful[near - len(events)]]
     near, runners_up = near[elsewhere], runners_up[elsewhere]
-    scores = score(Pairs.of(profiles, near, runners_up))
+    links = graph.links_to_groups(clusters.of_source, doubtful[near - len(events)], runners_up)
+    scores = score(Pairs(profiles, near, runners_up, profiles.compare(near, runners_up), links))
     best = best_of(near - len(events), scores, len(doubtful))
     validation.runner_up[doubtful] = np.append(runners_up, -1)[best]
     validation.runner_up_score[doubtful] = np.concatenate([scores, [np.nan]])[best]

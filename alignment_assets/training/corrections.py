@@ -20,6 +20,7 @@ from alignment_assets.events.recall import recall
 from alignment_assets.matching.items import Item
 from alignment_assets.matching.scorer import Scorer
 from alignment_assets.training.labelled import b_cubed, found_events
+from resources.models.text import TextModel
 from resources.mysql.database import Database, rows_in
 from resources.mysql.schema import T_Correction, T_Event_Bind
 from resources.settings import Settings
@@ -62,7 +63,7 @@ def learn_from_corrections(db: Database, settings: Settings, scorer: Scorer) -> 
                 f"Corrections that join or part sources{which}: {len(corrections)}. That is too few to learn from, "
                 f"as it takes at least {MIN_CORRECTIONS}, so the scorer is unchanged.",
             )
-        items = recall(connection, _sources(corrections)).items
+        items = recall(connection, None, TextModel(settings.text_model), _sources(corrections)).items
     return choose_shift(corrections, corrected, align_with_shifts(items, scorer, settings))
 
 

@@ -2,8 +2,9 @@
 
 import os
 from collections import Counter
-from collections.abc import Container, Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,12 +13,14 @@ from alignment_assets.fingerprint.analysis import Text, analyse
 from alignment_assets.matching.aligner import align
 from alignment_assets.matching.clustering import Score
 from alignment_assets.matching.items import Item
+from preprocessing_assets.sources.pictures import decode_hashes
 from preprocessing_assets.sources.readers import read_batch
 from preprocessing_assets.sources.readers.tables import read_table
 from preprocessing_assets.sources.records import Source
 from resources.errors import UserError
 from resources.models.text import word_model
 from resources.settings import Settings
+from resources.workers import run
 
 _COLUMNS = {"id": "id", "original_id": "id", "source_id": "source", "event": "event", "event_id": "event"}
 
@@ -33,6 +36,7 @@ class Labelled:
     name: str
     sources: list[Source]
     labels: dict[str, str]  # by source id; a source may have none
+    pictures: dict[str, list[str]] = field(default_factory=dict)  # their perceptual hashes, by source id
 
 
 def read_labelled(folders: Sequence[Path], tables: Sequence[Path], settings: Settings) -> list[Labelled]:
@@ -47,7 +51,8 @@ def read_labelled(folders: Sequence[Path], tables: Sequence[Path], settings: Set
                 cause = "several sources have" if originals[name] else f"no source in {folder} has"
                 raise UserError(f"{table}: {cause} the id {name}. A source_id can stand for an original id.")
         labels = {id_: label for id_, s in sources.items() if (label := given.get(id_) or given.get(s.original_id))}
-        batches.append(Labelled(name_among(folder, folders), list(sources.values()), labels))
+        pictures = _pictures(folder, sources.values(), settings)
+        batches.append(Labelled(name_among(folder, folders), list(sources.values()), labels, pictures))
     return batches
 
 
@@ -67,6 +72,17 @@ def name_among(folder: Path, folders: Sequence[Path]) -> str:
     if folders.count(folder) > 1:
         raise UserError(f"{folder} is given twice.")
     return str(folder.relative_to(os.path.commonpath([other.parent for other in folders if other.name == folder.name])))
+
+
+def _pictures(folder: Path, sources: Iterable[Source], settings: Settings) -> dict[str, list[str]]:
+    @cache
+    def hashes(file: str) -> list[str]:
+        try:
+            return [phash for phash in run(settings.parse_seconds, decode_hashes, folder / file) if phash]
+        except UserError:  # as in an ingest, the source is aligned without it
+            return []
+
+    return {s.source_id: [h for media in s.media if not media.data for h in hashes(media.file)] for s in sources}
 
 
 def read_labels(table: Path) -> dict[str, str]:
@@ -104,6 +120,9 @@ def items_of(batch: Labelled, settings: Settings) -> list[Item]:
             entities=found.entities,
             hashtags=found.hashtags,
             words=found.words,
+            delivery=batch.name,
+            saved_on=source.details.get("saved_on"),
+            pictures=batch.pictures.get(source.source_id, []),
             label=(label := batch.labels.get(source.source_id)) and f"{batch.name}\0{label}",
         )
         for source, found in zip(batch.sources, analyses, strict=True)

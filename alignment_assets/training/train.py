@@ -6,10 +6,10 @@ import numpy as np
 from tqdm import tqdm
 
 from alignment_assets.matching.clustering import agglomerate
-from alignment_assets.matching.features import Pairs, features_of
-from alignment_assets.matching.profiles import Profiles
+from alignment_assets.matching.features import Pairs, features_of, may_be_strangers
+from alignment_assets.matching.items import Item
 from alignment_assets.matching.scorer import Scorer
-from alignment_assets.matching.terms import describe
+from alignment_assets.matching.terms import Description, describe, topics_of
 from alignment_assets.matching.validation import validate
 from alignment_assets.training.fitting import Examples, fit
 from alignment_assets.training.labelled import Labelled
@@ -19,8 +19,9 @@ from resources.models.text import word_model
 from resources.settings import Settings
 
 # One for each pass. Raised odds make a pass merge too much, which yields examples of large sets that must stay apart.
-ODDS_FACTORS = (1.0, 4.5, 1.0, 1.0)
+ODDS_FACTORS = (1.0, 4.5, 0.5, 1.0)
 ACROSS_GENRES_WEIGHT = 20
+STRANGERS_WEIGHT = 10
 PAIRS_PER_SET = 2500  # in each pass, times the set's weight
 # A cautious rule that produces the first pairs to learn from.
 BASELINE = Scorer(
@@ -35,34 +36,44 @@ def fit_scorer(batches: Sequence[Labelled], settings: Settings, start: Scorer | 
 
 def gather_examples(batches: Sequence[Labelled], settings: Settings, start: Scorer | None = None) -> Examples:
     model = word_model(settings.text_model)
+    names = [batch.name for batch in batches]
     sets = [
-        (weight, describe(items, model).profiles)
+        (weight, describe(items, topics_of(items, model)), _origins(items, names))
         for weight, items in training_sets(batches, settings)
         if weight and len(items) > 1
     ]
     examples: list[Examples] = []
     for odds_factor in tqdm(ODDS_FACTORS, "Training", leave=False, disable=None):
         scorer = fit(Examples.joined(examples), start, final=False) if examples else start or BASELINE
-        for weight, sources in sets:
-            examples += _sample_pairs(sources, scorer, odds_factor, round(weight * PAIRS_PER_SET))
+        for weight, description, origins in sets:
+            examples += _sample_pairs(description, origins, scorer, odds_factor, round(weight * PAIRS_PER_SET))
         if not any(part.targets.any() for part in examples):
             raise UserError("No two sources with the same label are alike, so there is nothing to learn from.")
     return Examples.joined(examples)
 
 
-def _sample_pairs(sources: Profiles, scorer: Scorer, odds_factor: float, count: int) -> list[Examples]:
+def _origins(items: Sequence[Item], names: list[str]) -> np.ndarray:
+    """The number of the batch that each label comes from, in the order of the profiles' labels."""
+    labels = dict.fromkeys(item.label for item in items if item.label is not None)
+    return np.array([names.index(label.partition("\0")[0]) for label in labels], int)
+
+
+def _sample_pairs(
+    description: Description, origins: np.ndarray, scorer: Scorer, odds_factor: float, count: int
+) -> list[Examples]:
     """A sample of the pairs that aligning these sources meets, if any of them is labelled."""
     rounds: list[Examples] = []
     guesses: list[np.ndarray] = []
 
     def score(pairs: Pairs) -> np.ndarray:
-        rounds.append(_examples(pairs))
+        rounds.append(_examples(pairs, origins))
         guesses.append(guess := scorer.predict(dict(zip(rounds[-1].features, rounds[-1].values.T, strict=True))))
         return odds_factor * guess / (odds_factor * guess + 1 - guess)
 
-    clusters = agglomerate(sources, np.arange(len(sources)), np.zeros(len(sources), bool), score)
+    sources, graph = description.profiles, description.graph
+    clusters = agglomerate(sources, graph, np.arange(len(sources)), np.zeros(len(sources), bool), score)
     rounds[-1].weights[:] *= 3  # weigh the last round more: a pair missed there stays apart
-    validate(sources, clusters, clusters.of_source, score)
+    validate(sources, graph, clusters, clusters.of_source, score)
     met = Examples.joined(rounds)
     # Most pairs are easy negatives. Sample few of those, and weigh them up to match.
     rates = np.where(met.targets > 0, 1, 0.1 + 3 * np.concatenate(guesses).clip(max=0.3))
@@ -70,10 +81,10 @@ def _sample_pairs(sources: Profiles, scorer: Scorer, odds_factor: float, count: 
         return []
     rows = np.random.default_rng(0).choice(len(odds), count, p=odds / odds.sum())
     weights = 1 / rates[rows]
-    return [Examples(met.features, met.values[rows], met.targets[rows], weights / weights.mean())]
+    return [Examples(met.features, met.values[rows], met.targets[rows], weights / weights.mean(), met.origins[rows])]
 
 
-def _examples(pairs: Pairs) -> Examples:
+def _examples(pairs: Pairs, origins: np.ndarray) -> Examples:
     labels = pairs.profiles.labels
     same = labels[pairs.left].multiply(labels[pairs.right]).sum(axis=1)
     lengths = np.multiply(*pairs.both(np.sqrt(labels.power(2).sum(axis=1))))
@@ -85,4 +96,8 @@ def _examples(pairs: Pairs) -> Examples:
     harm *= 1 + ACROSS_GENRES_WEIGHT * np.abs(np.subtract(*pairs.both(pairs.profiles.share("social"))))
     features = features_of(pairs)
     values = np.array(list(features.values()), np.float32).T
-    return Examples(list(features), values, np.minimum(same / np.maximum(lengths, 1), 1), harm / max(harm.sum(), 1))
+    targets = np.minimum(same / np.maximum(lengths, 1), 1)
+    # Training sets hold few old, undated texts on the topics of new events, but a home gathers ever more of them.
+    harm *= 1 + STRANGERS_WEIGHT * may_be_strangers(features) * (1 - targets)
+    origin = np.append(origins[labels.indices], -1)[labels.indptr[:-1]]  # of each profile's first label
+    return Examples(list(features), values, targets, harm / max(harm.sum(), 1), np.column_stack(pairs.both(origin)))

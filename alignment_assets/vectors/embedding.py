@@ -1,20 +1,19 @@
-"""A source's topic vector: a weighted sum of the text model's token embeddings, with the language taken out."""
+"""A source's topic vector: a weighted sum of its tokens' vectors, with the language taken out."""
 
-import lzma
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cache
-from pathlib import Path
+from itertools import islice
 
 import numpy as np
 from scipy import sparse
 
 from alignment_assets.fingerprint.model import Entity
 from alignment_assets.vectors.counting import count_terms
+from alignment_assets.vectors.distilled import token_vectors
+from alignment_assets.vectors.rarity import frequencies_by_language
 from resources.models.text import WordModel
 
-TYPICAL_WORDS = Path(__file__).with_name("data") / "typical_words.txt.xz"  # one line for each language
-COMMON_TOKENS = 3000  # the token of this rank counts half. Commoner ones, such as "ed" and "ing", count less
+TYPICAL_WORDS = 3000  # of each language, which stand for a typical text
 
 
 def topic_words(words: str, entities: Iterable[Entity], relation: str | None) -> list[str]:
@@ -38,13 +37,23 @@ def embed(model: WordModel, texts: Iterable[Sequence[str]]) -> np.ndarray:
 @cache
 def _language_axes(model: WordModel) -> np.ndarray:
     """The directions of typical English and typical Chinese. Left in, they outweigh the topic of any long text."""
-    languages = [Counter(line.split()) for line in lzma.decompress(TYPICAL_WORDS.read_bytes()).decode().split("\n")]
-    sums = [_weighted_sums(model, sparse.csr_array([[*words.values()]]), list(words)) for words in languages]
+    sums = []
+    for language in ("en", "zh"):
+        words, zipfs = zip(*islice(frequencies_by_language()[language].items(), TYPICAL_WORDS), strict=True)
+        counts = np.log1p(300 * 10 ** (np.array([zipfs]) - 9))  # as they count in a text of 300 words
+        sums.append(_weighted_sums(model, sparse.csr_array(counts), list(words)))
     return np.linalg.qr(np.vstack(sums).T).Q.T.astype(np.float32, order="C")
 
 
 def _weighted_sums(model: WordModel, counts: sparse.csr_array, vocabulary: list[str]) -> np.ndarray:
+    tokens = token_weights(model, counts, vocabulary)
+    used, columns = np.unique(tokens.indices, return_inverse=True)
+    weights = sparse.csr_array((tokens.data, columns, tokens.indptr), (tokens.shape[0], len(used)))
+    return weights @ token_vectors(model)[used]
+
+
+def token_weights(model: WordModel, counts: sparse.csr_array, vocabulary: list[str]) -> sparse.csr_array:
+    """Texts by tokens, from texts by words. The tokens of rare words weigh more."""
     pieces = model.pieces(vocabulary)
     pieces.data *= np.repeat(np.sqrt(model.rarity(pieces)), np.diff(pieces.indptr))
-    pieces.data *= pieces.indices / (pieces.indices + COMMON_TOKENS)
-    return model.sum_embeddings(counts @ pieces)
+    return counts @ pieces

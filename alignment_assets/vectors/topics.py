@@ -16,7 +16,7 @@ from resources.mysql.schema import T_Derived, T_Source, T_Store
 from resources.progress import progress
 
 SPACE = "topics"
-TOPICS_VERSION = "2"  # raise it when embedding.py changes, so that stored vectors are made again
+TOPICS_VERSION = "3"  # raise it when embedding.py or its data change, so that stored vectors are made again
 DERIVED = T_Source.join(T_Derived, T_Derived.c.source_id == T_Source.c.source_id)
 NUMBERS = sa.select(T_Source.c.number).select_from(DERIVED)
 

@@ -58,7 +58,7 @@ def remove_batch(home: Home, batch: str, *, purge: bool = False) -> None:
     derive_outdated(home.db, home.settings)
     represent_texts(home.db, home.vectors, home.text_model, OUTDATED)
     with home.db.lock(EVENTS_LOCK):
-        align_outdated(home.db, home.text_model, home.settings)
+        align_outdated(home.db, home.vectors, home.text_model, home.settings)
     if purge:
         home.archive.remove(batch)
     write_json_files(home)

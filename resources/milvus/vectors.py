@@ -123,6 +123,20 @@ class Vectors:
             ]
         return sorted(hits, key=lambda hit: -hit[1])[:limit]
 
+    def nearest(
+        self, space: str, model: str, queries: np.ndarray, limit: int, among: range
+    ) -> list[list[tuple[int, float]]]:
+        """For each query, the nearest ids with their cosines, best first. Only the shards of `among` are opened."""
+        hits: list[list[tuple[int, float]]] = [[] for _ in queries]
+        only = f"id >= {among.start} and id < {among.stop}"
+        parameters = {"metric_type": "IP", "params": {"ef": MIN_EF}}
+        with self._writing() as client:  # since Lite misses vectors while it writes them out
+            for shard, _ in self._loaded(self._prefix(space, model), [*among[::SHARD], among[-1]]):
+                answers = client.search(shard, list(queries), filter=only, limit=limit, search_params=parameters)
+                for found, answer in zip(hits, answers, strict=True):
+                    found += [(hit["id"], hit["distance"]) for hit in answer]
+        return [sorted(found, key=lambda hit: (-hit[1], hit[0]))[:limit] for found in hits]
+
     def keep_in_memory(self, space: str) -> bool:
         """With Lite, take one step towards a copy for the searches that are not `fresh`. True if more steps remain."""
         if self._settings.milvus_uri or not (prefix := self._stored_prefix(space)):

@@ -56,7 +56,7 @@ def model_folder(name: str) -> Path:
 
 
 class WordModel:
-    """Gives each word a vector and a rarity, from the pieces that the tokenizer cuts it into."""
+    """Cuts words into tokens, and gives their embeddings and each word's rarity."""
 
     def __init__(self, folder: Path) -> None:
         if missing := [file for file in NEEDED if not (folder / file).exists()]:
@@ -65,7 +65,8 @@ class WordModel:
         self.tokenizer.no_padding()
         self.tokenizer.no_truncation()
         self._table = _embedding_table(folder / "model.safetensors")
-        self._centre = self._table[::16].mean(axis=0, dtype=np.float32)
+        self.tokens = len(self._table)
+        self.centre = self._table[::16].mean(axis=0, dtype=np.float32)
         self._pieces: dict[str, list[int]] = {}
 
     def pieces(self, words: Sequence[str]) -> sparse.csr_array:
@@ -88,14 +89,6 @@ class WordModel:
         """How rare each word is in the language at large, from 0 to 1. Tokenizers list common tokens first."""
         surprise = pieces @ np.log(np.arange(len(self._table), dtype=np.float32) + 2)
         return np.clip((surprise - 4) / 12, 0.02, 1).astype(np.float32)
-
-    def sum_embeddings(self, tokens: sparse.csr_array) -> np.ndarray:
-        """For each row of token weights, the weighted sum of the centred embeddings."""
-        used, columns = np.unique(tokens.indices, return_inverse=True)
-        embeddings = self._table[used].astype(np.float32, copy=False) - self._centre
-        # Most Chinese words open with the bare mark of a word's start, which would make their texts seem alike.
-        embeddings[used == self.tokenizer.token_to_id("▁")] = 0
-        return sparse.csr_array((tokens.data, columns, tokens.indptr), (tokens.shape[0], len(used))) @ embeddings
 
 
 @cache

@@ -112,6 +112,12 @@ def _events() -> dict[str, Any]:
     core = Bind.source_id == Event.core_id, Bind.event_id == Event.event_id, Bind.role == "core"
     changing = sa.select(Bind.event_id).where(Bind.event_id.is_not(None), Bind.source_id.in_(UNALIGNED))
     has_role = sa.func.coalesce(Bind.role, "").in_(("core", "association"))
+
+    def is_wrong(time: sa.ColumnElement[Any], extreme: sa.ColumnElement[Any]) -> sa.ColumnElement[bool]:
+        """An event's span leaves out absurd times, so it may end at another source's time than the extreme one."""
+        of_a_source = Bind.event_id == Event.event_id, Bind.source_id == Source.source_id, published == time
+        return extreme.is_distinct_from(time) & ~sa.exists().where(*of_a_source)
+
     return {
         "bindings_lead_to_events": sa.union(
             unmatched(Bind.event_id, Event.event_id, Event.size > 0),
@@ -124,7 +130,7 @@ def _events() -> dict[str, Any]:
         "events_match_their_sources": counted.where(
             members.c.size.is_distinct_from(Event.size)
             | (
-                (members.c.start.is_distinct_from(Event.start) | members.c.end.is_distinct_from(Event.end))
+                (is_wrong(Event.start, members.c.start) | is_wrong(Event.end, members.c.end))
                 & Event.event_id.not_in(changing)
             )
         ),

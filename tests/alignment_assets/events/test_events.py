@@ -1,22 +1,35 @@
 """Events, as batches arrive."""
 
 import random
+from datetime import date, datetime
 
+import docx
+import pytest
 import sqlalchemy as sa
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from alignment_assets.events import recall
+from alignment_assets.events import aligning, recall, searching
+from alignment_assets.events.corrections import move
 from alignment_assets.events.evidence import explain_source
 from alignment_assets.events.exports import resolve_event
+from alignment_assets.events.loading import load_items
 from alignment_assets.fingerprint.aliases.learned import replace_user_aliases
 from alignment_assets.fingerprint.model import Alias
+from alignment_assets.matching.aligner import align
+from alignment_assets.matching.times import guessed_days, published_days
 from eventalign.maintenance.audit import audit
 from eventalign.maintenance.withdrawal import remove_batch
 from eventalign.orchestration import runs
 from resources.mysql.schema import T_Derived
 from tests.alignment_assets.stories import BRIDGE, BRIDGE_IN_CHINESE, BRIDGE_POST, CHESS, MINE, post, report
 from tests.driving import events_by_id, export, materialise, take_in, write_batch
+
+
+@pytest.fixture(autouse=True)
+def _choose_what_to_recall(monkeypatch):
+    """As in a large home. Other tests cover small ones, which are recalled whole."""
+    monkeypatch.setattr(recall, "SMALL_HOME", 0)
 
 
 def groups(home):
@@ -63,8 +76,76 @@ def test_an_event_keeps_its_id_as_later_batches_join_it(any_home, tmp_path):
 def test_an_old_event_is_recalled_by_its_words(home, tmp_path, monkeypatch):
     take_in(home, write_batch(tmp_path / "one", news=[*BRIDGE[:2], *MINE]))
     monkeypatch.setattr(recall, "RECENT_SOURCES", 0)
+    monkeypatch.setattr(searching, "MAX_TOPIC_SEARCHES", 0)
     take_in(home, write_batch(tmp_path / "two", news=[BRIDGE[2]]))
     assert ["bridge-1", "bridge-2", "bridge-3"] in groups(home)
+
+
+@pytest.mark.parametrize("unused", ["MAX_TOPIC_SEARCHES", "EVENTS_BY_KEYS"])
+def test_a_chinese_report_finds_a_quiet_english_event_by_its_names_or_its_topic(home, tmp_path, monkeypatch, unused):
+    take_in(home, write_batch(tmp_path / "one", news=[*BRIDGE, *MINE]))
+    monkeypatch.setattr(recall, "RECENT_SOURCES", 0)
+    monkeypatch.setattr(searching, unused, 0)
+    take_in(home, write_batch(tmp_path / "two", news=[BRIDGE_IN_CHINESE]))
+    assert ["bridge-1", "bridge-2", "bridge-3", "bridge-zh"] in groups(home)
+
+
+def test_a_large_mixture_splits_whole_though_only_a_sample_is_recalled(any_home, tmp_path, monkeypatch):
+    news = [story | {"id": f"{story['id']}-{n}"} for story in BRIDGE + MINE for n in range(4)]
+    replies = [post(f"r{n}", 6, "oh no", in_reply_to_status_id_str="miners") for n in range(6)]
+    posts = [post("miners", 6, "Eleven miners trapped at the Chembe copper mine near Kitwe, Zambia"), *replies]
+    with monkeypatch.context() as patch:
+        patch.setattr(aligning, "align", lambda items, *rest: align(items, *rest[:2], {i.source_id: "" for i in items}))
+        take_in(any_home, write_batch(tmp_path / "one", news=news, twitter=posts))
+    assert len(groups(any_home)) == 1
+    monkeypatch.setattr(recall, "SAMPLE_SIZE", 10)
+    take_in(any_home, write_batch(tmp_path / "two", news=[BRIDGE[0]]))
+    assert [{id_[:4] for id_ in group} for group in groups(any_home)] == [
+        {"brid"},
+        {"mine", *(f"r{n}" for n in range(6))},
+    ]
+    assert sorted(event["size"] for event in export(any_home, "events")) == [13, 15]
+    assert audit(any_home).status == "passed"
+
+
+def test_a_new_event_does_not_fall_into_old_undated_posts_on_its_like(home, tmp_path):
+    old = [
+        "Hurricane Sandy floods the subway in New York",
+        "Streets of New York under water as Sandy hits",
+        "New York subway tunnels flooded by Hurricane Sandy",
+    ]
+    take_in(home, write_batch(tmp_path / "one", twitter=[{"id_str": f"p{n}", "text": t} for n, t in enumerate(old)]))
+    text = "Record rain flooded streets and subway stations in New York on Monday. The mayor declared an emergency."
+    take_in(home, write_batch(tmp_path / "two", news=[report("new", 6, "Flash floods hit New York", text)]))
+    assert groups(home) == [["new"], ["p0", "p1", "p2"]]
+
+
+def test_a_late_undated_report_finds_undated_ones_that_came_with_old_news(home, tmp_path):
+    undated = [story | {"published_at": None} for story in BRIDGE]
+    take_in(home, write_batch(tmp_path / "one", news=[*undated[:2], *MINE]))
+    take_in(home, write_batch(tmp_path / "two", news=[BRIDGE_IN_CHINESE | {"published_at": None}]))
+    assert ["bridge-1", "bridge-2", "bridge-zh"] in groups(home)
+
+
+def test_an_absurd_date_changes_neither_the_span_nor_the_audit(any_home, tmp_path):
+    wrong = BRIDGE[0] | {"id": "wrong", "published_at": "1995-01-01T09:00:00Z"}
+    take_in(any_home, write_batch(tmp_path / "b", news=[*BRIDGE, wrong]))
+    move(any_home.db, any_home.text_model, ["wrong"], events_by_id(any_home)["bridge-1"], "a test")  # which recounts
+    (event,) = export(any_home, "events")
+    assert (event["size"], event["start"], event["end"]) == (4, "2024-05-06T09:00:00Z", "2024-05-07T09:00:00Z")
+    assert audit(any_home).status == "passed"
+
+
+def test_a_document_is_as_old_as_its_file(any_home, tmp_path):
+    document = docx.Document()
+    document.add_paragraph(MINE[0]["text"])
+    document.core_properties.modified = datetime(2019, 2, 3)
+    (folder := write_batch(tmp_path / "b", news=BRIDGE) / "documents").mkdir()
+    document.save(folder / "notes.docx")
+    take_in(any_home, folder.parent)
+    with any_home.db.read() as connection:
+        items = load_items(connection, [row["source_id"] for row in export(any_home, "sources")])
+    assert set(guessed_days(items, published_days(items))[:, -1]) == {(date(2019, 2, 3) - date(1970, 1, 1)).days + 0.5}
 
 
 def test_a_large_event_grows_through_a_sample(home, tmp_path, monkeypatch):

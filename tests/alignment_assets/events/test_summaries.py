@@ -1,5 +1,8 @@
 """An event's row."""
 
+from dataclasses import replace
+from datetime import UTC, datetime
+
 import pytest
 
 from alignment_assets.events.summaries import summarise, title_of
@@ -29,3 +32,19 @@ def test_a_capitalised_word_needs_a_second_source_to_be_an_entity():
 )
 def test_titles_are_readable(headline, title):
     assert title_of(headline) == title
+
+
+@pytest.mark.parametrize(
+    ("days", "span"),
+    [
+        (["1970-01-01", "2024-05-06", "2024-05-08"], ("2024-05-06", "2024-05-08")),
+        (["1970-01-01", "2024-05-06"], ("2024-05-06", "2024-05-06")),
+        (["2024-05-06", "2099-12-31"], ("2024-05-06", "2024-05-06")),
+        (["2023-02-01", "2024-05-06", "2024-05-08"], ("2023-02-01", "2024-05-08")),
+    ],
+)
+def test_an_absurd_date_sets_neither_start_nor_end(days, span):
+    arrived = datetime(2024, 6, 1, tzinfo=UTC)
+    times = (datetime.fromisoformat(f"{day}T00:00Z") for day in days)
+    event = summarise("e", [replace(naming(), published_at=t, arrived_at=arrived) for t in times], [1] * len(days), [])
+    assert (str(event.start.date()), str(event.end.date())) == span

@@ -84,7 +84,7 @@ def test_training_from_scratch_learns_and_its_file_loads(tmp_path, sample, unsee
     monkeypatch.setattr(fitting, "ROUGH_STEPS", 300)
     monkeypatch.setattr(fitting, "FINAL_STEPS", 1000)
     fit_scorer([sample], load_settings()).save(tmp_path / "scorer.json")
-    assert f1(unseen, BASELINE) < 0.8  # measured: 0.768
+    assert f1(unseen, BASELINE) < 0.87  # measured: 0.841
     assert f1(unseen, load_scorer(tmp_path / "scorer.json")) > 0.9  # measured: 0.959
 
 

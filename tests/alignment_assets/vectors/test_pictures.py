@@ -19,6 +19,7 @@ from preprocessing_assets.sources.pictures.hashing import perceptual_hash
 from preprocessing_assets.sources.pictures.stills import read_stills
 from resources.models.image import image_encoder, query_encoder
 from resources.mysql.schema import T_Picture, T_Source
+from tests.alignment_assets.stories import BRIDGE, CHESS, MINE
 from tests.drawn_media import encode, write_video
 from tests.driving import events_by_id, only, take_in, write_batch
 from tests.tiny_clip import draw_shape
@@ -114,6 +115,18 @@ def test_a_textless_post_joins_the_event_of_its_photo(make_home, tmp_path, clip)
         take_in(home, folder)
     events = events_by_id(home)
     assert events["other"] != events["copy"] == events["n0"] is not None
+
+
+def test_a_logo_joins_no_unrelated_events_and_places_no_remark(make_home, tmp_path):
+    home = make_home(image_model=str(tmp_path / "absent"))
+    news = [story | {"images": ["logo.png"]} for story in BRIDGE + MINE + CHESS]
+    logo = {"logo.png": encode(draw_shape("red", "circle"))}
+    folder = batch_with(tmp_path / "b", logo, news=news)
+    take_in(home, batch_with(folder, logo, twitter=[post("remark", "logo.png")]))
+    events = events_by_id(home)
+    assert len(pictures(home)) == 8
+    assert events.pop("remark") is None
+    assert len({(id_[:4], event) for id_, event in events.items()}) == len(set(events.values())) == 3
 
 
 def screenshot(text):

@@ -1,0 +1,54 @@
+"""Token vectors whose sum points where the transformer's vector of the text would.
+
+A small network maps the model's input embeddings to them. scripts/distil_token_vectors.py fits it.
+"""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from resources.models.text import WordModel
+
+NETWORK = Path(__file__).with_name("data") / "distilled.npz"
+COMMON_TOKENS = 300  # the token of this rank counts half. Commoner ones, such as "ed" and "ing", count less
+
+
+class TokenVectors:
+    """Each token's vector is made at its first use, since a batch has a small part of the 250,000."""
+
+    def __init__(self, model: WordModel) -> None:
+        self._model = model
+        with np.load(NETWORK) as stored:
+            self._network = {name: weights.astype(np.float32) for name, weights in stored.items()}
+        centre = self._network["centre"]
+        self._is_its_model = centre.shape == model.centre.shape and np.allclose(centre, model.centre, atol=1e-4)
+        self._vectors = np.zeros((model.tokens, len(model.centre)), np.float32)  # takes no memory until it is written
+        self._made = np.zeros(model.tokens, bool)
+
+    def __getitem__(self, tokens: np.ndarray) -> np.ndarray:
+        new = tokens[~self._made[tokens]]
+        self._vectors[new] = self._make(new)
+        self._made[new] = True
+        return self._vectors[tokens]
+
+    def _make(self, tokens: np.ndarray) -> np.ndarray:
+        inputs, weights = token_inputs(self._model, tokens)
+        if not self._is_its_model:  # another text model keeps its own embeddings
+            return inputs[:, :-1] * weights
+        net = self._network
+        hidden = np.maximum(inputs @ net["hidden"] + net["hidden_bias"], 0)
+        gate = 0.5 + 0.5 * np.tanh((hidden @ net["gate"] + net["gate_bias"]) / 2)
+        return (inputs[:, :-1] @ net["direct"] + hidden @ net["output"] + net["output_bias"]) * gate * weights
+
+
+token_vectors = cache(TokenVectors)
+
+
+def token_inputs(model: WordModel, tokens: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The network's input, which is each token's centred embedding and rarity, and the token's weight in a text."""
+    ranks = tokens[:, None].astype(np.float32)  # tokenizers list common tokens first
+    weights = ranks / (ranks + COMMON_TOKENS)
+    # Most Chinese words open with the bare mark of a word's start, which would make their texts seem alike.
+    weights[tokens == model.tokenizer.token_to_id("▁")] = 0
+    return np.hstack([model.token_embeddings(tokens) - model.centre, np.log(ranks + 2) - 9]), weights
