@@ -31,10 +31,14 @@ def negotiate_language(chosen: str, accept_language: str) -> str:
 
 @cache
 def catalogue(language: str, domain: str) -> Catalog:
-    if language == "en":
-        return Catalog(language)
-    with (Path(__file__).with_name("locales") / language / f"{domain}.po").open("rb") as file:
-        return read_po(file, abort_invalid=True)
+    """A domain's entries from all of its files, such as pages.po and search.pages.po. English has none."""
+    merged = Catalog(language)
+    for path in sorted((Path(__file__).with_name("locales") / language).glob(f"*{domain}.po")):
+        with path.open("rb") as file:
+            for entry in read_po(file, abort_invalid=True):
+                if entry.id:
+                    merged[entry.id] = entry
+    return merged
 
 
 def page_translations(language: str) -> Translations:
