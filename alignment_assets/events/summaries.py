@@ -1,21 +1,18 @@
 """An event's row, from its sources: title, core, time span, places and entities."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from statistics import median_high
 
+from alignment_assets.briefs.titles import title_of
 from alignment_assets.events.records import Event, EventEntity
 from alignment_assets.fingerprint.model import PLACE_KINDS, Entity
 from alignment_assets.matching.items import Item
 from resources.settings import SOCIAL
 
-TITLE_LENGTH = 120
 MAX_CLOCK_ERROR = timedelta(days=2)  # a source may seem to be published this long after it arrived
 MAX_STRAY_TIME = timedelta(days=3 * 365)  # a time further than this from its event's others is taken for wrong
-_ADDRESSEES = re.compile(r"^(?:(?:RT|MT|via)\s+|[\"“.]?@\w+:?\s*)+", re.I)
-_SENTENCE_END = re.compile(r"(?<=[a-z]{4}[.!?])\s|(?<=[。！？])|\n")
 
 
 def summarise(event_id: str, members: Sequence[Item], centrality: Sequence[float], related: list[str]) -> Event:
@@ -58,13 +55,3 @@ def _credible_times(members: Sequence[Item]) -> list[datetime]:
 def _may_be_ordinary_word(entity: Entity) -> bool:
     """Whether only its capital marks it as a name, which any word has at the start of a sentence."""
     return entity.kind == "name" and not entity.qid and entity.name.isalpha() and entity.name.istitle()
-
-
-def title_of(headline: str) -> str:
-    """The opening sentences of a headline or post, as far as they fit."""
-    text = _ADDRESSEES.sub("", headline.strip())
-    ends = (match.start() for match in _SENTENCE_END.finditer(text))
-    title = " ".join(text[: next((end for end in ends if end >= 12), None)].split())
-    if len(title) > TITLE_LENGTH:
-        title = re.sub(r"\s\S{0,20}$", "", title[:TITLE_LENGTH]) + "…"
-    return title or "(no text)"

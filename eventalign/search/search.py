@@ -8,7 +8,7 @@ import numpy as np
 import orjson
 import sqlalchemy as sa
 
-from alignment_assets.events.summaries import title_of
+from alignment_assets.briefs.titles import title_of
 from alignment_assets.vectors import pictures
 from eventalign.search.filters import conditions
 from eventalign.search.keywords import PART_BYTES, Keywords

@@ -5,7 +5,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from alignment_assets.events.summaries import summarise, title_of
+from alignment_assets.briefs.titles import title_of
+from alignment_assets.events.summaries import summarise
 from alignment_assets.fingerprint.model import Entity
 from alignment_assets.matching.items import Item
 
