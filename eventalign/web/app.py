@@ -12,12 +12,13 @@ from sqlalchemy.exc import InterfaceError, OperationalError
 from starlette.exceptions import HTTPException
 
 from eventalign.search.collections import NotFoundError, TooLargeError
-from eventalign.web import api, forms, pages
 from eventalign.web.guard import AccessControl, OwnSiteOnly, needs_token
 from eventalign.web.rendering import FOLDER, render
+from eventalign.web.routes import batches, collections, corrections, entities, events, search, sources, visitors
 from resources.errors import UnavailableError, UserError, describe
 from resources.home import Home
 
+SUBJECTS = (events, sources, entities, search, corrections, batches, collections)
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
@@ -46,9 +47,11 @@ def create_app(home: Home) -> FastAPI:
     app.state.home = home
     guarded = needs_token(home.settings)
     # AccessControl checks the token. This only tells OpenAPI of it.
-    app.include_router(api.router, dependencies=[Depends(HTTPBearer(auto_error=False))] if guarded else [])
-    app.include_router(pages.router)
-    app.include_router(forms.router)
+    token = [Depends(HTTPBearer(auto_error=False))] if guarded else []
+    for subject in SUBJECTS:
+        app.include_router(subject.api, prefix="/api", dependencies=token)
+        app.include_router(subject.pages, include_in_schema=False)
+    app.include_router(visitors.pages, include_in_schema=False)
     app.mount("/static/swagger", StaticFiles(packages=[("fastapi_offline", "static")]))
     app.mount("/static", StaticFiles(directory=FOLDER / "static"))
     app.add_middleware(AccessControl, home.settings)

@@ -1,5 +1,6 @@
 """Queries about batches and their rejects, and retrying a failed batch."""
 
+from datetime import datetime
 from math import inf
 from time import monotonic
 from uuid import uuid4
@@ -7,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 from eventalign.status import Backlog, BatchStatus, batch_statuses, count_backlog
 from eventalign.web.parameters import Paging
-from eventalign.web.responses import Batch, Page, Reject, page_of, page_slice, read_page
+from eventalign.web.responses import Model, Page, page_of, page_slice, read_page
 from preprocessing_assets import batches
 from preprocessing_assets.sources.exports import REJECTS
 from resources.errors import UserError
@@ -19,6 +20,25 @@ from resources.mysql.schema import T_Reject
 # as long as it took to count. That keeps counting to a twentieth of a core. States and counts are always current.
 BACKLOG_REUSE = 20
 _backlogs: WeakKeyDictionary[Database, tuple[Backlog, float]] = WeakKeyDictionary()  # each with when it expires
+
+
+class Batch(Model):
+    batch: str
+    state: str
+    note: str
+    changed_at: datetime | None = None
+    revisions: int = 0
+    read: int = 0
+    new: int = 0
+    updated: int = 0
+    duplicates: int = 0
+    rejects: int = 0
+
+
+class Reject(Model):
+    file: str
+    line: int | None
+    reason: str
 
 
 def list_batches(home: Home, paging: Paging) -> Page[Batch]:

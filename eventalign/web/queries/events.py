@@ -2,87 +2,97 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from datetime import datetime, timedelta
-from typing import NamedTuple
+from datetime import datetime
 
 import sqlalchemy as sa
+from pydantic import Field
 
 from alignment_assets.events.exports import EVENTS, resolve_event
-from eventalign.search.filters import mentioning
-from eventalign.web.parameters import EventParams, Paging
-from eventalign.web.queries.pictures import pictures_of
-from eventalign.web.queries.timelines import timelines
-from eventalign.web.responses import (
-    Change,
-    Correction,
-    EventDetail,
-    Feed,
-    ListedCorrection,
-    ListedEvent,
-    Page,
-    page_of,
-    page_rows,
-)
+from eventalign import event_filters
+from eventalign.event_filters import EventFilters
+from eventalign.web.parameters import Paging, Role
+from eventalign.web.queries.entities import Entity
+from eventalign.web.queries.pictures import Picture, pictures_of
+from eventalign.web.queries.timelines import Timeline, timelines
+from eventalign.web.responses import Model, Page, page_of, page_rows, read_page
 from resources.errors import UserError
 from resources.home import Home
-from resources.mysql.columns import now
-from resources.mysql.database import Query, Row
-from resources.mysql.schema import T_Correction, T_Event, T_Event_Bind, T_Event_Change, T_Source
+from resources.mysql.database import Row
+from resources.mysql.schema import T_Correction, T_Event, T_Event_Bind, T_Event_Change, T_Mention, T_Source
 
 Bind = T_Event_Bind.c
 SPARK_BARS, PLOT_BARS = 28, 72
-GROWTH_WINDOW = timedelta(hours=24)
-BOUND = sa.select(Bind.event_id).join(T_Source, T_Source.c.source_id == Bind.source_id)
+
+
+class EventParams(EventFilters, Paging):
+    pass
+
+
+class Event(Model):
+    event_id: str
+    title: str
+    core_id: str | None
+    size: int
+    start: datetime | None
+    end: datetime | None
+    places: list[Entity]
+    entities: list[Entity]
+
+
+class ListedEvent(Event):
+    size_in_period: int | None = Field(None, description="With `since` or `until`: its sources in that period.")
+    growth: int | None = Field(None, description="In order of growth: its sources in the period's last 24 hours.")
+    timeline: Timeline | None
+
+
+class EntityEvent(Event):
+    mentions: int
+
+
+class Correction(Model):
+    id: int
+    kind: str
+    author: str
+    at: datetime
+    undone_at: datetime | None
+    event_ids: list[str]
+
+
 CORRECTIONS = sa.select(*T_Correction.c[tuple(Correction.model_fields)]).order_by(T_Correction.c.id.desc())
 
 
-class Totals(NamedTuple):
-    events: int
-    sources: int
+class ListedCorrection(Correction):
+    title: str | None = Field(description="Of the first of its events, as that stands now.")
+
+
+class EventDetail(Event):
+    roles: dict[Role, int]
+    timeline: Timeline | None
+    pictures: list[Picture]
+    related: list[Event]
+    corrections: list[Correction]
+
+
+class Change(Model):
+    id: int
+    event_id: str
+    at: datetime
+    change: str = Field(description="created, updated, merged or removed")
+    merged_into: str | None
+
+
+class Feed(Model):
+    items: list[Change]
+    cursor: int = Field(description="Give it with the next request.")
+    more: bool
 
 
 def list_events(home: Home, params: EventParams) -> Page[ListedEvent]:
-    since, until = params.period(home.settings.timezone)
-    query = EVENTS
-    if params.min_size > 1:
-        query = query.where(T_Event.c.size >= params.min_size)
-    if since:
-        query = query.where(T_Event.c.end >= since)
-    if until:
-        query = query.where(T_Event.c.start < until)
-    if params.source_type:
-        of_type = BOUND.where(T_Source.c.source_type == params.source_type, Bind.event_id == T_Event.c.event_id)
-        query = query.where(of_type.exists())
-    for name, inside in ((params.place, True), (params.entity, False)):
-        if name:
-            naming = sa.select(Bind.event_id).where(Bind.source_id.in_(mentioning(home, name, inside=inside)))
-            query = query.where(T_Event.c.event_id.in_(naming))
+    query = event_filters.ordered(home, params)
     with home.db.read() as connection:
-        if params.order == "growth":
-            query = _by_growth(connection, query, until)
-        elif params.order == "size":
-            query = query.order_by(T_Event.c.size.desc())
-        else:
-            newest = T_Event.c.end.desc()  # the index has this order, so a filter can stop early
-            query = query.order_by(newest.nulls_last() if home.db.kind == "postgresql" else newest)
-        rows, more = page_rows(connection, query.order_by(T_Event.c.event_id), params)
+        rows, more = page_rows(connection, query, params)
         plots = timelines(connection, [row.event_id for row in rows], SPARK_BARS, home.settings.timezone)
     return page_of((ListedEvent(**row._asdict(), timeline=plots.get(row.event_id)) for row in rows), params, more)
-
-
-def growth_ends(connection: sa.Connection, until: datetime | None) -> datetime | None:
-    """When the period's newest source was published. By today's date, old data would show no growth."""
-    published = T_Source.c.published_at
-    newest = BOUND.with_only_columns(published).where(published < (until or now()), Bind.role.is_not(None))
-    return connection.scalar(newest.order_by(published.desc()).limit(1))
-
-
-def _by_growth(connection: sa.Connection, query: Query, until: datetime | None) -> Query:
-    end = growth_ends(connection, until) or now()
-    recent = BOUND.where(T_Source.c.published_at > end - GROWTH_WINDOW, T_Source.c.published_at <= end)
-    grown = recent.add_columns(sa.func.count().label("growth")).group_by(Bind.event_id).subquery()
-    query = query.add_columns(grown.c.growth).join(grown, grown.c.event_id == T_Event.c.event_id)
-    return query.order_by(grown.c.growth.desc())
 
 
 def get_event(home: Home, event_id: str) -> EventDetail:
@@ -104,6 +114,19 @@ def get_event(home: Home, event_id: str) -> EventDetail:
         return EventDetail.model_validate(event._asdict() | details)
 
 
+def entity_events(home: Home, key: str, paging: Paging) -> Page[EntityEvent]:
+    """The events that mention it, those that do so most first."""
+    counted = (
+        sa.select(Bind.event_id, sa.func.count().label("mentions"))
+        .join(T_Mention, T_Mention.c.source_id == Bind.source_id)
+        .where(T_Mention.c.entity_key == key)
+        .group_by(Bind.event_id)
+        .subquery()
+    )
+    query = EVENTS.add_columns(counted.c.mentions).join(counted, counted.c.event_id == T_Event.c.event_id)
+    return read_page(home.db, query.order_by(counted.c.mentions.desc(), T_Event.c.event_id), paging, EntityEvent)
+
+
 def resolve_events(connection: sa.Connection, event_ids: Iterable[str]) -> Iterator[Row]:
     """The events with these ids or, after merges, their successors. Emptied events are skipped."""
     for event_id in event_ids:
@@ -111,9 +134,8 @@ def resolve_events(connection: sa.Connection, event_ids: Iterable[str]) -> Itera
             yield resolve_event(connection, event_id)
 
 
-def totals(home: Home) -> Totals:
-    events = EVENTS.with_only_columns(sa.func.count(T_Event.c.size))
-    return Totals(home.db.scalar(events), home.db.scalar(sa.select(sa.func.count()).select_from(T_Source)))
+def has_sources(home: Home) -> bool:
+    return bool(home.db.all(sa.select(T_Source.c.number).limit(1)))
 
 
 def list_corrections(home: Home, paging: Paging) -> Page[ListedCorrection]:

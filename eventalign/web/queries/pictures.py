@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from eventalign.web.responses import Picture
+from eventalign.web.responses import Model
 from preprocessing_assets.sources.pictures import decode_stills
 from resources.errors import UserError
 from resources.home import Home
@@ -11,6 +11,11 @@ from resources.workers import run
 
 Still = T_Picture.c
 SHOWN = 12
+
+
+class Picture(Model):
+    picture_id: int
+    source_id: str
 
 
 def pictures_of(connection: sa.Connection, wanted: sa.ColumnElement[bool]) -> list[Picture]:

@@ -1,12 +1,23 @@
 """Search hits and a collection's documents, a page at a time."""
 
+from pydantic import Field
+
+from eventalign.event_filters import Filters, Text
 from eventalign.search import collections
 from eventalign.search.collections import Document
-from eventalign.search.query import MAX_HITS, Hit, Query
+from eventalign.search.query import MAX_HITS, Hit, Kind, Query
 from eventalign.search.search import search
-from eventalign.web.parameters import Paging, SearchParams
+from eventalign.web.parameters import Paging
 from eventalign.web.responses import Page, page_of
 from resources.home import Home
+
+
+class SearchParams(Filters, Paging):
+    q: Text = ""
+    kind: Kind = "sources"
+    collection: Text | None = None
+    section: Text | None = None
+    min_score: float = Field(0, ge=0, le=1)
 
 
 def find(home: Home, params: SearchParams) -> Page[Hit]:

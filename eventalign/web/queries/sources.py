@@ -1,13 +1,18 @@
 """Queries about sources: those of an event, an entity or a batch, and one with its evidence."""
 
+from datetime import datetime
+from typing import Any
+
 import sqlalchemy as sa
+from pydantic import Field
 
 from alignment_assets.events.evidence import explain_source
 from alignment_assets.events.exports import resolve_event
-from eventalign.web.parameters import MemberParams, Paging, SourceParams
-from eventalign.web.queries.entities import ENTITIES
-from eventalign.web.queries.pictures import pictures_of
-from eventalign.web.responses import Page, Source, SourceDetail, page_of, page_rows
+from eventalign.event_filters import Text
+from eventalign.web.parameters import Paging, Role
+from eventalign.web.queries.entities import ENTITIES, Entity
+from eventalign.web.queries.pictures import Picture, pictures_of
+from eventalign.web.responses import Model, Page, page_of, page_rows
 from resources.errors import UserError
 from resources.home import Home
 from resources.mysql.database import Query, rows_in
@@ -21,6 +26,46 @@ SOURCES = sa.select(
 ).outerjoin(T_Event_Bind, Bind.source_id == Src.source_id)
 NUMBERS = sa.select(Src.number)
 UNDATED_LAST = Src.published_at.is_(None)
+
+
+class MemberParams(Paging):
+    role: Role | None = None
+
+
+class SourceParams(Paging):
+    batch: Text | None = None
+
+
+class Source(Model):
+    source_id: str
+    source_type: str
+    original_id: str
+    title: str | None
+    text: str = Field(description="The start of its text. In CSV, all of it.")
+    published_at: datetime | None
+    author: str | None
+    url: str | None
+    event_id: str | None
+    role: Role | None
+    score: float | None
+    reason: str | None
+    duplicate_of: str | None
+
+
+class SourceDetail(Source):
+    text: str
+    batch: str
+    file: str
+    line: int | None
+    warning: str | None
+    parent_source_id: str | None = Field(description="Null also where the parent has not arrived.")
+    relation: str | None
+    links: list[str]
+    language: str | None
+    keywords: list[str] | None
+    entities: list[Entity]
+    pictures: list[Picture]
+    evidence: dict[str, Any] | None = Field(description="As `eventalign explain --json` prints it.")
 
 
 def list_sources(home: Home, params: SourceParams) -> Page[Source]:
@@ -78,6 +123,7 @@ def get_source(home: Home, source_id: str) -> SourceDetail:
 def _page(connection: sa.Connection, numbers: Query, paging: Paging) -> Page[Source]:
     """Sort only the numbers, and then fetch the page's rows: an event may have tens of thousands of long texts."""
     rows, more = page_rows(connection, numbers, paging)
-    query = SOURCES.add_columns(Src.number, sa.func.substr(Src.tweet_topic, 1, PREVIEW).label("text"))
+    text = Src.tweet_topic if paging.format == "csv" else sa.func.substr(Src.tweet_topic, 1, PREVIEW)
+    query = SOURCES.add_columns(Src.number, text.label("text"))
     found = {row.number: row for row in rows_in(connection, query, Src.number, [row.number for row in rows])}
     return page_of((Source.model_validate(found[row.number]) for row in rows), paging, more)

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 
-from eventalign.web.responses import Timeline
+from eventalign.web.responses import Model
 from resources.mysql.database import Row, rows_in
 from resources.mysql.schema import T_Event_Bind, T_Event_Change, T_Source
 
@@ -24,6 +24,19 @@ COUNTS = (
 )
 VERSIONS = sa.select(Change.event_id, sa.func.max(Change.id), sa.func.max(Change.at)).group_by(Change.event_id)
 LARGE = 500  # cache the timeline of an event with this many sources, until the event changes
+
+
+class Timeline(Model):
+    """Dated sources, counted in equal steps."""
+
+    start: datetime
+    step_seconds: int
+    core: list[int]
+    association: list[int]
+
+    @property
+    def peak(self) -> int:
+        return max(map(sum, zip(self.core, self.association, strict=True)))
 
 
 class _Cached(NamedTuple):

@@ -45,6 +45,13 @@ def test_events_are_ordered_and_filtered(client, ids, parameters, expected):
     assert found == [ids[f"{story}0"][1] for story in expected.split()]
 
 
+def test_size_and_totals_count_only_the_period(client):
+    period = {"order": "size", "since": "2024-03-06"}
+    assert [(e["size_in_period"], e["size"]) for e in items(client, "events", **period)] == [(3, 3), (2, 4), (2, 2)]
+    assert "3 events</span><span>7 sources" in client.get("/", params=period).text
+    assert "1 event</span><span>2 sources" in client.get("/?source_type=website").text
+
+
 def test_growth_counts_the_last_day(client):
     assert [(event["growth"], event["size"]) for event in items(client, "events", order="growth")] == [(3, 3), (1, 2)]
 

@@ -1,0 +1,130 @@
+"""Filtering, ordering and counting events."""
+
+from datetime import UTC, date, datetime, time, timedelta
+from typing import Annotated, Any, Literal, NamedTuple
+from zoneinfo import ZoneInfo
+
+import sqlalchemy as sa
+from pydantic import BaseModel, BeforeValidator, Field
+
+from alignment_assets.events.exports import EVENTS
+from eventalign.search.filters import mentioning
+from resources.home import Home
+from resources.mysql.columns import now
+from resources.mysql.database import Query
+from resources.mysql.schema import T_Event, T_Event_Bind, T_Source
+from resources.settings import SourceType
+
+Bind, Source = T_Event_Bind.c, T_Source.c
+GROWTH_WINDOW = timedelta(hours=24)
+BOUND = sa.select(Bind.event_id).join(T_Source, Source.source_id == Bind.source_id)
+
+
+def _day_or_instant(text: Any) -> Any:
+    if not isinstance(text, str):
+        return text
+    moment = date.fromisoformat(text) if len(text) <= 10 else datetime.fromisoformat(text)
+    if not 1 < moment.year < 9999:
+        raise ValueError("the year is out of range")
+    return moment
+
+
+Moment = Annotated[datetime | date, BeforeValidator(_day_or_instant)]
+Text = Annotated[str, Field(max_length=2000)]
+
+
+class Filters(BaseModel):
+    since: Moment | None = Field(None, description="A day, or a time. With no offset, it is in the home's zone.")
+    until: Moment | None = Field(None, description="Likewise. A day is included, and a time is not.")
+    source_type: SourceType | None = Field(None, description="The kind of source, such as `news`.")
+    place: Text | None = Field(None, description="A name, QID or entity key. A country includes its towns.")
+    entity: Text | None = Field(None, description="A name, QID or entity key.")
+
+    def period(self, zone: ZoneInfo) -> tuple[datetime | None, datetime | None]:
+        """From the first instant to just before the second."""
+        return _instant(self.since, zone, days=0), _instant(self.until, zone, days=1)
+
+
+class EventFilters(Filters):
+    order: Literal["recent", "size", "growth"] = Field(
+        "recent", description="By last source, by sources in the period, or by sources in its last 24 hours."
+    )
+    min_size: int = Field(1, ge=1, le=10**9, description="The fewest sources that an event may have, over all time.")
+
+
+class Totals(NamedTuple):
+    events: int
+    sources: int
+
+
+def matching(home: Home, filters: EventFilters) -> Query:
+    """The rows of T_Event that pass the filters. In order of growth, only those that grew, with a column `growth`."""
+    since, until = filters.period(home.settings.timezone)
+    query = EVENTS
+    if filters.min_size > 1:
+        query = query.where(T_Event.c.size >= filters.min_size)
+    if since:
+        query = query.where(T_Event.c.end >= since)
+    if until:
+        query = query.where(T_Event.c.start < until)
+    if filters.source_type:
+        of_type = BOUND.where(Source.source_type == filters.source_type, Bind.event_id == T_Event.c.event_id)
+        query = query.where(of_type.exists())
+    for name, inside in ((filters.place, True), (filters.entity, False)):
+        if name:
+            naming = sa.select(Bind.event_id).where(Bind.source_id.in_(mentioning(home, name, inside=inside)))
+            query = query.where(T_Event.c.event_id.in_(naming))
+    if filters.order == "growth":
+        end = growth_ends(home, filters) or now()
+        recent = BOUND.where(Source.published_at > end - GROWTH_WINDOW, Source.published_at <= end)
+        grown = recent.add_columns(sa.func.count().label("growth")).group_by(Bind.event_id).subquery()
+        query = query.add_columns(grown.c.growth).join(grown, grown.c.event_id == T_Event.c.event_id)
+    return query
+
+
+def ordered(home: Home, filters: EventFilters) -> Query:
+    """`matching`, in the order asked for. With a period, the column `size_in_period` counts the sources in it."""
+    query = matching(home, filters)
+    size: sa.ColumnElement[int] = T_Event.c.size
+    if in_period := _in_period(home, filters):
+        counted = BOUND.with_only_columns(sa.func.count()).where(Bind.event_id == T_Event.c.event_id, *in_period)
+        size = counted.scalar_subquery().label("size_in_period")
+        query = query.add_columns(size)
+    if filters.order == "growth":
+        query = query.order_by(query.selected_columns.growth.desc())
+    elif filters.order == "size":
+        query = query.order_by(size.desc(), T_Event.c.size.desc())
+    else:
+        newest = T_Event.c.end.desc()  # the index has this order, so a filter can stop early
+        query = query.order_by(newest.nulls_last() if home.db.kind == "postgresql" else newest)
+    return query.order_by(T_Event.c.event_id)
+
+
+def totals(home: Home, filters: EventFilters) -> Totals:
+    """How many events pass the filters, and how many of their sources are of the period and the type."""
+    events = matching(home, filters).with_only_columns(T_Event.c.event_id, T_Event.c.size).subquery()
+    ((count, sources),) = home.db.all(sa.select(sa.func.count(), sa.func.sum(events.c.size)))
+    wanted = _in_period(home, filters) + ([Source.source_type == filters.source_type] if filters.source_type else [])
+    if wanted:
+        of_events = BOUND.join(events, events.c.event_id == Bind.event_id)
+        sources = home.db.scalar(of_events.with_only_columns(sa.func.count()).where(*wanted))
+    return Totals(count, int(sources or 0))
+
+
+def growth_ends(home: Home, filters: EventFilters) -> datetime | None:
+    """When the period's newest source was published. By today's date, old data would show no growth."""
+    until = filters.period(home.settings.timezone)[1] or now()
+    newest = BOUND.with_only_columns(Source.published_at).where(Source.published_at < until, Bind.role.is_not(None))
+    return home.db.scalar(newest.order_by(Source.published_at.desc()).limit(1))
+
+
+def _in_period(home: Home, filters: Filters) -> list[sa.ColumnElement[bool]]:
+    since, until = filters.period(home.settings.timezone)
+    return ([Source.published_at >= since] if since else []) + ([Source.published_at < until] if until else [])
+
+
+def _instant(moment: datetime | date | None, zone: ZoneInfo, days: int) -> datetime | None:
+    if moment is None:
+        return None
+    moment = moment if isinstance(moment, datetime) else datetime.combine(moment + timedelta(days), time.min)
+    return moment.replace(tzinfo=moment.tzinfo or zone).astimezone(UTC)

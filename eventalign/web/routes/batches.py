@@ -1,0 +1,102 @@
+"""Batches: delivering, following, retrying and withdrawing them."""
+
+from contextlib import AsyncExitStack
+from tempfile import TemporaryFile
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+
+from eventalign.maintenance import removal
+from eventalign.web import deliveries
+from eventalign.web.parameters import CurrentHome, Paged, Word
+from eventalign.web.queries import batches
+from eventalign.web.rendering import render
+from eventalign.web.responses import Page, json_or_csv, redirect
+from resources.errors import UserError
+
+api = APIRouter(tags=["batches"])
+pages = APIRouter()
+_FILE = {"type": "string", "format": "binary"}
+
+
+_DELIVERY = {
+    "required": True,
+    "content": {
+        "application/json": {"schema": {"type": "array", "items": {"type": "object"}}},
+        "text/csv": {"schema": {"type": "string"}},
+        "multipart/form-data": {
+            "schema": {"type": "object", "properties": {"file": {"type": "array", "items": _FILE}}}
+        },
+    },
+}
+
+
+@api.get("/batches")
+def list_batches(home: CurrentHome, paging: Paged) -> Page[batches.Batch]:
+    return json_or_csv(batches.list_batches(home, paging), paging, batches.Batch)
+
+
+@api.post("/batches", status_code=202, openapi_extra={"requestBody": _DELIVERY})
+async def post_batch(
+    home: CurrentHome,
+    request: Request,
+    source_type: Annotated[Word | None, Query(description="Such as `news`. Files may tell their own.")] = None,
+    name: Annotated[Word | None, Query(description="By default it is made from the content.")] = None,
+) -> batches.Batch:
+    """Deliver records as the body, or files in the multipart field `file`. Then ask for the batch to see its state."""
+    media_type = request.headers.get("content-type", "")
+    async with AsyncExitStack() as stack:
+        if media_type.lower().startswith("multipart/form-data"):
+            form = await stack.enter_async_context(request.form())
+            if others := [field for field, value in form.multi_items() if isinstance(value, str)]:
+                raise UserError(f"The field {others[0][:50]!r} is not a file. Give parameters in the URL.")
+            files = [(part.filename or "", part.file) for _, part in form.multi_items() if not isinstance(part, str)]
+        else:
+            body = stack.enter_context(TemporaryFile())  # noqa: SIM115
+            async for block in request.stream():
+                body.write(block)
+            body.seek(0)
+            files = [(deliveries.body_name(media_type), body)]
+        batch = await run_in_threadpool(deliveries.deliver, home, files, source_type, name)
+    return await run_in_threadpool(batches.get_batch, home, batch)
+
+
+@api.get("/batches/{batch}")
+def get_batch(home: CurrentHome, batch: str) -> batches.Batch:
+    return batches.get_batch(home, batch)
+
+
+@api.get("/batches/{batch}/rejects")
+def list_rejects(home: CurrentHome, batch: str, paging: Paged) -> Page[batches.Reject]:
+    return json_or_csv(batches.list_rejects(home, batch, paging), paging, batches.Reject)
+
+
+@api.post("/batches/{batch}/retry", status_code=202)
+def retry_batch(home: CurrentHome, batch: str) -> batches.Batch:
+    batches.retry(home, batch)
+    return batches.get_batch(home, batch)
+
+
+@api.delete("/batches/{batch}", status_code=204)
+def delete_batch(home: CurrentHome, batch: str, purge: bool = False) -> None:
+    """Withdraw a batch, and repair its events. With `purge`, or for an upload, its archived files go too."""
+    removal.remove(home, batch, purge=purge)
+
+
+@pages.get("/batches")
+def batch_list_page(request: Request, home: CurrentHome, paging: Paged) -> Response:
+    page = batches.list_batches(home, paging)
+    return render(request, "batches.html", params=paging, page=page, receive_dir=home.settings.receive_dir)
+
+
+@pages.get("/batches/{batch}")
+def batch_page(request: Request, home: CurrentHome, batch: str, paging: Paged) -> Response:
+    page = batches.list_rejects(home, batch, paging)
+    return render(request, "batch.html", params=paging, batch=batches.get_batch(home, batch), page=page)
+
+
+@pages.post("/batches/{batch}/retry")
+def retry_batch_form(home: CurrentHome, batch: str) -> Response:
+    batches.retry(home, batch)
+    return redirect("batches")

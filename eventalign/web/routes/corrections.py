@@ -1,0 +1,125 @@
+"""People's corrections to events, and undoing them."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Form, Request, Response
+from pydantic import BaseModel, Field
+
+from alignment_assets.events import corrections
+from eventalign.web.parameters import CurrentHome, FormField, Number, Paged, Word
+from eventalign.web.queries import events
+from eventalign.web.queries.events import resolve_events
+from eventalign.web.rendering import render
+from eventalign.web.responses import Page, json_or_csv, redirect
+from resources.errors import UserError
+from resources.home import Home
+
+AUTHOR = "explorer"
+api = APIRouter(tags=["corrections"])
+pages = APIRouter()
+
+
+class Signed(BaseModel):
+    author: Annotated[Word, Field(max_length=100)] = Field(default="api", description="As the history will say.")
+
+
+class Merge(Signed):
+    event_ids: list[Word] = Field(min_length=2, description="The first one stays.")
+
+
+class Split(Signed):
+    event_id: Word
+    source_ids: list[Word]
+
+
+class Move(Signed):
+    event_id: Word | None = Field(description="Null takes the sources out of all events.")
+    source_ids: list[Word]
+
+
+class CorrectionMade(BaseModel):
+    correction: int
+    event_id: str | None = Field(description="The event that received the sources.")
+
+
+@api.get("/corrections")
+def list_corrections(home: CurrentHome, paging: Paged) -> Page[events.ListedCorrection]:
+    return json_or_csv(events.list_corrections(home, paging), paging, events.ListedCorrection)
+
+
+@api.post("/corrections/merge", status_code=201)
+def merge(home: CurrentHome, body: Merge) -> CorrectionMade:
+    return _made(*corrections.merge(home.db, home.text_model, body.event_ids, body.author))
+
+
+@api.post("/corrections/split", status_code=201)
+def split(home: CurrentHome, body: Split) -> CorrectionMade:
+    return _made(*corrections.split(home.db, home.text_model, body.event_id, body.source_ids, body.author))
+
+
+@api.post("/corrections/move", status_code=201)
+def move(home: CurrentHome, body: Move) -> CorrectionMade:
+    return _made(*corrections.move(home.db, home.text_model, body.source_ids, body.event_id, body.author))
+
+
+def _made(correction: int, event_id: str | None) -> CorrectionMade:
+    return CorrectionMade(correction=correction, event_id=event_id)
+
+
+@api.post("/corrections/{correction}/undo", status_code=204)
+def undo(home: CurrentHome, correction: Number, body: Signed | None = None) -> None:
+    corrections.undo(home.db, home.text_model, home.settings, correction, (body or Signed()).author)
+
+
+@pages.get("/corrections")
+def correction_list_page(request: Request, home: CurrentHome, paging: Paged) -> Response:
+    return render(request, "corrections.html", params=paging, page=events.list_corrections(home, paging))
+
+
+def _redirect_to_event(home: Home, event_id: str) -> Response:
+    """Redirect to the event or, if it is now empty, to the corrections, where that can be undone."""
+    with home.db.read() as connection:
+        found = list(resolve_events(connection, [event_id]))
+    return redirect("events", found[0].event_id) if found else redirect("corrections")
+
+
+def _event_id(typed: str) -> str:
+    """The event id in what was typed, which may be the event's address."""
+    if event_id := typed.strip().partition("?")[0].partition("#")[0].rstrip("/").rpartition("/")[2]:
+        return event_id
+    raise UserError("Choose the other event first.")
+
+
+@pages.post("/events/{event_id}/merge")
+def merge_form(home: CurrentHome, event_id: str, other: FormField) -> Response:
+    corrections.merge(home.db, home.text_model, [event_id, _event_id(other)], AUTHOR)
+    return _redirect_to_event(home, event_id)
+
+
+@pages.post("/events/{event_id}/sources")
+def regroup_form(
+    home: CurrentHome,
+    event_id: str,
+    action: Annotated[Literal["split", "move", "unbind"], Form()],
+    source: Annotated[list[Word], Form(default_factory=list)],
+    other: FormField = "",
+) -> Response:
+    if action == "split":
+        _, target = corrections.split(home.db, home.text_model, event_id, source, AUTHOR)
+    else:
+        _, target = corrections.move(
+            home.db, home.text_model, source, _event_id(other) if action == "move" else None, AUTHOR
+        )
+    return _redirect_to_event(home, target or event_id)
+
+
+@pages.post("/sources/{source_id}/move")
+def move_form(home: CurrentHome, source_id: str, other: FormField) -> Response:
+    _, target = corrections.move(home.db, home.text_model, [source_id], _event_id(other), AUTHOR)
+    return _redirect_to_event(home, str(target))
+
+
+@pages.post("/corrections/{correction}/undo")
+def undo_form(home: CurrentHome, correction: Number, event_id: FormField = "") -> Response:
+    corrections.undo(home.db, home.text_model, home.settings, correction, AUTHOR)
+    return _redirect_to_event(home, event_id)

@@ -1,0 +1,35 @@
+"""Sources and their pictures."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+
+from eventalign.web.parameters import CurrentHome, Number
+from eventalign.web.queries import pictures, sources
+from eventalign.web.rendering import render
+from eventalign.web.responses import Page, json_or_csv
+
+api = APIRouter(tags=["sources"])
+pages = APIRouter()
+
+
+@api.get("/sources")
+def list_sources(home: CurrentHome, params: Annotated[sources.SourceParams, Query()]) -> Page[sources.Source]:
+    return json_or_csv(sources.list_sources(home, params), params, sources.Source)
+
+
+@api.get("/sources/{source_id}")
+def get_source(home: CurrentHome, source_id: str) -> sources.SourceDetail:
+    return sources.get_source(home, source_id)
+
+
+@api.get("/pictures/{picture_id}", response_class=Response)
+def get_picture(home: CurrentHome, picture_id: Number) -> Response:
+    """A JPEG thumbnail."""
+    headers = {"Cache-Control": "private, max-age=3600"}
+    return Response(pictures.thumbnail(home, picture_id), media_type="image/jpeg", headers=headers)
+
+
+@pages.get("/sources/{source_id}")
+def source_page(request: Request, home: CurrentHome, source_id: str) -> Response:
+    return render(request, "source.html", source=sources.get_source(home, source_id))
