@@ -9,6 +9,7 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from alignment_assets.events.exports import EVENTS
 from eventalign.search.filters import mentioning
+from preprocessing_assets.batches import delivered
 from resources.home import Home
 from resources.mysql.columns import now
 from resources.mysql.database import Query
@@ -50,6 +51,7 @@ class EventFilters(Filters):
         "recent", description="By last source, by sources in the period, or by sources in its last 24 hours."
     )
     min_size: int = Field(1, ge=1, le=10**9, description="The fewest sources that an event may have, over all time.")
+    batch: Text | None = Field(None, description="Only the events that have a source which this batch delivered.")
 
 
 class Totals(NamedTuple):
@@ -74,6 +76,9 @@ def matching(home: Home, filters: EventFilters) -> Query:
         if name:
             naming = sa.select(Bind.event_id).where(Bind.source_id.in_(mentioning(home, name, inside=inside)))
             query = query.where(T_Event.c.event_id.in_(naming))
+    if filters.batch:
+        of_batch = sa.select(Bind.event_id).where(Bind.source_id.in_(delivered(filters.batch)))
+        query = query.where(T_Event.c.event_id.in_(of_batch))
     if filters.order == "growth":
         end = growth_ends(home, filters) or now()
         recent = BOUND.where(Source.published_at > end - GROWTH_WINDOW, Source.published_at <= end)

@@ -18,7 +18,8 @@ from eventalign.orchestration.instance import open_instance
 from eventalign.orchestration.processes import HOME_WORKER, process_group
 from eventalign.search.background import keep_indexed
 from eventalign.web.app import create_app
-from eventalign.web.guard import is_loopback, needs_token
+from eventalign.web.guard import is_loopback
+from eventalign.web.sessions import needs_token
 from preprocessing_assets import batches
 from preprocessing_assets.sensor import end_stopped_runs
 from resources.errors import UserError

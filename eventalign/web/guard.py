@@ -1,11 +1,10 @@
-"""Middleware that checks each request's origin, token and size."""
+"""Middleware that checks each request's origin, token and size, and says what browsers may keep."""
 
-import hmac
+import re
+from collections.abc import Callable
 from dataclasses import dataclass
-from hashlib import sha256
 from ipaddress import ip_address
-from typing import Literal
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import quote, urlencode, urlsplit
 
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
@@ -13,13 +12,15 @@ from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from eventalign.web.sessions import COOKIE, access_by_cookie, access_by_token
 from resources.settings import Settings
 
-Access = Literal["read", "write"]
-COOKIE = "eventalign_key"
+type Refuse = Callable[[Scope, int, str], Response]  # makes the answer, from the request, a status and its cause
 READS = ("GET", "HEAD")
 OPEN = ("/login", "/logout", "/language/", "/static/")
 FORM_BYTES = 2**20  # for all but uploads
+OTHER_HOST = "This server answers only as localhost. The explorer takes other names with tokens."
+NO_TOKEN = "Send a token: `Authorization: Bearer TOKEN`."
 HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "Cross-Origin-Opener-Policy": "same-origin",
@@ -35,6 +36,10 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
+def refuse_in_json(_: Scope, status: int, cause: str) -> Response:
+    return JSONResponse({"detail": cause}, status)
+
+
 @dataclass
 class OwnSiteOnly:
     """Refuses what another site's page asks for, and holds our pages to a content security policy."""
@@ -42,6 +47,7 @@ class OwnSiteOnly:
     app: ASGIApp
     policy: str
     any_host: bool = False  # safe only with tokens, which a DNS-rebinding page does not have
+    refuse: Refuse = refuse_in_json
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -60,33 +66,15 @@ class OwnSiteOnly:
         host, origin, site = (request.headers.get(name, "") for name in ("host", "origin", "sec-fetch-site"))
         name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
         if not self.any_host and not is_loopback(name):
-            return _refuse(403, "This server answers only as localhost. The explorer takes other names with tokens.")
+            return self.refuse(request.scope, 403, OTHER_HOST)
         # Browsers send Sec-Fetch-Site only to HTTPS and loopback. Elsewhere Origin tells.
         foreign = site not in ("same-origin", "none") if site else origin and origin.partition("://")[2] != host
         followed_link = request.scope.get("method") in READS and request.headers.get("sec-fetch-dest") == "document"
         if foreign and not followed_link:
-            return _refuse(403, "Requests from other sites' pages are refused.")
+            return self.refuse(request.scope, 403, "Requests from other sites' pages are refused.")
         if "\0" in request.scope["path"] or b"%00" in request.scope["query_string"]:
-            return _refuse(400, "An address cannot hold a NUL character.")
+            return self.refuse(request.scope, 400, "An address cannot hold a NUL character.")
         return None
-
-
-def key_of(token: str) -> str:
-    """The token's hash, which the cookie holds in place of the token."""
-    return sha256(token.strip().encode()).hexdigest()
-
-
-def access_of(key: str, settings: Settings) -> Access | None:
-    if not needs_token(settings):
-        return "write"
-    for token in (settings.write_token, settings.read_token):
-        if token and hmac.compare_digest(key.encode(), key_of(token.get_secret_value()).encode()):
-            return "write" if token is settings.write_token else "read"
-    return None
-
-
-def needs_token(settings: Settings) -> bool:
-    return bool(settings.read_token or settings.write_token)
 
 
 def local_path(target: str) -> str:
@@ -95,20 +83,52 @@ def local_path(target: str) -> str:
     return target if plain and not urlsplit(target).netloc else "/"
 
 
+def page_address(request: HTTPConnection) -> str:
+    """The address of the page that was asked for or, for a form, of the page that has it."""
+    if request.scope["method"] in READS:
+        path, query = quote(request.scope["path"]), request.scope["query_string"].decode("latin-1")
+    else:
+        path, _, query = re.sub(r"^\w+://[^/]*", "", request.headers.get("referer", "")).partition("?")
+    return local_path(f"{path}?{query}".removesuffix("?"))
+
+
+@dataclass
+class Uncached:
+    """Keeps browsers from showing an old copy on going Back, or any copy after signing out."""
+
+    app: ASGIApp
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                if scope["path"].startswith("/static/"):
+                    headers["Cache-Control"] = "no-cache"  # kept, but checked, since an upgrade changes it
+                else:
+                    headers.setdefault("Cache-Control", "no-store")
+                    headers.add_vary_header("Cookie")
+            await send(message)
+
+        await self.app(scope, receive, send_with_headers)
+
+
 @dataclass
 class AccessControl:
     """Checks the token before any of a body is read, and stops a body as soon as it is too large."""
 
     app: ASGIApp
     settings: Settings
+    refuse: Refuse
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
         request = HTTPConnection(scope)
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
-        key = key_of(token) if scheme.lower() == "bearer" else request.cookies.get(COOKIE, "")
-        request.state.access = access_of(key, self.settings)
+        if scheme.lower() == "bearer":
+            request.state.access = access_by_token(self.settings, token)
+        else:
+            request.state.access = access_by_cookie(self.settings, request.cookies.get(COOKIE, ""))
         return await (self._refusal(request) or self.app)(scope, self._limited(request, receive), send)
 
     def _refusal(self, request: HTTPConnection) -> Response | None:
@@ -116,11 +136,11 @@ class AccessControl:
         if path.startswith(OPEN) or request.state.access == "write":
             return None
         if request.state.access == "read":
-            return None if reading else _refuse(403, "This token may only read.")
+            return None if reading else self.refuse(request.scope, 403, "This token may only read.")
         if path.startswith("/api/") and path != "/api/docs":
-            return _refuse(401, "Send a token: `Authorization: Bearer TOKEN`.", {"WWW-Authenticate": "Bearer"})
-        wanted = f"{path}?{request.scope['query_string'].decode('latin-1')}".removesuffix("?") if reading else "/"
-        return RedirectResponse(f"/login?{urlencode({'next': wanted})}", 303)
+            return JSONResponse({"detail": NO_TOKEN}, 401, {"WWW-Authenticate": "Bearer"})
+        wanted = {"next": page_address(request)} | ({} if reading else {"unsaved": "1"})
+        return RedirectResponse(f"/login?{urlencode(wanted)}", 303)
 
     def _limited(self, request: HTTPConnection, receive: Receive) -> Receive:
         limit, cause = FORM_BYTES, "The request is larger than the limit of 1 MB."
@@ -140,7 +160,3 @@ class AccessControl:
             raise HTTPException(413, cause)
 
         return receive_within_limit
-
-
-def _refuse(status: int, cause: str, headers: dict[str, str] | None = None) -> Response:
-    return JSONResponse({"detail": cause}, status, headers)

@@ -12,9 +12,11 @@ Role = Literal["core", "association"]
 
 
 class Paging(BaseModel):
-    limit: int = Field(default=25, ge=1, le=1000)
-    offset: int = Field(default=0, ge=0, le=10**9)
-    format: Literal["json", "csv"] = Field(default="json", description="In the API only.")
+    limit: int = Field(default=25, ge=1, le=1000, description="The most items on a page.")
+    offset: int = Field(default=0, ge=0, le=10**9, description="How many items to skip.")
+    format: Literal["json", "csv"] = Field(
+        default="json", description="In CSV, texts are whole and times in the home's zone."
+    )
 
     @model_validator(mode="before")
     @classmethod

@@ -18,8 +18,9 @@ from jinja2.runtime import Context
 from markupsafe import Markup, escape
 
 from alignment_assets.fingerprint.model import PLACE_KINDS
-from eventalign.web.guard import needs_token
+from eventalign.web.guard import page_address
 from eventalign.web.queries.events import SPARK_BARS
+from eventalign.web.sessions import needs_token
 from eventalign.web.translation import LOCALES, negotiate_language, page_translations, stored_texts, translate
 from preprocessing_assets.batches import COUNTS
 from resources.settings import SOCIAL, SourceType
@@ -38,10 +39,9 @@ def render(request: Request, template: str, status: int = 200, **values: Any) ->
         return f"{quote(path)}?{urlencode(kept)}".removesuffix("?")
 
     shared = {"path": request.scope["path"], "asked": request.query_params, "here": here, "zone": settings.timezone}
-    shared |= {
-        "may_write": request.state.access == "write",
-        "signed_in": needs_token(settings) and request.state.access,
-    }
+    access = getattr(request.state, "access", None)  # a request from another site is refused before it has one
+    shared |= {"may_write": access == "write", "signed_in": needs_token(settings) and access}
+    shared |= {"page_address": page_address(request)}
     language = negotiate_language(request.cookies.get(LANGUAGE_COOKIE, ""), request.headers.get("accept-language", ""))
     return HTMLResponse(environment(language).get_template(template).render(shared | values), status)
 

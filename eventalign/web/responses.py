@@ -1,8 +1,10 @@
 """What all responses share: pages of a list, CSV, and redirects."""
 
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from typing import Any
 from urllib.parse import quote
+from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 from fastapi import Response
@@ -11,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 from eventalign.exports import csv_lines
 from eventalign.web.parameters import Paging
+from resources.home import Home
 from resources.mysql.database import Database, Query, Row
 
 
@@ -44,17 +47,24 @@ class Model(BaseModel):
     model_config = ConfigDict(from_attributes=True)
 
 
-def json_or_csv(page: Page[Any], paging: Paging, kind: type) -> Any:
-    """The page as JSON or CSV. In CSV, entities are only their names, and timelines are left out."""
+def json_or_csv(home: Home, page: Page[Any], paging: Paging, kind: type) -> Any:
+    """The page as JSON or CSV. In CSV, times are in the home's zone, and timelines are left out."""
     if paging.format == "json":
         return dict(page)
     adapter: TypeAdapter[Any] = TypeAdapter(kind)
     fields = [field for field in adapter.json_schema()["properties"] if field != "timeline"]
-    rows = [adapter.dump_python(item, mode="json") for item in page.items]
-    for row in rows:
-        row |= {key: "; ".join(entity["name"] for entity in row[key]) for key in row.keys() & {"places", "entities"}}
+    zone = home.settings.timezone
+    rows = [{field: _cell(field, row[field], zone) for field in fields} for row in map(adapter.dump_python, page.items)]
     headers = {"Content-Disposition": f"attachment; filename={kind.__name__.removeprefix('Listed').lower()}-list.csv"}
     return Response(b"".join(csv_lines(rows, fields)), media_type="text/csv", headers=headers)
+
+
+def _cell(field: str, value: Any, zone: ZoneInfo) -> object:
+    if isinstance(value, datetime):
+        return value.astimezone(zone).isoformat(timespec="seconds")
+    if field in ("places", "entities"):
+        return "; ".join(entity["name"] for entity in value)
+    return value
 
 
 def redirect(*segments: str) -> Response:

@@ -13,11 +13,11 @@ from resources.home import Home
 
 
 class SearchParams(Filters, Paging):
-    q: Text = ""
-    kind: Kind = "sources"
-    collection: Text | None = None
-    section: Text | None = None
-    min_score: float = Field(0, ge=0, le=1)
+    q: Text = Field("", description="What to look for, in either language.")
+    kind: Kind = Field("sources", description="What the hits are.")
+    collection: Text | None = Field(None, description="Only the documents of this collection.")
+    section: Text | None = Field(None, description="Only the passages under this heading.")
+    min_score: float = Field(0, ge=0, le=1, description="Hits that score less are left out.")
 
 
 def find(home: Home, params: SearchParams) -> Page[Hit]:

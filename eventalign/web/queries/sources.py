@@ -29,11 +29,11 @@ UNDATED_LAST = Src.published_at.is_(None)
 
 
 class MemberParams(Paging):
-    role: Role | None = None
+    role: Role | None = Field(None, description="Only the sources that report the event, or only the others.")
 
 
 class SourceParams(Paging):
-    batch: Text | None = None
+    batch: Text | None = Field(None, description="Only the sources of this batch.")
 
 
 class Source(Model):

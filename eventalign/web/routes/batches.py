@@ -26,7 +26,10 @@ _DELIVERY = {
         "application/json": {"schema": {"type": "array", "items": {"type": "object"}}},
         "text/csv": {"schema": {"type": "string"}},
         "multipart/form-data": {
-            "schema": {"type": "object", "properties": {"file": {"type": "array", "items": _FILE}}}
+            "schema": {
+                "type": "object",
+                "properties": {"file": {"type": "array", "items": _FILE, "description": "The files."}},
+            }
         },
     },
 }
@@ -34,7 +37,7 @@ _DELIVERY = {
 
 @api.get("/batches")
 def list_batches(home: CurrentHome, paging: Paged) -> Page[batches.Batch]:
-    return json_or_csv(batches.list_batches(home, paging), paging, batches.Batch)
+    return json_or_csv(home, batches.list_batches(home, paging), paging, batches.Batch)
 
 
 @api.post("/batches", status_code=202, openapi_extra={"requestBody": _DELIVERY})
@@ -69,7 +72,7 @@ def get_batch(home: CurrentHome, batch: str) -> batches.Batch:
 
 @api.get("/batches/{batch}/rejects")
 def list_rejects(home: CurrentHome, batch: str, paging: Paged) -> Page[batches.Reject]:
-    return json_or_csv(batches.list_rejects(home, batch, paging), paging, batches.Reject)
+    return json_or_csv(home, batches.list_rejects(home, batch, paging), paging, batches.Reject)
 
 
 @api.post("/batches/{batch}/retry", status_code=202)
@@ -79,7 +82,9 @@ def retry_batch(home: CurrentHome, batch: str) -> batches.Batch:
 
 
 @api.delete("/batches/{batch}", status_code=204)
-def delete_batch(home: CurrentHome, batch: str, purge: bool = False) -> None:
+def delete_batch(
+    home: CurrentHome, batch: str, purge: Annotated[bool, Query(description="Erase it too.")] = False
+) -> None:
     """Withdraw a batch, and repair its events. With `purge`, or for an upload, its archived files go too."""
     removal.remove(home, batch, purge=purge)
 

@@ -1,7 +1,9 @@
 """Collections and their documents."""
 
-from fastapi import APIRouter, Request, Response, UploadFile
-from pydantic import BaseModel
+from typing import Annotated
+
+from fastapi import APIRouter, File, Request, Response, UploadFile
+from pydantic import BaseModel, Field
 
 from eventalign.maintenance import removal
 from eventalign.search import collections
@@ -17,12 +19,12 @@ pages = APIRouter()
 
 
 class Named(BaseModel):
-    name: Word
+    name: Word = Field(description="Up to 100 characters, with no slash.")
 
 
 @api.get("/collections")
 def list_collections(home: CurrentHome, paging: Paged) -> Page[Collection]:
-    return json_or_csv(page_slice(collections.list_collections(home), paging), paging, Collection)
+    return json_or_csv(home, page_slice(collections.list_collections(home), paging), paging, Collection)
 
 
 @api.post("/collections", status_code=201)
@@ -37,11 +39,11 @@ def delete_collection(home: CurrentHome, name: str) -> None:
 
 @api.get("/collections/{name}/documents")
 def list_documents(home: CurrentHome, name: str, paging: Paged) -> Page[Document]:
-    return json_or_csv(search.list_documents(home, name, paging), paging, Document)
+    return json_or_csv(home, search.list_documents(home, name, paging), paging, Document)
 
 
 @api.post("/collections/{name}/documents", status_code=202)
-def upload(home: CurrentHome, name: str, file: UploadFile) -> Document:
+def upload(home: CurrentHome, name: str, file: Annotated[UploadFile, File(description="The document.")]) -> Document:
     """Upload a PDF, DOCX, Markdown or text file. Then ask for the document until it is ready or has failed."""
     return collections.upload(home, name, file.filename or "", file.file)
 

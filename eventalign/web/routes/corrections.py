@@ -28,13 +28,13 @@ class Merge(Signed):
 
 
 class Split(Signed):
-    event_id: Word
-    source_ids: list[Word]
+    event_id: Word = Field(description="The event that has the sources now.")
+    source_ids: list[Word] = Field(description="They make the new event, with their replies.")
 
 
 class Move(Signed):
     event_id: Word | None = Field(description="Null takes the sources out of all events.")
-    source_ids: list[Word]
+    source_ids: list[Word] = Field(description="Their replies go with them.")
 
 
 class CorrectionMade(BaseModel):
@@ -44,7 +44,7 @@ class CorrectionMade(BaseModel):
 
 @api.get("/corrections")
 def list_corrections(home: CurrentHome, paging: Paged) -> Page[events.ListedCorrection]:
-    return json_or_csv(events.list_corrections(home, paging), paging, events.ListedCorrection)
+    return json_or_csv(home, events.list_corrections(home, paging), paging, events.ListedCorrection)
 
 
 @api.post("/corrections/merge", status_code=201)

@@ -15,17 +15,17 @@ pages = APIRouter()
 
 @api.get("/entities")
 def list_entities(home: CurrentHome, params: Annotated[entities.EntityParams, Query()]) -> Page[entities.Entity]:
-    return json_or_csv(entities.list_entities(home, params), params, entities.Entity)
+    return json_or_csv(home, entities.list_entities(home, params), params, entities.Entity)
 
 
 @api.get("/entities/{key:path}/events")
 def entity_events(home: CurrentHome, key: str, paging: Paged) -> Page[events.EntityEvent]:
-    return json_or_csv(events.entity_events(home, key, paging), paging, events.EntityEvent)
+    return json_or_csv(home, events.entity_events(home, key, paging), paging, events.EntityEvent)
 
 
 @api.get("/entities/{key:path}/sources")
 def entity_sources(home: CurrentHome, key: str, paging: Paged) -> Page[sources.Source]:
-    return json_or_csv(sources.entity_sources(home, key, paging), paging, sources.Source)
+    return json_or_csv(home, sources.entity_sources(home, key, paging), paging, sources.Source)
 
 
 @api.get("/entities/{key:path}")

@@ -18,7 +18,7 @@ pages = APIRouter()
 @api.get("/events")
 def list_events(home: CurrentHome, params: Annotated[events.EventParams, Query()]) -> Page[events.ListedEvent]:
     """Events that overlap the period. In order of growth, only those that grew in its last 24 hours."""
-    return json_or_csv(events.list_events(home, params), params, events.ListedEvent)
+    return json_or_csv(home, events.list_events(home, params), params, events.ListedEvent)
 
 
 @api.get("/events/{event_id}")
@@ -31,14 +31,14 @@ def get_event(home: CurrentHome, event_id: str) -> events.EventDetail:
 def event_sources(
     home: CurrentHome, event_id: str, params: Annotated[sources.MemberParams, Query()]
 ) -> Page[sources.Source]:
-    return json_or_csv(sources.event_sources(home, event_id, params), params, sources.Source)
+    return json_or_csv(home, sources.event_sources(home, event_id, params), params, sources.Source)
 
 
 @api.get("/changes")
 def changes(
     home: CurrentHome,
-    cursor: Annotated[int, Query(ge=0, le=2**62)] = 0,
-    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+    cursor: Annotated[int, Query(ge=0, le=2**62, description="As the last answer gave it. 0 is the beginning.")] = 0,
+    limit: Annotated[int, Query(ge=1, le=1000, description="The most changes in one answer.")] = 100,
 ) -> events.Feed:
     """Every change to an event after the cursor, oldest first."""
     return events.changes_since(home, cursor, limit)

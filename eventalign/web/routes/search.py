@@ -18,7 +18,7 @@ pages = APIRouter()
 
 @api.get("/search", name="search")
 def search_all(home: CurrentHome, params: Annotated[search.SearchParams, Query()]) -> Page[Hit]:
-    return json_or_csv(search.find(home, params), params, Hit)
+    return json_or_csv(home, search.find(home, params), params, Hit)
 
 
 @pages.get("/search")

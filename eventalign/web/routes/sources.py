@@ -15,7 +15,7 @@ pages = APIRouter()
 
 @api.get("/sources")
 def list_sources(home: CurrentHome, params: Annotated[sources.SourceParams, Query()]) -> Page[sources.Source]:
-    return json_or_csv(sources.list_sources(home, params), params, sources.Source)
+    return json_or_csv(home, sources.list_sources(home, params), params, sources.Source)
 
 
 @api.get("/sources/{source_id}")

@@ -6,12 +6,14 @@ from urllib.parse import urlsplit
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
-from eventalign.web.guard import COOKIE, access_of, key_of, local_path
+from eventalign.web import sessions
+from eventalign.web.guard import local_path
 from eventalign.web.parameters import CurrentHome, FormField
 from eventalign.web.rendering import LANGUAGE_COOKIE, render
 from eventalign.web.responses import redirect
+from eventalign.web.sessions import COOKIE
 
-MONTH = 30 * 86400
+YEAR_SECONDS = 365 * 86400
 Next = Annotated[str, Query(alias="next")]
 pages = APIRouter()
 
@@ -24,7 +26,7 @@ def api_docs_page(request: Request) -> Response:
 @pages.get("/language/{language}")
 def choose_language(language: Literal["en", "zh"], target: Next = "/") -> Response:
     response = RedirectResponse(local_path(target), 303)
-    response.set_cookie(LANGUAGE_COOKIE, language, max_age=12 * MONTH)
+    response.set_cookie(LANGUAGE_COOKIE, language, max_age=YEAR_SECONDS)
     return response
 
 
@@ -35,16 +37,19 @@ def login_page(request: Request) -> Response:
 
 @pages.post("/login")
 def login_form(request: Request, home: CurrentHome, token: FormField, target: Next = "/") -> Response:
-    if not access_of(key_of(token), home.settings):
+    if not (access := sessions.access_by_token(home.settings, token)):
         return render(request, "login.html", 401, refused=True)
     response = RedirectResponse(local_path(target), 303)
     secure = urlsplit(request.headers.get("origin", "")).scheme == "https"  # the browser knows, where a proxy ends TLS
-    response.set_cookie(COOKIE, key_of(token), max_age=MONTH, httponly=True, secure=secure)
+    sessions.end_session(home.settings, request.cookies.get(COOKIE, ""))
+    cookie = sessions.begin_session(home.settings, access)
+    response.set_cookie(COOKIE, cookie, max_age=sessions.LIFETIME_SECONDS, httponly=True, secure=secure)
     return response
 
 
 @pages.post("/logout")
-def logout_form() -> Response:
+def logout_form(request: Request, home: CurrentHome) -> Response:
+    sessions.end_session(home.settings, request.cookies.get(COOKIE, ""))
     response = redirect("login")
     response.delete_cookie(COOKIE)
     return response

@@ -43,10 +43,18 @@ for (const input of all("[data-pick]")) {
   });
 }
 
+// A second click would send the form again, and the browser would show only the second answer.
+const sent = new WeakSet();
 document.addEventListener("submit", (event) => {
-  const question = event.target.dataset.confirm;
-  if (question && !confirm(question)) event.preventDefault();
+  const form = event.target;
+  if (form.method !== "post") return;
+  if (sent.has(form) || (form.dataset.confirm && !confirm(form.dataset.confirm))) return event.preventDefault();
+  sent.add(form);
+  pause(5).then(() => sent.delete(form)); // the reader may have stopped the request
 });
+
+// Some browsers bring a page back from memory even if it says not to.
+addEventListener("pageshow", (event) => event.persisted && location.reload());
 
 for (const link of all("[data-back]")) {
   link.addEventListener("click", (event) => {

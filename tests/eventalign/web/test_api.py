@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -31,6 +32,8 @@ def items(client, path, **parameters):
         ({"order": "growth", "until": "2024-03-10"}, "flood"),
         ({"min_size": 3, "place": "", "since": ""}, "fire flood"),
         ({"source_type": "website"}, "strike"),
+        ({"batch": "wire <b>#1?"}, "fire strike flood"),
+        ({"batch": "other"}, ""),
         ({"place": "hamburg"}, "fire"),
         ({"place": "中国"}, "strike"),
         ({"entity": "Nordkontor"}, "fire"),
@@ -234,3 +237,24 @@ def test_every_list_in_openapi_answers_as_csv(client, ids):
         response = client.get(path.format(**names), params={"format": "csv", "q": "fire"})
         assert response.headers["content-type"].startswith("text/csv"), path
     client.delete("/api/collections/empty")
+
+
+def test_openapi_describes_every_parameter_and_every_field_of_a_body(client):
+    schema = client.get("/api/openapi.json").json()
+    described = {}
+    for path, operations in schema["paths"].items():
+        for operation in operations.values():
+            described |= {(path, each["name"]): each.get("description") for each in operation.get("parameters", ())}
+            for name in re.findall(r"schemas/([\w-]+)", str(operation.get("requestBody"))):
+                fields = schema["components"]["schemas"][name]["properties"]
+                described |= {(path, field): about.get("description") for field, about in fields.items()}
+    assert len(described) > 80
+    assert [parameter for parameter, description in described.items() if not description] == []
+
+
+def test_csv_has_whole_texts_and_times_in_the_home_s_zone(client, ids, monkeypatch):
+    monkeypatch.setattr("eventalign.web.queries.sources.PREVIEW", 10)
+    response = client.get(f"/api/events/{ids['flood0'][1]}/sources", params={"format": "csv"})
+    first = next(csv.DictReader(io.StringIO(response.content.decode("utf-8-sig"))))
+    assert first["text"] == client.get(f"/api/sources/{ids['flood0'][0]}").json()["text"]
+    assert first["published_at"] == "2024-03-05T16:00:00+08:00"

@@ -1,6 +1,7 @@
 """Who may ask, and how much they may send."""
 
 import asyncio
+from dataclasses import replace
 
 import pytest
 from pydantic import SecretStr
@@ -115,3 +116,43 @@ def test_a_body_is_stopped_as_soon_as_it_is_too_large(make_home, guarded):
     assert send_endlessly(home, "/collections/files/documents", [(b"content-length", b"99999999")]) == (413, 0)
     assert send_endlessly(guarded, "/login") == (413, 1)
     assert send_endlessly(guarded, "/api/collections/files/documents") == (401, 0)
+
+
+def sign_in(client, token):
+    client.post("/login", data={"token": token}, follow_redirects=False)
+    return {"Cookie": f"eventalign_key={client.cookies['eventalign_key']}"}
+
+
+def test_a_cookie_ends_with_signing_out_with_its_time_and_with_a_change_of_either_token(guarded, connect, monkeypatch):
+    def status(home, cookie):
+        return connect(home).get("/api/events", headers=cookie).status_code
+
+    leaving, staying = connect(guarded), connect(guarded)
+    left, stayed = sign_in(leaving, READ), sign_in(staying, READ)
+    leaving.post("/logout")
+    assert (status(guarded, left), status(guarded, stayed)) == (401, 200)
+    rekeyed = replace(guarded, settings=guarded.settings.model_copy(update={"write_token": SecretStr(WRITE * 2)}))
+    assert status(rekeyed, stayed) == 401
+    monkeypatch.setattr("eventalign.web.sessions.LIFETIME_SECONDS", 0)
+    assert status(guarded, stayed) == 401
+
+
+def test_browsers_are_told_to_keep_no_page(client):
+    assert {client.get(url).headers["cache-control"] for url in ("/collections", "/api/events", "/none")} == {
+        "no-store"
+    }
+
+
+def test_a_refused_form_gets_a_page_that_says_why_and_leads_back(guarded, connect, monkeypatch):
+    def send(**headers):
+        return client.post("/collections", data={"name": "files"}, headers=headers)
+
+    client = connect(guarded, headers={"Referer": "http://localhost/collections"}, raise_server_exceptions=False)
+    login = send()
+    assert "your change was not made" in login.text and login.url.params["next"] == "/collections"
+    sign_in(client, READ)
+    refusals = {"This token may only read.": send(), "pages are refused.": send(Origin="http://other.example")}
+    sign_in(client, WRITE)
+    monkeypatch.delattr("eventalign.search.collections.create_collection")
+    for cause, page in (refusals | {"eventalign itself failed.": send()}).items():
+        assert page.is_error and cause in page.text and 'href="/collections" data-back' in page.text
