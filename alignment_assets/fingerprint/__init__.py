@@ -18,7 +18,7 @@ from resources.settings import SOCIAL, SourceType
 
 __all__ = ["FINGERPRINT_VERSION", "Names", "fingerprint"]
 
-FINGERPRINT_VERSION = 2  # raise it when the rules or tables change, so that stored fingerprints are made again
+FINGERPRINT_VERSION = 3  # raise it when the rules or tables change, so that stored fingerprints are made again
 NAME_CHARACTERS = 3_000  # read for names and dates: an article's subject comes at its top
 LEAD_CHARACTERS = 600  # read for language, keywords and voice
 _SURROGATE = re.compile("[\ud800-\udfff]")

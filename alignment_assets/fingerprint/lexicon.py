@@ -1,6 +1,6 @@
 """Lists of words that are not names, or that show what kind of name stands beside them."""
 
-import lzma
+from compression import zstd
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -14,13 +14,13 @@ class WordLists(NamedTuple):
     surnames: frozenset[str]
 
 
-def packed_lines(name: str) -> list[str]:
-    return lzma.decompress((DATA / name).read_bytes()).decode().split("\n")
+def unpacked(name: str) -> str:
+    return zstd.decompress((DATA / name).read_bytes()).decode()
 
 
 @cache
 def word_lists() -> WordLists:
-    return WordLists(*map(word_set, packed_lines("words.txt.xz")))
+    return WordLists(*map(word_set, unpacked("words.txt.zst").split("\n")))
 
 
 def word_set(words: str) -> frozenset[str]:

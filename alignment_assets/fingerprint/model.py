@@ -13,7 +13,7 @@ Voice = Literal["report", "commentary", "chatter"]
 class Entity(NamedTuple):
     """A town's key is its name, "@" and its region or country: paris@Q1439. Where unclear, the name alone."""
 
-    key: str  # the QID where known; at most 100 characters, no white space, and equal for all spellings
+    key: str  # at most 100 characters, no white space, and equal for all spellings
     name: str
     kind: Kind
     qid: str | None

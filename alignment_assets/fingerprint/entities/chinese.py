@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import accumulate
 
-from alignment_assets.fingerprint.entities.gazetteer import PROMINENT, Entry, Mention, Names
+from alignment_assets.fingerprint.entities.gazetteer import PROMINENT, WELL_KNOWN, Entry, Mention, Names
 from alignment_assets.fingerprint.entities.spelling import fold, key_of
 from alignment_assets.fingerprint.lexicon import word_lists, word_set
 from alignment_assets.fingerprint.model import Kind
@@ -34,6 +34,8 @@ _JOB_TITLES = tuple(
     word_set("长 主席 主任 书记 总理 总统 委员 议员 立委 发言人 教授 记者 律师 经理 教练 负责人 男子 女子")
 )
 _PLACE = re.compile("(?<=..)[省市县区镇乡村州岛山河湖港路街]$")
+_BEFORE_A_PLACE = ("在", "位于", "国", "省", "城市", "抵达", "前往", "飞往")
+_AFTER_A_PLACE = ("市", "港", "警方", "机场", "发生", "火车站", "消防")
 _NOUNS = ("n", "j", "l", "b")
 # 中美关系, 俄总统, 访华: a country in one character, known by what stands beside it.
 _COUNTRY_INITIALS = "中美俄英法德日韩朝印澳台港菲乌叙"
@@ -105,7 +107,14 @@ def _gazetteer_mention(text: str, start: int, edges: set[int], names: Names) -> 
             candidates = names.get(form)
             # Two characters inside a longer word are mostly an accident, except in such words as 美国队.
             if end in edges or len(form) > 2 or candidates[0].weight >= PROMINENT * 20:
-                return Mention(surface, form, candidates, located=True)
+                # 汉堡 is Hamburg or a hamburger, so the words beside it have to show a place.
+                everyday = (
+                    form in word_lists().ordinary
+                    and candidates[0].kind in ("city", "region")
+                    and candidates[0].weight < WELL_KNOWN
+                )
+                if not everyday or text.endswith(_BEFORE_A_PLACE, 0, start) or text.startswith(_AFTER_A_PLACE, end):
+                    return Mention(surface, form, candidates, located=True)
     return None
 
 

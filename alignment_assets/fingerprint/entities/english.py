@@ -124,7 +124,7 @@ def _region_after_comma(run: str, names: Names) -> Mention | None:
     first, *rest = split_run(run, names, False)
     form = spelling(first.surface)
     candidates = names.get("," + form) or names.get(form)
-    homes = tuple(entry for entry in candidates if entry.qid and entry.kind in ("region", "country"))
+    homes = tuple(entry for entry in candidates if entry.is_territory and entry.kind in ("region", "country"))
     alone = not rest or rest[0].form in NEVER_NAMES
     return Mention(first.surface, form, homes) if alone and homes and homes[0].weight >= FAMOUS else None
 

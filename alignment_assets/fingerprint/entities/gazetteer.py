@@ -1,17 +1,23 @@
 """The gazetteer: what each spelling may stand for."""
 
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cache, cached_property, lru_cache
+from math import asin, cos, radians, sin, sqrt
 from typing import Any, NamedTuple, cast
 
 from alignment_assets.fingerprint.entities.spelling import fold, key_of, spelling
-from alignment_assets.fingerprint.lexicon import packed_lines, word_lists
+from alignment_assets.fingerprint.lexicon import unpacked, word_lists
 from alignment_assets.fingerprint.model import PLACE_KINDS, Alias, Kind
 
 PROMINENT = 250  # the weight from which a name is taken without a hint in its sentence
 FAMOUS = 1_000  # the weight of a world city
+WELL_KNOWN = 100_000  # the weight of a country, and of the names in known.tsv
 _LEARNED_WEIGHT = 1_000_000
+
+
+type Point = tuple[float, float]  # latitude and longitude
 
 
 class Entry(NamedTuple):
@@ -21,6 +27,19 @@ class Entry(NamedTuple):
     qid: str | None = None
     within: tuple[str, ...] = ()
     weight: int = 0  # for a town, thousands of people
+    name_zh: str = ""
+    point: Point | None = None
+    region: str = ""  # the key of the province that it lies in, where `within` has only its country
+
+    @property
+    def is_territory(self) -> bool:
+        """Whether it is a country, or a region well enough known to tell towns apart."""
+        return self.key == self.qid
+
+    @property
+    def containers(self) -> tuple[str, ...]:
+        """The keys of the region and the country that it lies in."""
+        return (self.region, *self.within) if self.region else self.within
 
 
 type Candidates = tuple[Entry, ...]  # heaviest first
@@ -38,29 +57,56 @@ class Mention(NamedTuple):
     home: Candidates = ()  # the region after it: the Texas of "Paris, Texas"
 
 
+class _Table(NamedTuple):
+    """The gazetteer as text. Most rows are never asked for, and parsing them all would slow every start."""
+
+    rows: list[str]  # in order of key
+    numbers: dict[str, str]  # for each spelling, those of its rows
+
+
 @cache
-def _rows() -> dict[str, str]:
-    """Each spelling's rows, as text: most are never asked for, and parsing them all would slow every start."""
-    rows: dict[str, str] = {}
-    for row in packed_lines("gazetteer.tsv.xz"):
-        for form in row[row.rindex("\t") + 1 :].split("|"):
-            rows[form] = f"{rows[form]}\n{row}" if form in rows else row
-    return rows
+def _table() -> _Table:
+    rows, forms, numbers = (block.split("\n") for block in unpacked("gazetteer.txt.zst").split("\n\n"))
+    return _Table(rows, dict(zip(forms, numbers, strict=True)))
+
+
+def _entry(row: str) -> Entry:
+    key, name, kind, qid, within, weight, name_zh, point, region = row.split("\t")
+    latitude, _, longitude = point.partition(" ")
+    where = (float(latitude), float(longitude)) if point else None
+    return Entry(key, name, cast(Kind, kind), qid or None, (*within.split(),), int(weight), name_zh, where, region)
 
 
 @lru_cache(1 << 16)
-def _built_in(form: str) -> Candidates:
-    entries = []
-    for row in _rows()[form].split("\n"):
-        name, kind, qid, parents, weight, _ = row.split("\t")
-        within = tuple(parents.split())
-        key = qid or key_of(name, within[0] if within else None)
-        entries.append(Entry(key, name, cast(Kind, kind), qid or None, within, int(weight)))
-    return tuple(sorted(entries, key=lambda entry: -entry.weight))
+def listed(form: str) -> Candidates:
+    """What the built-in gazetteer has under a spelling or a QID."""
+    rows, numbers = _table()
+    return tuple(sorted((_entry(rows[int(n)]) for n in numbers.get(form, "").split()), key=lambda e: -e.weight))
 
 
-def _territory(qid: str) -> Entry | None:
-    return next((entry for entry in _built_in(qid) if entry.qid == qid), None) if qid in _rows() else None
+@lru_cache(1 << 16)
+def entry_of(key: str) -> Entry | None:
+    """The built-in entry with this key."""
+    return next(_rows_from(f"{key}\t"), None)
+
+
+@lru_cache(1 << 14)
+def namesakes(key: str) -> Candidates:
+    """All that a name may stand for, given the key of any one of them, or of the bare name."""
+    name = key.partition("@")[0]
+    found = {*listed(name.replace("_", " ")), *_rows_from(f"{name}@")}
+    return tuple(sorted(found, key=lambda entry: (-entry.weight, entry.key)))
+
+
+def _rows_from(prefix: str) -> Iterator[Entry]:
+    rows = _table().rows
+    return map(_entry, rows[bisect_left(rows, prefix) : bisect_left(rows, prefix + "\U0010ffff")])
+
+
+def kilometres(one: Point, other: Point) -> float:
+    """The distance along the surface of the earth."""
+    lat1, lon1, lat2, lon2 = map(radians, (*one, *other))
+    return 12742 * asin(sqrt(sin((lat2 - lat1) / 2) ** 2 + cos(lat1) * cos(lat2) * sin((lon2 - lon1) / 2) ** 2))
 
 
 def dominant(candidates: Candidates) -> Entry | None:
@@ -84,7 +130,7 @@ class Names:
     def __init__(self, aliases: Iterable[Alias] = ()) -> None:
         for stale in _caches:
             stale.cache_clear()
-        self._rows = _rows()
+        self._built_in = _table().numbers
         self._learned: dict[str, Candidates] = {}
         self._replaced: dict[str, Entry] = {}  # a built-in key -> the learned entry that replaces it
         self.learned_spellings: set[str] = set()
@@ -97,10 +143,11 @@ class Names:
             first = group[0]
             texts = {text for alias in group for text in (alias.alias, alias.name) if fold(text)}
             same = self._same_as(first) or self._named_in_full(first, texts)
-            if same and (same.qid or not first.qid):
+            if same and (same.qid == first.qid or not first.qid):
                 entry = same._replace(weight=_LEARNED_WEIGHT)
             elif same:
-                entry = same._replace(key=key, qid=first.qid, weight=_LEARNED_WEIGHT)
+                own_key = same.key if same.point else key  # a town's key leads to its coordinates
+                entry = same._replace(key=own_key, qid=first.qid, weight=_LEARNED_WEIGHT)
                 claims[same.key].add(entry._replace(weight=same.weight))
             else:
                 entry = Entry(key, first.name, first.kind, first.qid, (), _LEARNED_WEIGHT)
@@ -109,17 +156,17 @@ class Names:
                 spelt[spelling(text)].add(entry)
         self._replaced = {key: entries.pop() for key, entries in claims.items() if len(entries) == 1}
         self._learned = {form: tuple(sorted(entries, key=lambda e: e.key)) for form, entries in spelt.items()}
-        self.forms: Collection[str] = {*self._rows, *spelt} if spelt else self._rows
+        self.forms: Collection[str] = {*self._built_in, *spelt} if spelt else self._built_in
 
     def _same_as(self, alias: Alias) -> Entry | None:
         """The built-in entry that an alias means, so that all its other spellings come along."""
-        if alias.qid and (same := _territory(alias.qid)):
+        if alias.qid and (same := dominant(listed(alias.qid))):
             return same
         name, _, home = alias.name.partition(", ")
         homes = {entry.key for entry in self.get(spelling(home))}
         fitting = tuple(entry for entry in self.get(spelling(name)) if not home or homes.intersection(entry.within))
         same = dominant(fitting)
-        if same is None or (same.qid and alias.qid):
+        if same is None or (same.is_territory and alias.qid):
             return None
         if alias.kind == "name":
             return None if fold(name) in word_lists().ordinary else same
@@ -133,13 +180,13 @@ class Names:
 
     def get(self, form: str) -> Candidates:
         """What a spelling may stand for."""
-        found = _built_in(form) if form in self._rows else ()
+        found = listed(form) if form in self._built_in else ()
         if self._learned:
             learned = self._learned.get(form, ())
             found = tuple(self._replaced.get(entry.key, entry) for entry in found)
             keys = {entry.key for entry in learned}
             # Learning of another Paris makes the name ambiguous. It does not take the place of the famous one.
-            if found and (found[0].qid or found[0].weight >= FAMOUS) and found[0].key not in keys:
+            if found and (found[0].is_territory or found[0].weight >= FAMOUS) and found[0].key not in keys:
                 learned = tuple(entry._replace(weight=found[0].weight) for entry in learned)
             found = tuple(sorted((*learned, *(e for e in found if e.key not in keys)), key=lambda e: -e.weight))
         return found

@@ -12,7 +12,7 @@ PARTICLES = lexicon.word_set("de del da do dos la al el bin van von der")
 _GLUED = re.compile(r"([A-Z][a-z]{2,})([A-Z][a-zß-ÿ]{2,})")
 NEVER_NAMES = lexicon.FUNCTION_WORDS["en"] | lexicon.CALENDAR | lexicon.NOISE
 _ALSO_GIVEN = lexicon.word_set("april june august will")
-_ALSO_PEOPLE = lexicon.word_set("jordan chad victoria hesse uri jersey")
+_ALSO_PEOPLE = lexicon.word_set("jordan chad victoria hesse uri jersey holland")
 _LONGEST = 7  # words in a listed name
 
 

@@ -88,7 +88,7 @@ def _town_in_region(mention: Mention) -> Entry | None:
         if entry.key in homes or homes.intersection(entry.within):
             return entry
     home, top = mention.home[0], mention.candidates[0] if mention.candidates else None
-    listing = top and (top.qid or top.weight >= PROMINENT)
+    listing = top and (top.is_territory or top.weight >= PROMINENT)
     if listing or mention.kind not in ("name", "place") or len(mention.home) > 1:
         return None
     if home.kind == "country" and not mention.located:
@@ -107,7 +107,7 @@ def _disambiguate(mention: Mention, located: bool, context: set[str]) -> Entry |
     near = _candidates_in_context(candidates, context)
     if mention.doubtful:
         regional = len(near[0].within) > 1 and near[0].within[0] in context
-        if near[0].qid and form not in ordinary and not context.isdisjoint((near[0].key, *near[0].within)):
+        if near[0].is_territory and form not in ordinary and not context.isdisjoint((near[0].key, *near[0].within)):
             return near[0]
         if form in ordinary or form in STOP_WORDS:
             if not (located and (regional or near[0].weight >= PROMINENT or mention.surface.isupper())):
@@ -127,10 +127,10 @@ def _candidates_in_context(candidates: Candidates, context: set[str]) -> Candida
     # A world city beats its small namesakes, even in a text about their region.
     if top.weight >= FAMOUS and dominant(candidates):
         return (top,)
-    if dominant(candidates) is None and top.qid:
+    if dominant(candidates) is None and top.is_territory:
         candidates = tuple(entry for entry in candidates if entry.weight * 4 > top.weight)
     return (
-        tuple(entry for entry in candidates if entry.qid and entry.key in context)
+        tuple(entry for entry in candidates if entry.is_territory and entry.key in context)
         or tuple(entry for entry in candidates if len(entry.within) > 1 and entry.within[0] in context)
         or tuple(entry for entry in candidates if entry.within and entry.within[-1] in context)
         or candidates

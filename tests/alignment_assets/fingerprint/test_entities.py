@@ -41,7 +41,7 @@ def test_all_spellings_have_one_key(spellings):
 def test_countries_and_regions_have_qids_and_towns_lie_in_them():
     town, state = entities("A tornado struck Paris, Texas, at dawn.")
     assert state.key == state.qid and state.kind == "region"
-    assert town.qid is None and town.within == (state.key, only("talks with the U.S. failed").key)
+    assert town.key == f"paris@{state.qid}" and town.within == (state.key, only("talks with the U.S. failed").key)
 
 
 def test_context_tells_namesakes_apart():

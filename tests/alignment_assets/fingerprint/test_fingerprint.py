@@ -48,5 +48,7 @@ def test_any_text_gives_a_sound_fingerprint(text, source_type, published):
     keys = [entity.key for entity in found.entities]
     assert len(set(keys)) == len(keys) and len(found.keywords) <= 10
     assert all(0 < len(key) <= 100 and key.split() == [key] for key in keys)
-    assert all(entity.qid in (None, entity.key) and entity.mentions > 0 for entity in found.entities)
+    assert all(
+        (entity.qid in (None, entity.key) or "@" in entity.key) and entity.mentions > 0 for entity in found.entities
+    )
     assert found == read(text, source_type, None, published)
