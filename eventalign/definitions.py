@@ -5,6 +5,7 @@ from typing import Any
 import dagster as dg
 
 from alignment_assets.assets import events_and_bindings, t_derived, topic_representations
+from eventalign.feeds.jobs import feed_schedule, poll_feeds
 from eventalign.maintenance import jobs as maintenance
 from eventalign.papers.assets import arxiv_collect, arxiv_daily, arxiv_search, catalogue
 from eventalign.search.assets import passages
@@ -30,8 +31,9 @@ def build_definitions() -> dg.Definitions:
             *maintenance.JOBS,
             arxiv_search,
             arxiv_collect,
+            poll_feeds,
         ],
-        schedules=[*maintenance.SCHEDULES, arxiv_daily],
+        schedules=[*maintenance.SCHEDULES, arxiv_daily, feed_schedule],
         sensors=[batch_sensor],
         resources=build_resources(),
         executor=executor,

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import yaml
-from pydantic import BeforeValidator, Field, SecretStr, ValidationError, model_validator
+from pydantic import AnyHttpUrl, BaseModel, BeforeValidator, Field, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 from tzlocal import get_localzone
 
@@ -20,6 +20,18 @@ SourceType = Literal[
 SOCIAL = frozenset({"twitter", "facebook", "weibo", "telegram", "xiaohongshu"})  # posts, as against articles
 FieldName = Literal["id", "title", "text", "time", "edited", "url", "author", "parent", "relation", "media"]
 Paths = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+
+
+class FeedSetting(BaseModel, extra="forbid", frozen=True):
+    """An entry of `feeds`, which may be just an address."""
+
+    url: AnyHttpUrl
+    full_text: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_address(cls, value: Any) -> Any:
+        return {"url": value} if isinstance(value, str) else value
 
 
 def _machine_zone() -> ZoneInfo:
@@ -67,6 +79,8 @@ class Settings(BaseSettings):
     wikidata_url: str = "https://www.wikidata.org/w/api.php"
     arxiv_url: str = "https://export.arxiv.org"
     arxiv_query: str | None = None  # what the daily schedule collects
+    feeds: list[FeedSetting] = Field([], repr=False)  # an address may hold a password
+    feed_minutes: int = Field(30, ge=1, le=1440)
 
     @classmethod
     def settings_customise_sources(cls, settings_cls: Any, init_settings: Any, *_: Any, **__: Any) -> tuple[Any]:
@@ -117,7 +131,7 @@ def _read_variables() -> dict[str, Any]:
     try:
         return EnvSettingsSource(Settings)()
     except SettingsError:
-        raise UserError(f'{PREFIX}TIMEZONES and {PREFIX}FIELDS take JSON, such as {{"twitter": "UTC"}}.') from None
+        raise UserError(f'{PREFIX}TIMEZONES, FIELDS and other lists take JSON, such as {{"twitter": "UTC"}}.') from None
 
 
 class _Loader(yaml.SafeLoader):

@@ -14,6 +14,9 @@ run_coordinator:
   config:
     dequeue_interval_seconds: 1
 retention:
+  schedule:
+    purge_after_days:
+      skipped: 1
   sensor:
     purge_after_days:
       skipped: 1

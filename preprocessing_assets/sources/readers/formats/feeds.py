@@ -5,7 +5,7 @@ import re
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urljoin
 
 from preprocessing_assets.sources.fields.names import Record
@@ -22,34 +22,53 @@ _ADDRESS_AND_NAME = re.compile(r"[^\s@]+@\S+ \((.+)\)")  # feedparser mangles it
 _END = re.compile(r"</(?:\w+:)?(?:rss|feed|RDF)\s*>")
 
 
+class ParsedFeed(NamedTuple):
+    title: str
+    records: list[Record]
+    is_cut: bool
+
+
 def is_feed(path: Path) -> bool:
     return bool(_ROOT.search(first_bytes(path)))
 
 
 def read_feed(path: Path, origin: Origin) -> Entries:
-    import feedparser
-
     with open_bytes(path) as stream:
         data = stream.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
         raise UserError(f"the feed is larger than {MAX_BYTES >> 20} MB, the limit")
-    text = decode(data, declared_encoding(data)).lstrip()
+    if not (feed := parse_feed(decode(data, declared_encoding(data)))):
+        raise UserError("the file is not an RSS or Atom feed")
+    if not feed.records and not feed.is_cut:
+        raise UserError("the feed has no items")
+    for number, record in enumerate(feed.records, 1):
+        yield Entry(number, record)
+    if feed.is_cut:
+        yield Entry(len(feed.records) + 1, "the feed is cut short")
+
+
+def parse_feed(text: str, address: str = "") -> ParsedFeed | None:
+    """None if the text is no feed. Relative links count from the feed's site, and that from its `address`."""
+    import feedparser
+
     # feedparser is given a stream, since it would fetch a string that looks like a URL. Markup is cleaned later.
     feed = feedparser.parse(
-        io.BytesIO(_without_bad_references(text).encode()),
+        io.BytesIO(_without_bad_references(text.lstrip()).encode()),
         response_headers={"content-type": "application/xml; charset=utf-8"},
         sanitize_html=False,
         resolve_relative_uris=False,
     )
-    if not feed.entries:
-        raise UserError("the feed has no items" if feed.get("version") else "the file is not an RSS or Atom feed")
+    if not feed.entries and not feed.get("version"):
+        return None
+    if address:
+        with suppress(ValueError):  # a malformed address stays as it is
+            feed.feed["link"] = urljoin(address, feed.feed.get("link", ""))
     entries, is_cut = feed.entries, feed.bozo and not _END.search(text)
     if is_cut and _ITEM_TAG.findall(text)[-1:] != ["/"]:
         entries = entries[:-1]
-    for number, entry in enumerate(entries, 1):
-        yield Entry(number, _record(entry, feed.feed, is_atom=feed.get("version", "").startswith("atom")))
-    if is_cut:
-        yield Entry(len(entries) + 1, "the feed is cut short")
+    is_atom = feed.get("version", "").startswith("atom")
+    records = [_record(entry, feed.feed, is_atom=is_atom) for entry in entries]
+    return ParsedFeed(feed.feed.get("title", ""), records, bool(is_cut))
 
 
 def _without_bad_references(text: str) -> str:
