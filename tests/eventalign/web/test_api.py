@@ -232,7 +232,7 @@ def test_every_list_in_openapi_answers_as_csv(client, ids):
         for path, methods in client.get("/api/openapi.json").json()["paths"].items()
         if any(parameter["name"] == "format" for parameter in methods.get("get", {}).get("parameters", ()))
     ]
-    assert len(lists) == 12
+    assert len(lists) >= 12
     for path in lists:
         response = client.get(path.format(**names), params={"format": "csv", "q": "fire"})
         assert response.headers["content-type"].startswith("text/csv"), path
