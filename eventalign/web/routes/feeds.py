@@ -14,7 +14,7 @@ pages = APIRouter()
 @api.get("/feeds")
 def list_feeds(home: CurrentHome, paging: Paged) -> Page[FeedStatus]:
     """The feeds that are polled, failing ones first."""
-    return json_or_csv(page_slice(feed_statuses(home.db, home.settings), paging), paging, FeedStatus)
+    return json_or_csv(home, page_slice(feed_statuses(home.db, home.settings), paging), paging, FeedStatus)
 
 
 @pages.get("/feeds")
