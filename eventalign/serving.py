@@ -33,8 +33,8 @@ QUIET_SECONDS = 1  # after a request, the next one is likely
 class Explorer(uvicorn.Server):
     """The explorer's server, which ends when Dagster does."""
 
-    def __init__(self, home: Home, dagster: subprocess.Popen[bytes]) -> None:
-        self.app, self.dagster, self.last_request = create_app(home), dagster, 0.0
+    def __init__(self, home: Home, dagster: subprocess.Popen[bytes], dagster_url: str) -> None:
+        self.app, self.dagster, self.last_request = create_app(home, dagster_url), dagster, 0.0
         config = uvicorn.Config(
             self.answer, interface="asgi3", ws="none", log_level="warning", timeout_graceful_shutdown=GRACE_SECONDS
         )
@@ -69,12 +69,13 @@ def serve(home: Home, host: str, port: int, dagster_port: int) -> None:
             raise UserError(f"`eventalign serve` is already running on {folder}.")
         _listen("127.0.0.1", dagster_port, "--dagster-port").close()
         with _listen(host, port, "--host or --port") as listener, _dagster(home, dagster_port) as dagster:
-            explorer, stop = Explorer(home, dagster), Event()
+            dagster_url = f"http://127.0.0.1:{dagster_port}"
+            explorer, stop = Explorer(home, dagster, dagster_url), Event()
             indexer = Thread(target=keep_indexed, args=(home, explorer.in_use, stop), daemon=True)
             indexer.start()
             try:
                 click.echo(f"Explorer: http://{f'[{host}]' if ':' in host else host}:{port}")
-                click.echo(f"Dagster:  http://127.0.0.1:{dagster_port}")
+                click.echo(f"Dagster:  {dagster_url}")
                 click.echo(f"Drop batches into {home.settings.receive_dir}. Ctrl-C stops.")
                 explorer.run([listener])
             finally:

@@ -44,7 +44,7 @@ def raw_backup(
     damaged: dict[str, str] = {}
 
     def copy(batch: str) -> Metadata:
-        batches.begin_attempt(mysql, batch)
+        batches.begin_attempt(mysql, batch, context.run.run_id)
         changed = back_up(mysql, archive, batch)
         files = archived_files(mysql, batch)
         for path in damaged_files(mysql, archive, batch)[:1]:

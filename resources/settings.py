@@ -61,6 +61,7 @@ class Settings(BaseSettings):
 
     scan_seconds: float = Field(31, ge=0)
     stable_scans: int = Field(2, ge=1)
+    manifest_wait_minutes: float = Field(30, ge=0)
 
     timezone: ZoneInfo = Field(default_factory=_machine_zone)
     timezones: dict[SourceType, ZoneInfo] = {}

@@ -38,7 +38,7 @@ def demo(home: Home) -> None:
 @dry_run_option
 def ingest(paths: tuple[Path, ...], source_type: str | None, dry_run: bool) -> None:
     """Take each file or folder as a finished batch, through to its bindings."""
-    from preprocessing_assets.batches.staging import place, staged
+    from preprocessing_assets.batches.staging import place, record_origins, staged
     from resources.settings import load_settings
 
     settings = load_settings()
@@ -62,7 +62,10 @@ def ingest(paths: tuple[Path, ...], source_type: str | None, dry_run: bool) -> N
         from resources.home import open_home
 
         with open_home(settings) as home, open_ingest(home, folders) as this_round:
-            _report(home, this_round.ingest(folders))
+            try:
+                _report(home, this_round.ingest(folders))
+            finally:
+                record_origins(home.db, placements, folders)
 
 
 @click.command()
@@ -115,12 +118,24 @@ def status(home: Home, check: bool, as_json: bool) -> None:
 @click.argument("names", nargs=-1, metavar="[BATCH]...")
 @pass_home
 def retry(home: Home, names: tuple[str, ...]) -> None:
-    """Take failed batches again (default: all of them)."""
+    """Take failed batches again, as their files are now (default: all but the dismissed)."""
     from eventalign.orchestration.runs import open_round
 
     with open_round(home, "retry", names) as this_round:
         if not _report(home, this_round.retry(names)):
             click.echo("No batch has failed.")
+
+
+@click.command()
+@click.argument("batch")
+@pass_home
+def dismiss(home: Home, batch: str) -> None:
+    """Stop counting a batch as failed, and delete nothing."""
+    from preprocessing_assets.batches import failures, write_status
+
+    failures.dismiss(home.db, batch)
+    write_status(home.db, home.settings)
+    click.echo(one_line(f"{batch}: dismissed. A retry, or a change of its files, takes it up again."))
 
 
 @click.command()
@@ -168,4 +183,4 @@ def _report(home: Home, outcomes: Iterable[Outcome]) -> int:
     return len(failures)
 
 
-COMMANDS = [demo, ingest, run, status, retry, backfill, remove]
+COMMANDS = [demo, ingest, run, status, retry, dismiss, backfill, remove]

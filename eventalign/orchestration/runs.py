@@ -16,6 +16,7 @@ from alignment_assets.assets import REALIGN_TAG
 from eventalign.orchestration.instance import open_instance
 from eventalign.orchestration.launching import Launch, launcher
 from preprocessing_assets import batches
+from preprocessing_assets.batches.failures import request_retry, require_retriable
 from preprocessing_assets.batches.partitions import sync_partitions
 from preprocessing_assets.batches.scanning import scan, watch
 from preprocessing_assets.batches.sharing import run_tags, share_runs
@@ -65,14 +66,12 @@ class Round:
         db, command = self.home.db, self.key.partition(" ")[0]
         rows = [batches.find(db, batch) for batch in dict.fromkeys(names)] or [
             *(row for row in batches.ready(db) if row.round.partition(" ")[0] == command),
-            *batches.in_state(db, "failed"),
+            *(row for row in batches.in_state(db, "failed") if not batches.is_dismissed(row)),
         ]
         for row in rows:
-            if row.state not in ("failed", *batches.READY):
-                raise UserError(f"{row.batch} has not failed: it is {row.state}.")
+            require_retriable(db, row)
         for row in rows:
-            if row.state == "failed":
-                batches.request_retry(db, row.batch, self.key)
+            request_retry(db, row.batch, self.key)
         return self._run_all([row.batch for row in rows])
 
     def backfill(self, names: Sequence[str], *, realign: bool = False) -> Iterator[Outcome]:

@@ -14,6 +14,7 @@ import sqlalchemy as sa
 from eventalign.maintenance.withdrawal import PURGING, remove_batch
 from preprocessing_assets import batches
 from preprocessing_assets.batches.archiving import archive_as_new, inspect_files
+from preprocessing_assets.batches.failures import request_retry
 from preprocessing_assets.batches.manifest import MANIFEST, Declared, Manifest
 from preprocessing_assets.sources.pictures import file_source
 from resources.errors import UserError
@@ -163,7 +164,7 @@ def retry_document(home: Home, document_id: str) -> Document:
     with home.db.write() as connection:  # the indexer then takes it again
         connection.execute(T_Document.update().where(Doc.batch == document.batch).values(failure=None))
     if batches.find(home.db, document.batch).state == "failed":
-        batches.request_retry(home.db, document.batch, uuid4().hex)
+        request_retry(home.db, document.batch, uuid4().hex)
         batches.write_status(home.db, home.settings)
     return get_document(home, document_id)
 

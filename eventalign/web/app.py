@@ -62,7 +62,7 @@ class Application(FastAPI):
         return schema
 
 
-def create_app(home: Home) -> FastAPI:
+def create_app(home: Home, dagster_url: str | None = None) -> FastAPI:
     app = Application(
         title="eventalign",
         summary="Events, their sources and entities, search, corrections, batches and document collections.",
@@ -72,7 +72,7 @@ def create_app(home: Home) -> FastAPI:
         redoc_url=None,
         exception_handlers=dict.fromkeys(HANDLED, _error_response),
     )
-    app.state.home = home
+    app.state.home, app.state.dagster_url = home, dagster_url
     guarded = needs_token(home.settings)
     # AccessControl checks the token. This only tells OpenAPI of it.
     token = [Depends(HTTPBearer(auto_error=False))] if guarded else []

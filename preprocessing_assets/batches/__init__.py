@@ -15,12 +15,13 @@ from resources.files import write_atomically
 from resources.mysql.columns import iso, now
 from resources.mysql.database import Database, Row, execute_in
 from resources.mysql.paper_schema import T_Paper_Change
-from resources.mysql.schema import T_Attempt, T_Batch, T_Delivery, T_Revision
+from resources.mysql.schema import T_Attempt, T_Batch, T_Delivery, T_Reject, T_Revision
 from resources.settings import Settings
 
 UPLOAD = "upload-"  # how the batch of an uploaded document is named
 READY = ("stable", "copied")  # the states of a batch that waits for a run, or is in one
-COUNTS = ("read", "new", "updated", "duplicates", "rejects")
+USABLE = ("new", "updated", "duplicates")
+COUNTS = ("read", *USABLE, "rejects")
 
 
 def printable(name: str) -> str:
@@ -77,17 +78,12 @@ def accept(db: Database, folder: Path, signature: str, round_key: str, **values:
     """Take a folder as a complete batch, and return the batch's name."""
     batch = name_of(db, folder)
     values |= {"state": "stable", "reason": None, "accepted": signature, "round": round_key, "launches": 0}
-    update(db, batch, origin=printable(str(folder)), **values)
+    update(db, batch, origin=printable(str(folder)), source_folder=None, **values)
     return batch
 
 
-def request_retry(db: Database, batch: str, round_key: str) -> None:
-    """Put a failed batch back in line."""
-    row = find(db, batch)
-    if row.state != "failed":
-        raise UserError(f"{batch} has not failed: it is {row.state}.")
-    state = "copied" if row.copied == row.accepted else "stable"
-    update(db, batch, state=state, reason=None, round=round_key, launches=0)
+def is_dismissed(row: Row) -> bool:
+    return bool(row.dismissed_at) and row.dismissed_at >= row.changed_at
 
 
 def stop_watching(db: Database, batch: str) -> None:
@@ -113,8 +109,9 @@ def start_afresh(db: Database, names: Sequence[str]) -> None:
         execute_in(connection, T_Batch.update().values(launches=0), T_Batch.c.batch, names)
 
 
-def begin_attempt(db: Database, batch: str) -> None:
+def begin_attempt(db: Database, batch: str, run_id: str | None = None) -> None:
     with db.write() as connection:
+        connection.execute(T_Batch.update().filter_by(batch=batch).values(run_id=run_id))
         connection.execute(_running(batch).values(outcome="interrupted"))
         connection.execute(T_Attempt.insert().values(batch=batch, started_at=now(), outcome="running"))
 
@@ -154,16 +151,28 @@ def _running(batch: str) -> sa.Update:
 
 
 def status(db: Database, settings: Settings) -> dict[str, dict[str, Any]]:
-    """Each batch's state and counts. Whatever lies in the receive folder and is no batch is listed too."""
-    counts = (sa.func.coalesce(sa.func.sum(T_Revision.c[name]), 0).label(name) for name in COUNTS)
-    columns = T_Batch.c["batch", "state", "reason", "changed_at"]
-    query = sa.select(*columns, sa.func.count(T_Revision.c.revision).label("revisions"), *counts).group_by(*columns)
-    query = query.outerjoin(T_Revision, T_Revision.c.batch == T_Batch.c.batch).order_by(T_Batch.c.batch)
-    found = {
-        row.batch: {"state": row.state, "reason": row.reason, "changed_at": iso(row.changed_at)}
-        | {name: int(getattr(row, name)) for name in ("revisions", *COUNTS)}
-        for row in db.all(query)
-    }
+    """Each batch's state and counts. Whatever lies in the receive folder and is no batch is listed too.
+
+    A reject that a later revision mended or deleted no longer counts, also among those read.
+    """
+    sums = (sa.func.sum(T_Revision.c[name]).label(name) for name in USABLE)
+    usable = sa.select(T_Revision.c.batch, sa.func.count().label("revisions"), *sums).group_by(T_Revision.c.batch)
+    rejected = sa.select(T_Reject.c.batch, sa.func.count()).where(T_Reject.c.current).group_by(T_Reject.c.batch)
+    found: dict[str, dict[str, Any]] = {}
+    with db.read() as connection:
+        totals = {row.batch: row._asdict() for row in connection.execute(usable)}
+        rejects = {batch: count for batch, count in connection.execute(rejected)}
+        for row in connection.execute(sa.select(T_Batch).order_by(T_Batch.c.batch)):
+            own = totals.get(row.batch, {})
+            counts = {name: int(own.get(name, 0)) for name in USABLE} | {"rejects": rejects.get(row.batch, 0)}
+            found[row.batch] = {
+                "state": "dismissed" if is_dismissed(row) else row.state,
+                "reason": row.reason,
+                "changed_at": iso(row.changed_at),
+                "revisions": own.get("revisions", 0),
+                "read": sum(counts.values()),
+                **counts,
+            }
     for path in sorted(settings.receive_dir.glob("[!.]*")):
         if not is_batch(path) and not is_clutter(path.name):
             reason = "it is a link" if path.is_symlink() else "it lies loose in the receive folder"

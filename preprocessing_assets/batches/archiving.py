@@ -13,13 +13,17 @@ import sqlalchemy as sa
 from preprocessing_assets import batches
 from preprocessing_assets.batches.manifest import MANIFEST, Declared, Manifest, read_manifest
 from preprocessing_assets.batches.scanning import scan
+from preprocessing_assets.batches.staging import laid_out
 from preprocessing_assets.sources.readers.files import batch_files, leads_out
 from resources.archive import Archive
 from resources.errors import UserError
 from resources.mysql.columns import now
 from resources.mysql.database import Database, Row, insert
-from resources.mysql.schema import T_Batch, T_File, T_Revision
+from resources.mysql.schema import T_Batch, T_File, T_Reject, T_Revision
 from resources.stamps import stamp
+
+_MISSING = f"{MANIFEST} lists this file, but it is not in the batch"
+_REJECTED_FILES = sa.select(T_Reject.c.file).distinct()
 
 
 class StillChangingError(Exception):
@@ -42,20 +46,25 @@ def back_up(db: Database, archive: Archive, batch: str) -> int:
     row = batches.find(db, batch)
     if row.accepted == row.copied or row.state in ("watching", "removed"):
         return 0
-    origin = Path(row.origin)
-    if not origin.is_dir():
-        if row.copied:  # failing would be for good, and its earlier revisions are sound
-            raise StillChangingError
-        raise UserError(f"{origin} is gone, or its name is not UTF-8, so the batch could not be archived.")
+    with laid_out(row) as origin:
+        if origin:
+            return _archive_changes(db, archive, row, origin)
+    if row.copied:  # failing would be for good, and its earlier revisions are sound
+        raise StillChangingError
+    raise UserError(f"{row.origin} is gone, or its name is not UTF-8, so the batch could not be archived.")
+
+
+def _archive_changes(db: Database, archive: Archive, row: Row, origin: Path) -> int:
+    batch = row.batch
+    rejected = {file for (file,) in db.all(_REJECTED_FILES.where(T_Reject.c.batch == batch, T_Reject.c.current))}
     try:
         _require_unchanged(origin, row.accepted)
         manifest = read_manifest(origin)
-        files = inspect_files(origin, manifest)
-        known = {file.file: (file.sha256, file.declared) for file in archived_files(db, batch)}
-        for file in files:
-            file["changed"] = known.get(file["file"]) != (file["sha256"], file["declared"])
+        files = _compare(db, batch, inspect_files(origin, manifest))
         changed = sum(file["changed"] for file in files)
-        folder = copy_to_archive(archive, batch, origin, files, row.accepted) if changed else None
+        # Deleting a file that has rejects makes a revision too, which drops them.
+        is_revised = changed or rejected - {file["file"] for file in files}
+        folder = copy_to_archive(archive, batch, origin, files, row.accepted) if is_revised else None
     except FileNotFoundError:
         _require_unchanged(origin, row.accepted)
         raise
@@ -65,6 +74,23 @@ def back_up(db: Database, archive: Archive, batch: str) -> int:
         done = {"state": "copied", "reason": None, "copied": row.accepted, "changed_at": now()}
         connection.execute(T_Batch.update().where(T_Batch.c.batch == batch).values(done))
     return changed
+
+
+def _compare(db: Database, batch: str, files: list[FileRow]) -> list[FileRow]:
+    """Mark which files differ from the archive's. One that came as promised and was tidied away is not missing."""
+    history = archived_files(db, batch)
+    known = {file.file: file for file in history}
+    rejected = {file for (file,) in db.all(_REJECTED_FILES.where(T_Reject.c.batch == batch))}
+    kept = []
+    for file in files:
+        old = known.get(file["file"])
+        if old and old.declared == file["declared"]:
+            if file["fault"] == _MISSING and not old.fault:
+                continue
+            is_back = old.revision != history[-1].revision  # so any rejects that it had were dropped
+            file["changed"] = old.sha256 != file["sha256"] or (is_back and old.file in rejected)
+        kept.append(file)
+    return kept
 
 
 @contextmanager
@@ -130,7 +156,7 @@ def inspect_files(origin: Path, manifest: Manifest | None) -> list[FileRow]:
         declared, path = promised.get(name, Declared()), origin / name
         size = sha256 = fault = None
         if name not in present:
-            fault = f"{MANIFEST} lists this file, but it is not in the batch"
+            fault = _MISSING
         elif name != batches.printable(name):
             fault = "its name is not UTF-8; rename it"
         elif leads_out(origin, name):

@@ -27,7 +27,8 @@ UNFINISHED = ".part"
 @dataclass(frozen=True)
 class Scan:
     signature: str
-    waiting_for: str | None = None  # a reason not to take it, however long it stays unchanged
+    waiting_for: str | None = None  # a reason not to take it, though it stays unchanged
+    short: bool = False  # of what its manifest lists; this is waited for only so long
     unfinished: bool = False  # a file says by its name that it is still being written
     promised: bool = False  # a manifest says that all is there
     unlisted: bool = False  # there are files besides those of the manifest
@@ -40,7 +41,7 @@ def scan(folder: Path) -> Scan:
     stats = {file: os.lstat(folder / file) for file in batch_files(folder)}
     signature = stamp([(os.fsencode(file).hex(), stat.st_size, stat.st_mtime_ns) for file, stat in stats.items()])
     if stats.keys() <= {MANIFEST}:
-        return Scan(signature, "it has only a manifest" if stats else "it is empty", empty=True)
+        return Scan(signature, "it has only a manifest" if stats else "it is empty", short=bool(stats), empty=True)
     if unfinished := [file for file in stats if file.lower().endswith(UNFINISHED)]:
         return Scan(signature, f"{batches.printable(unfinished[0])} is unfinished", unfinished=True)
     try:
@@ -50,7 +51,7 @@ def scan(folder: Path) -> Scan:
     listed = manifest.files if manifest else {}
     for file, declared in listed.items():
         if file not in stats or declared.size not in (None, stats[file].st_size):
-            return Scan(signature, f"{file} is not yet as the manifest declares")
+            return Scan(signature, f"{file} is not yet as the manifest declares", short=True)
     sized = {declared.size is None for declared in listed.values()} == {False}
     size = sum(stat.st_size for stat in stats.values())
     return Scan(signature, promised=sized, unlisted=bool(stats.keys() - {MANIFEST, *listed}), size=size)
@@ -95,12 +96,13 @@ def watch(db: Database, settings: Settings, round_key: str, *, everything: bool 
 
 def _observe(settings: Settings, row: Row | None, found: Scan) -> dict[str, Any] | None:
     """What a scan changes in a batch's row."""
-    settings = settings
     changed = row is None or found.signature != row.seen
     if row and row.state != "watching" and (not changed or found.signature == row.accepted):
         return None
     if row is None or changed:
         unchanged_scans = 0
+    elif found.short and now() - row.seen_at >= timedelta(minutes=settings.manifest_wait_minutes):
+        unchanged_scans = settings.stable_scans
     elif found.waiting_for or now() - row.seen_at < timedelta(seconds=settings.scan_seconds):
         return None
     else:
@@ -109,4 +111,5 @@ def _observe(settings: Settings, row: Row | None, found: Scan) -> dict[str, Any]
     promised = found.promised and not (found.unlisted and row and row.copied)
     state = "stable" if promised or unchanged_scans >= settings.stable_scans else "watching"
     seen = {"seen": found.signature, "seen_at": now(), "unchanged_scans": unchanged_scans}
-    return seen | {"state": state, "reason": found.waiting_for}
+    limit = f"; after {settings.manifest_wait_minutes:g} minutes with no change, it is read as it is"
+    return seen | {"state": state, "reason": f"{found.waiting_for}{limit}" if found.short else found.waiting_for}

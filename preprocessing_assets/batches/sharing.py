@@ -1,7 +1,6 @@
 """Which batches share a run. A run takes seconds to start, and a small batch a fraction of one to ingest."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 
 import dagster as dg
 
@@ -9,6 +8,8 @@ from preprocessing_assets.batches import READY
 from preprocessing_assets.batches.archiving import archived_files
 from preprocessing_assets.batches.partitions import BATCHES
 from preprocessing_assets.batches.scanning import scan
+from preprocessing_assets.batches.staging import laid_out
+from resources.errors import UserError
 from resources.mysql.database import Database, Row
 from resources.stamps import stamp
 
@@ -66,6 +67,7 @@ def _size(db: Database, row: Row) -> int:
     if row.accepted == row.copied:
         return sum(file.size or 0 for file in archived_files(db, row.batch))
     try:
-        return scan(Path(row.origin)).size
-    except OSError:  # raw_backup will fail with the cause
+        with laid_out(row) as folder:
+            return scan(folder).size if folder else MOST_BYTES + 1
+    except OSError, UserError:  # raw_backup will fail with the cause
         return MOST_BYTES + 1

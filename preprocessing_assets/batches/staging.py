@@ -13,6 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import get_args
 
+from preprocessing_assets.batches import printable
 from preprocessing_assets.batches.manifest import MANIFEST, read_manifest
 from preprocessing_assets.sources.documents import DOCUMENT_SUFFIXES
 from preprocessing_assets.sources.pictures import MEDIA_SUFFIXES
@@ -21,6 +22,8 @@ from preprocessing_assets.sources.readers.formats.x_archive import COMPANIONS
 from preprocessing_assets.sources.readers.paper_files import holds_papers
 from preprocessing_assets.sources.readers.record_files import format_of, holds_records
 from resources.errors import UserError
+from resources.mysql.database import Database, Row
+from resources.mysql.schema import T_Batch
 from resources.settings import SourceType
 
 TYPES = ", ".join([*(name for name in get_args(SourceType) if name != "media"), "papers"])
@@ -102,6 +105,25 @@ def staged(placements: Sequence[Placement]) -> Iterator[list[Path]]:
             _lay_out(item.path, Path(temporary, str(number), item.path.name), item.folder) if item.folder else item.path
             for number, item in enumerate(placements)
         ]
+
+
+def record_origins(db: Database, placements: Sequence[Placement], folders: Sequence[Path]) -> None:
+    """Point the batches of staged folders at the user's own files, so that a retry finds them once they are mended."""
+    with db.write() as connection:
+        for item, folder in zip(placements, folders, strict=True):
+            origin = {"origin": printable(str(item.path)), "source_folder": item.folder}
+            connection.execute(T_Batch.update().filter_by(origin=printable(str(folder))).values(origin))
+
+
+@contextmanager
+def laid_out(batch: Row) -> Iterator[Path | None]:
+    """The folder that a batch's next revision is copied from, or None if its files are gone."""
+    path = Path(batch.origin) if batch.origin else None
+    if path and (path.is_dir() or (batch.source_folder and path.is_file())):
+        with staged([Placement(path, batch.source_folder)]) as (folder,):
+            yield folder
+    else:
+        yield None
 
 
 def _lay_out(path: Path, batch: Path, folder: str) -> Path:

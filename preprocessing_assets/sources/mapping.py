@@ -138,11 +138,12 @@ def _map_revision(db: Database, archive: Archive, settings: Settings, revision: 
         rejects += [Reject(file, None, fault) for file, fault in reading.refused.items()]
         # A new picture has its record read again, even from a file that an earlier revision refused.
         unused = reading.refused.keys() | {file.file for file in files if file.fault}
-        superseded = {file.file for file in history if file.revision > revision.revision and file.changed}
+        superseded = _superseded(history, revision.revision)
+        gone = {file.file for file in history if file.revision < revision.revision} - {file.file for file in files}
 
         with db.write() as connection:
             counts = _store_sources(connection, settings, revision, reading, unused) + reading.papers
-            _store_rejects(connection, revision, [file.file for file in changed], rejects, superseded)
+            _store_rejects(connection, revision, [*gone, *(file.file for file in changed)], rejects, superseded)
             for file in changed:
                 records = reading.records[file.file]
                 connection.execute(T_File.update().where(T_File.c.id == file.id).values(records=records))
@@ -150,6 +151,14 @@ def _map_revision(db: Database, archive: Archive, settings: Settings, revision: 
             counts["read"] = sum(n for file, n in reading.records.items() if file not in unused) + len(reading.refused)
             values = {name: counts[name] for name in batches.COUNTS} | {"mapped": mapped, "aligned": False}
             connection.execute(T_Revision.update().where(T_Revision.c.revision == revision.revision).values(values))
+
+
+def _superseded(history: list[Row], revision: int) -> set[str]:
+    """The files that a later revision changed or lacks."""
+    later = [file for file in history if file.revision > revision]
+    revisions = len({file.revision for file in later})
+    unchanged = Counter(file.file for file in later if not file.changed)
+    return {file.file for file in history if unchanged[file.file] < revisions}
 
 
 def _finish_file(db: Database, root: Path, file: Row, reading: _Reading) -> None:

@@ -44,6 +44,9 @@ T_Batch = table(
     column("unchanged_scans", Integer, default=0),
     column("round", Id, null=True),
     column("launches", Integer, default=0),  # runs that the sensor has asked for in this round
+    column("source_folder", Name, null=True),  # that `origin` is read under, if it is a lone file or has none
+    column("run_id", String(36), null=True),  # of its last run in Dagster
+    column("dismissed_at", Time, null=True),  # it counts only until the batch next changes
 )
 
 T_Attempt = table(
@@ -90,7 +93,7 @@ T_Reject = table(
     column("file", LongText),
     column("line", Integer, null=True),
     column("reason", LongText),
-    column("current", Boolean, default=True),  # until a later revision reads the file again
+    column("current", Boolean, default=True),  # until a later revision reads the file again, or lacks it
 )
 
 # Sources

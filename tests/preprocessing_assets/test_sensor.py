@@ -6,7 +6,7 @@ import pytest
 from eventalign.definitions import build_definitions, job_named
 from eventalign.orchestration.launching import QUIET, open_resources
 from preprocessing_assets import batches
-from preprocessing_assets.batches import sharing
+from preprocessing_assets.batches import failures, sharing
 from preprocessing_assets.batches.scanning import scan
 from preprocessing_assets.sensor import JOB, SENSOR_TAG, batch_sensor, command_lock, end_stopped_runs
 from preprocessing_assets.steps import ROUND_TAG
@@ -104,7 +104,7 @@ def test_a_terminated_run_is_not_launched_again_until_it_is_retried(daemon, home
     daemon.leave(Status.CANCELED)
     assert daemon.tick() == []
     assert "terminated" in batches.find(home.db, "a").reason
-    batches.request_retry(home.db, "b", "again")
+    failures.request_retry(home.db, "b", "again")
     assert daemon.tick() == ["b"]
 
 

@@ -1,4 +1,4 @@
-"""Queries about batches and their rejects, and retrying a failed batch."""
+"""Queries about batches and their rejects, and what can be done about a failed batch."""
 
 from datetime import datetime
 from math import inf
@@ -6,15 +6,19 @@ from time import monotonic
 from uuid import uuid4
 from weakref import WeakKeyDictionary
 
+import sqlalchemy as sa
+from pydantic import Field
+
 from eventalign.status import Backlog, BatchStatus, batch_statuses, count_backlog
 from eventalign.web.parameters import Paging
 from eventalign.web.responses import Model, Page, page_of, page_slice, read_page
 from preprocessing_assets import batches
+from preprocessing_assets.batches import failures
 from preprocessing_assets.sources.exports import REJECTS
 from resources.errors import UserError
 from resources.home import Home
 from resources.mysql.database import Database
-from resources.mysql.schema import T_Reject
+from resources.mysql.schema import T_Batch, T_Reject
 
 # Scripts poll the list during an ingest. A large home's backlog is slow to count, so it is reused for this many times
 # as long as it took to count. That keeps counting to a twentieth of a core. States and counts are always current.
@@ -35,6 +39,10 @@ class Batch(Model):
     rejects: int = 0
 
 
+class BatchDetail(Batch):
+    run_id: str | None = Field(description="Of its last run in Dagster.")
+
+
 class Reject(Model):
     file: str
     line: int | None
@@ -46,12 +54,14 @@ def list_batches(home: Home, paging: Paging) -> Page[Batch]:
     statuses = batch_statuses(home, _recent_backlog(home.db))
     names = sorted(statuses, key=lambda name: _urgency(statuses[name]), reverse=True)
     shown = page_slice(names, paging)
-    return page_of((_batch(name, statuses[name]) for name in shown.items), paging, shown.next_offset is not None)
+    items = (Batch(batch=name, **vars(statuses[name])) for name in shown.items)
+    return page_of(items, paging, shown.next_offset is not None)
 
 
-def get_batch(home: Home, batch: str) -> Batch:
+def get_batch(home: Home, batch: str) -> BatchDetail:
     if status := batch_statuses(home, _recent_backlog(home.db)).get(batch):
-        return _batch(batch, status)
+        last_run = sa.select(T_Batch.c.run_id).where(T_Batch.c.batch == batch, T_Batch.c.state != "removed")
+        return BatchDetail(batch=batch, run_id=home.db.scalar(last_run), **vars(status))
     raise UserError(f"There is no batch named {batch}.")
 
 
@@ -62,7 +72,12 @@ def list_rejects(home: Home, batch: str, paging: Paging) -> Page[Reject]:
 
 def retry(home: Home, batch: str) -> None:
     """The sensor starts the run at its next tick."""
-    batches.request_retry(home.db, batch, uuid4().hex)
+    failures.request_retry(home.db, batch, uuid4().hex)
+
+
+def dismiss(home: Home, batch: str) -> None:
+    failures.dismiss(home.db, batch)
+    batches.write_status(home.db, home.settings)
 
 
 def _recent_backlog(db: Database) -> Backlog:
@@ -74,7 +89,3 @@ def _recent_backlog(db: Database) -> Backlog:
 
 def _urgency(status: BatchStatus) -> tuple[bool, float]:
     return status.state == "failed", status.changed_at.timestamp() if status.changed_at else inf
-
-
-def _batch(name: str, status: BatchStatus) -> Batch:
-    return Batch(batch=name, **vars(status))

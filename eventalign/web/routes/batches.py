@@ -7,8 +7,10 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
+from eventalign import event_filters
 from eventalign.maintenance import removal
 from eventalign.web import deliveries
+from eventalign.web.guard import is_loopback
 from eventalign.web.parameters import CurrentHome, Paged, Word
 from eventalign.web.queries import batches
 from eventalign.web.rendering import render
@@ -46,7 +48,7 @@ async def post_batch(
     request: Request,
     source_type: Annotated[Word | None, Query(description="Such as `news`. Files may tell their own.")] = None,
     name: Annotated[Word | None, Query(description="By default it is made from the content.")] = None,
-) -> batches.Batch:
+) -> batches.BatchDetail:
     """Deliver records as the body, or files in the multipart field `file`. Then ask for the batch to see its state."""
     media_type = request.headers.get("content-type", "")
     async with AsyncExitStack() as stack:
@@ -66,7 +68,7 @@ async def post_batch(
 
 
 @api.get("/batches/{batch}")
-def get_batch(home: CurrentHome, batch: str) -> batches.Batch:
+def get_batch(home: CurrentHome, batch: str) -> batches.BatchDetail:
     return batches.get_batch(home, batch)
 
 
@@ -76,8 +78,16 @@ def list_rejects(home: CurrentHome, batch: str, paging: Paged) -> Page[batches.R
 
 
 @api.post("/batches/{batch}/retry", status_code=202)
-def retry_batch(home: CurrentHome, batch: str) -> batches.Batch:
+def retry_batch(home: CurrentHome, batch: str) -> batches.BatchDetail:
+    """Take a failed batch again, as its files are now."""
     batches.retry(home, batch)
+    return batches.get_batch(home, batch)
+
+
+@api.post("/batches/{batch}/dismiss")
+def dismiss_batch(home: CurrentHome, batch: str) -> batches.BatchDetail:
+    """Stop counting a batch as failed, and delete nothing."""
+    batches.dismiss(home, batch)
     return batches.get_batch(home, batch)
 
 
@@ -98,10 +108,25 @@ def batch_list_page(request: Request, home: CurrentHome, paging: Paged) -> Respo
 @pages.get("/batches/{batch}")
 def batch_page(request: Request, home: CurrentHome, batch: str, paging: Paged) -> Response:
     page = batches.list_rejects(home, batch, paging)
-    return render(request, "batch.html", params=paging, batch=batches.get_batch(home, batch), page=page)
+    return render(
+        request,
+        "batch.html",
+        params=paging,
+        batch=batches.get_batch(home, batch),
+        page=page,
+        events=event_filters.totals(home, event_filters.EventFilters(batch=batch)).events,
+        # Dagster listens on loopback, so a reader on another machine cannot reach it.
+        dagster_url=is_loopback(request.url.hostname or "") and request.app.state.dagster_url,
+    )
 
 
 @pages.post("/batches/{batch}/retry")
 def retry_batch_form(home: CurrentHome, batch: str) -> Response:
     batches.retry(home, batch)
+    return redirect("batches", batch)
+
+
+@pages.post("/batches/{batch}/dismiss")
+def dismiss_batch_form(home: CurrentHome, batch: str) -> Response:
+    batches.dismiss(home, batch)
     return redirect("batches")

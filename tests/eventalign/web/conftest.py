@@ -46,7 +46,7 @@ def newsroom(tmp_path_factory):
 
 @pytest.fixture
 def connect():
-    return lambda home, **options: TestClient(create_app(home), base_url="http://localhost", **options)
+    return lambda *served, **options: TestClient(create_app(*served), base_url="http://localhost", **options)
 
 
 @pytest.fixture(scope="package")

@@ -174,7 +174,7 @@ def test_corrections_reach_old_links_and_the_feed_and_can_be_undone(client, news
     assert export(newsroom, "bindings") == before
 
 
-def test_batches_show_rejects_and_can_be_retried_and_removed(client, newsroom, tmp_path):
+def test_batches_show_rejects_and_can_be_retried_and_removed(client, connect, newsroom, tmp_path):
     batch = take_in(newsroom, write_batch(tmp_path / "late", news=[FIRE[2] | {"id": "late"}, "{cut"]))
     assert [(reject["file"], reject["line"]) for reject in items(client, "batches/late/rejects")] == [
         ("news-a/records.bcp", 2)
@@ -183,6 +183,11 @@ def test_batches_show_rejects_and_can_be_retried_and_removed(client, newsroom, t
     batches.end_attempt(newsroom.db, batch, "failed", "The disk is full.")
     assert items(client, "batches")[0]["note"].startswith("The disk is full.")
     assert "/batches/late/retry" in client.get("/batches").text
+    page = connect(newsroom, "http://127.0.0.1:3000").get("/batches/late").text
+    run = f"http://127.0.0.1:3000/runs/{client.get('/api/batches/late').json()['run_id']}"
+    assert "data-refresh" in page and f'href="{run}"' in page and 'href="/?batch=late">1 event<' in page
+    assert "/batches/late/dismiss" not in client.post("/batches/late/dismiss").text
+    assert client.get("/api/batches/late").json()["state"] == "dismissed"
     assert client.post("/api/batches/late/retry").json()["state"] == "copied"
     assert client.delete("/api/batches/late").status_code == 204
     assert items(client, "sources", batch="late") == []

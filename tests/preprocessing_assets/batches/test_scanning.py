@@ -3,15 +3,20 @@
 import json
 import os
 import shutil
+from datetime import timedelta
 
 import pytest
 
 from preprocessing_assets import batches
 from preprocessing_assets.batches.archiving import StillChangingError, archived_files, back_up
+from preprocessing_assets.batches.failures import dismiss, request_retry
 from preprocessing_assets.batches.scanning import scan, watch
+from preprocessing_assets.batches.staging import Placement, record_origins, staged
+from preprocessing_assets.sources.mapping import map_batch
 from resources.errors import UserError
+from resources.mysql.columns import now
 from resources.mysql.schema import T_Revision
-from tests.driving import take_in, write_batch
+from tests.driving import export, take_in, write_batch
 
 NEWS = [{"id": "1", "title": "Dam gates opened"}]
 
@@ -164,3 +169,79 @@ def test_a_manifest_may_list_itself_and_clutter(home):
     assert scans(home, 1) == [["b"]]
     back_up(home.db, home.archive, "b")
     assert [file.fault for file in archived_files(home.db, "b")] == [None, None]
+
+
+def read(home, folder):
+    """Archive and map the folder as it is now. Returns the batch's counts, and the files of its rejects."""
+    batch = batches.accept(home.db, folder, scan(folder).signature, "round")
+    back_up(home.db, home.archive, batch)
+    map_batch(home.db, home.archive, home.settings, batch)
+    batches.end_attempt(home.db, batch, "ingested")
+    status = batches.status(home.db, home.settings)[batch]
+    return status["read"], status["rejects"], [reject["file"] for reject in export(home, "rejects")]
+
+
+def test_rejects_and_their_count_follow_the_latest_revision(home):
+    bad = {"wiki": ["{cut", "{short"]}
+    folder = write_batch(home.settings.receive_dir / "b", news=NEWS, **bad)
+    assert read(home, folder) == (3, 2, ["wiki-a/records.bcp"] * 2)
+    shutil.rmtree(folder / "wiki-a")
+    assert read(home, folder) == (1, 0, [])
+    with home.db.write() as connection:  # as after an upgrade of the readers
+        connection.execute(T_Revision.update().values(mapped="older"))
+    assert read(home, folder) == (1, 0, [])
+    assert read(home, write_batch(folder, **bad)) == (3, 2, ["wiki-a/records.bcp"] * 2)
+    assert read(home, write_batch(folder, wiki=NEWS)) == (2, 0, [])
+
+
+def test_a_listed_file_that_never_comes_is_one_reject_after_the_wait(home):
+    folder = write_batch(home.settings.receive_dir / "b", news=NEWS, wiki=NEWS, website=NEWS)
+    promise(folder, "news-a/records.bcp", "wiki-a/records.bcp", "website-a/records.bcp")
+    shutil.rmtree(folder / "wiki-a")
+    assert scans(home, 4) == [[]] * 4
+    assert "after 30 minutes with no change" in batches.find(home.db, "b").reason
+    batches.update(home.db, "b", seen_at=now() - timedelta(minutes=31))
+    assert scans(home, 1) == [["b"]]
+    assert read(home, folder) == (3, 1, ["wiki-a/records.bcp"])
+    shutil.rmtree(folder / "website-a")  # it came, so it is not missing
+    assert read(home, write_batch(folder, wiki=NEWS)) == (3, 0, [])
+
+
+def fail(home, folder):
+    batches.begin_attempt(home.db, folder.name)
+    with pytest.raises(UserError, match="no usable record"):
+        read(home, folder)
+    batches.end_attempt(home.db, folder.name, "failed", "It has no usable record.")
+
+
+def retried(home, batch):
+    """The titles that a retry reads."""
+    request_retry(home.db, batch, "again")
+    back_up(home.db, home.archive, batch)
+    map_batch(home.db, home.archive, home.settings, batch)
+    return [source["title"] for source in export(home, "sources")]
+
+
+@pytest.mark.parametrize("scans_before", [0, 1, 3])
+def test_a_retry_reads_the_mended_files_whether_or_not_the_sensor_saw_them(home, scans_before):
+    fail(home, folder := write_batch(home.settings.receive_dir / "b", news=["{broken"]))
+    write_batch(folder, news=NEWS)
+    scans(home, scans_before)
+    assert retried(home, "b") == ["Dam gates opened"]
+
+
+def test_a_retry_reads_a_lone_file_once_it_is_mended(home, tmp_path):
+    (file := tmp_path / "day.jsonl").write_text("{broken")
+    with staged(placements := [Placement(file, "news")]) as folders:
+        fail(home, folders[0])
+        record_origins(home.db, placements, folders)
+    file.write_text(json.dumps(NEWS[0]))
+    assert retried(home, "day.jsonl") == ["Dam gates opened"]
+
+
+def test_a_dismissed_batch_comes_back_when_its_files_change(home):
+    fail(home, folder := write_batch(home.settings.receive_dir / "b", news=["{broken"]))
+    dismiss(home.db, "b")
+    assert scans(home) == [[]] * 3 and batches.status(home.db, home.settings)["b"]["state"] == "dismissed"
+    fail(home, write_batch(folder, news=["{still broken"]))
+    assert batches.status(home.db, home.settings)["b"]["state"] == "failed"
