@@ -10,6 +10,8 @@ from alignment_assets.fingerprint.aliases.learned import waiting_for_wikidata
 from alignment_assets.fingerprint.derive import DERIVED_VERSION, derive_batch, is_derived
 from alignment_assets.fingerprint.outdated import OUTDATED, ask_again, derive_outdated
 from alignment_assets.matching.scorer import SHIPPED
+from alignment_assets.stories.grouping import STORY_SCORER
+from alignment_assets.stories.updating import update_stories
 from alignment_assets.vectors.pictures import is_opened, represent_pictures
 from alignment_assets.vectors.topics import TOPICS_VERSION, count_without_vector, is_represented, represent_texts
 from preprocessing_assets import batches
@@ -127,8 +129,6 @@ def events_and_bindings(
     for key, of_assets in for_each_batch(context, mysql, align).items():
         for asset, metadata in of_assets.items():
             context.add_asset_metadata(metadata, asset, key)
-    finish_batches(context, mysql, names)
-    batches.write_status(mysql, settings)
     yield dg.MaterializeResult(asset_key="events")
     yield dg.MaterializeResult(
         asset_key="bindings",
@@ -137,6 +137,31 @@ def events_and_bindings(
             for part, count in missing.items()
         ],
     )
+
+
+@dg.asset(
+    **PER_BATCH,
+    group_name="alignment",
+    kinds={"sql"},
+    deps=["bindings"],
+    code_version=stamp(STORY_SCORER.read_text())[:8],
+)
+def stories(
+    context: dg.AssetExecutionContext,
+    mysql: dg.ResourceParam[Database],
+    text_model: dg.ResourceParam[TextModel],
+    settings: dg.ResourceParam[Settings],
+) -> None:
+    """One row of T_Story_Bind per event: the story that it is part of, if any."""
+
+    def place(batch: str) -> Metadata:
+        require("bindings", all(revision.aligned for revision in batches.revisions(mysql, batch)))
+        with mysql.lock(EVENTS_LOCK):
+            return {"placed": update_stories(mysql, text_model)}
+
+    materialise(context, mysql, place)
+    finish_batches(context, mysql, batches_of(context, mysql))
+    batches.write_status(mysql, settings)
 
 
 def _events_metadata(db: Database, batch: str) -> Metadata:

@@ -4,7 +4,7 @@ from typing import Any
 
 import dagster as dg
 
-from alignment_assets.assets import events_and_bindings, t_derived, topic_representations
+from alignment_assets.assets import events_and_bindings, stories, t_derived, topic_representations
 from eventalign.feeds.jobs import feed_schedule, poll_feeds
 from eventalign.maintenance import jobs as maintenance
 from eventalign.papers.assets import arxiv_collect, arxiv_daily, arxiv_search, catalogue
@@ -15,7 +15,16 @@ from resources.configurable import build_resources
 from resources.process import collect_garbage_rarely
 from resources.settings import load_settings
 
-INGEST = [raw_backup, t_source, catalogue, big_wash_json, t_derived, topic_representations, events_and_bindings]
+INGEST = [
+    raw_backup,
+    t_source,
+    catalogue,
+    big_wash_json,
+    t_derived,
+    topic_representations,
+    events_and_bindings,
+    stories,
+]
 
 
 def build_definitions() -> dg.Definitions:

@@ -1,6 +1,5 @@
 """Aligning new or changed sources together with recalled history, and committing the outcome."""
 
-from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 
@@ -22,8 +21,6 @@ from resources.mysql.schema import T_Event, T_Event_Bind
 from resources.settings import Settings
 
 BLOCK = 30_000  # sources that are aligned together
-MIN_RELATED_SCORE = 0.05
-MAX_RELATED = 5
 
 
 def align_sources(
@@ -78,17 +75,18 @@ def _align(
 def _commit(connection: sa.Connection, alignment: Alignment, recalled: Recalled, when: str) -> list[str]:
     """Write the clusters that fresh sources touched, and return the events that took in parts of sampled ones."""
     items, rows = alignment.items, alignment.rows_by_cluster()
-    members = {c: [items[row] for row in rows[c]] for c in bindings.touched_clusters(alignment, recalled.fresh)}
-    anchored = {
-        c for c in members if any(item.pinned for item in members[c])
-    }  # these stay events, whatever their voice
+    touched = bindings.touched_clusters(items, alignment.cluster, recalled.fresh)
+    members = {c: [items[row] for row in rows[c]] for c in touched}
+    # What a person corrected stays an event, whatever its voice.
+    anchored = {c for c in members if any(item.pinned for item in members[c])}
     unbound = {c: why for c in members if c not in anchored and (why := bindings.why_no_event(members[c]))}
     bound = {cluster: members[cluster] for cluster in members if cluster not in unbound}
-    ids, successors = bindings.assign_event_ids(bound, recalled.sampled, partial(writing.existing_events, connection))
+    ids_for = partial(bindings.new_ids, "e", taken=partial(writing.existing_events, connection))
+    ids, successors = bindings.assign_ids(bound, recalled.sampled, ids_for)
 
     all_ids = {c: event_id for c in rows.keys() - members.keys() if (event_id := items[rows[c][0]].event_id)} | ids
-    related, centrality = _related_events(alignment, all_ids), alignment.validation.centrality
-    events = {c: summarise(ids[c], bound[c], centrality[rows[c]].tolist(), related[c][:MAX_RELATED]) for c in bound}
+    centrality = alignment.validation.centrality
+    events = {c: summarise(ids[c], bound[c], centrality[rows[c]].tolist(), []) for c in bound}
     changed = _write_bindings(connection, _bindings(alignment, events, unbound, all_ids), recalled, successors, when)
 
     former = {item.event_id for cluster in members.values() for item in cluster if item.event_id}
@@ -107,19 +105,6 @@ def _commit(connection: sa.Connection, alignment: Alignment, recalled: Recalled,
         groups[rows[cluster]] = number
     writing.write_events(connection, [events[cluster] for cluster in written], alignment.description, groups)
     return [ids[c] for c in bound if any(item.event_id in recalled.sampled for item in bound[c])]
-
-
-def _related_events(alignment: Alignment, ids: Mapping[int, str]) -> defaultdict[int, list[str]]:
-    """For each cluster, the events that came nearest to merging with it, best first."""
-    pairs, scores = alignment.clusters.pairs, alignment.clusters.scores
-    near = np.flatnonzero(scores > MIN_RELATED_SCORE)
-    near = near[np.argsort(-scores[near], kind="stable")]
-    related = defaultdict(list)
-    for left, right in zip(pairs.left[near].tolist(), pairs.right[near].tolist(), strict=True):
-        if left in ids and right in ids:
-            related[left].append(ids[right])
-            related[right].append(ids[left])
-    return related
 
 
 def _bindings(

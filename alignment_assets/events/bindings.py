@@ -31,9 +31,8 @@ def why_no_event(members: Sequence[Item]) -> str | None:
     return None
 
 
-def touched_clusters(alignment: Alignment, fresh: set[str]) -> list[int]:
+def touched_clusters(items: Sequence[Item], cluster: np.ndarray, fresh: set[str]) -> list[int]:
     """The clusters that hold a fresh source, or share a former event with one that does, however indirectly."""
-    items, cluster = alignment.items, alignment.cluster
     count = int(cluster.max()) + 1
     former: dict[str, int] = {}  # a graph of clusters and former events, in which each item links its two
     ends = np.array(
@@ -48,13 +47,13 @@ def touched_clusters(alignment: Alignment, fresh: set[str]) -> list[int]:
     return np.unique(cluster[np.isin(component[cluster], reached)]).tolist()
 
 
-def assign_event_ids(
-    events: Mapping[int, Sequence[Item]], sizes: Mapping[str, int], taken: Callable[[list[str]], set[str]]
+def assign_ids(
+    events: Mapping[int, Sequence[Item]], sizes: Mapping[str, int], ids_for: Callable[[list[str]], list[str]]
 ) -> tuple[dict[int, str], dict[str, str]]:
     """Each cluster's event id, and the successors of the events that were merged away.
 
     An event's id goes to the cluster that got most of its sources. `sizes` has the true sizes of events that were only
-    sampled. `taken` says which of some ids are in use.
+    sampled. `ids_for` makes the ids of new events from those of their first sources.
     """
     overlap = Counter(
         (item.event_id, cluster) for cluster, members in events.items() for item in members if item.event_id
@@ -69,15 +68,15 @@ def assign_event_ids(
         if main_cluster.setdefault(event_id, cluster) == cluster:
             ids.setdefault(cluster, event_id)
     founders = {cluster: members[0].source_id for cluster, members in events.items() if cluster not in ids}
-    ids |= dict(zip(founders, new_event_ids(list(founders.values()), taken), strict=True))
+    ids |= dict(zip(founders, ids_for(list(founders.values())), strict=True))
     return ids, {event_id: ids[cluster] for event_id, cluster in main_cluster.items() if ids[cluster] != event_id}
 
 
-def new_event_ids(founders: Sequence[str], taken: Callable[[list[str]], set[str]]) -> list[str]:
-    """Unused ids, made from the id of each event's first source so that runs repeat."""
-    ids = [f"e{founder[:15]}" for founder in founders]
+def new_ids(prefix: str, founders: Sequence[str], taken: Callable[[list[str]], set[str]]) -> list[str]:
+    """Unused ids, made from the id of each first member so that runs repeat."""
+    ids = [prefix + founder[:15] for founder in founders]
     while clashes := taken(ids):
-        ids = [f"e{stamp(event_id)[:15]}" if event_id in clashes else event_id for event_id in ids]
+        ids = [prefix + stamp(one)[:15] if one in clashes else one for one in ids]
     return ids
 
 

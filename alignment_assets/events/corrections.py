@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from alignment_assets.events import writing
 from alignment_assets.events.aligning import align_in_transaction
-from alignment_assets.events.bindings import new_event_ids
+from alignment_assets.events.bindings import new_ids
 from alignment_assets.events.evidence import find_source
 from alignment_assets.events.exports import resolve_event
 from alignment_assets.events.recall import descendants
@@ -51,7 +51,7 @@ def split(db: Database, text_model: TextModel, event_id: str, source_ids: Sequen
             raise UserError(f"The source {min(outside)} is not in the event {event_id}.")
         if moving == members:
             raise UserError("A split must leave at least one source behind.")
-        (target,) = new_event_ids([min(moving)], partial(writing.existing_events, connection))
+        (target,) = new_ids("e", [min(moving)], partial(writing.existing_events, connection))
         return _correct(text_model, connection, "split", moving, target, author)
 
 

@@ -43,7 +43,7 @@ def search_history(
     connection: sa.Connection, vectors: Vectors | None, text_model: TextModel, fresh: Sequence[Item]
 ) -> list[Hit]:
     """What these sources find, the likeliest first. Without `vectors`, they search only by words and names."""
-    by_keys = _search_by_keys(connection, fresh)
+    by_keys = search_by_keys(connection, fresh, T_Event_Key.c.event_id)
     hits = [hit for found in by_keys for hit in found]
     rows = [row for row, item in enumerate(fresh) if item.relation != "retweet"]
     rows.sort(key=lambda row: -by_keys[row][0].weakness if by_keys[row] else 0.0)
@@ -52,16 +52,14 @@ def search_history(
     return sorted(hits)
 
 
-def _search_by_keys(connection: sa.Connection, fresh: Sequence[Item]) -> list[list[Hit]]:
-    """For each source, the events whose keys it shares. A key counts for less the more events have it."""
+def search_by_keys(connection: sa.Connection, fresh: Sequence[Item], owner: sa.Column[str]) -> list[list[Hit]]:
+    """For each source, the events or stories whose keys it shares. A key counts for less the more of them have it."""
     words = [{word_key(term) for term in item.words.split(maxsplit=150)[:150] + name_terms(item)} for item in fresh]
-    word = T_Event_Key.c.word
+    word = owner.table.c.word
     rare = sa.select(word).group_by(word).having(sa.func.count() <= MAX_EVENTS_PER_KEY)
     rare_keys = [key for (key,) in rows_in(connection, rare, word, sorted(set().union(*words)))]
     events = defaultdict(list)
-    for event_id, key in sorted(
-        map(tuple, rows_in(connection, sa.select(T_Event_Key.c.event_id, word), word, rare_keys))
-    ):
+    for event_id, key in sorted(map(tuple, rows_in(connection, sa.select(owner, word), word, rare_keys))):
         events[key].append(event_id)
     hits = []
     for keys in words:

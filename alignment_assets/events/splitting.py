@@ -17,7 +17,7 @@ def unsettled_members(connection: sa.Connection, alignment: Alignment, recalled:
     """The sources that must be aligned after this: all of an event that came apart, and the replies to strays."""
     if not recalled.sampled:
         return []
-    touched = set(touched_clusters(alignment, recalled.fresh))
+    touched = set(touched_clusters(alignment.items, alignment.cluster, recalled.fresh))
     samples: defaultdict[str, dict[str, int]] = defaultdict(dict)
     for item, cluster in zip(alignment.items, alignment.cluster.tolist(), strict=True):
         if item.event_id in recalled.sampled and cluster in touched:

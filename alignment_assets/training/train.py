@@ -1,6 +1,6 @@
 """Training the scorer: align labelled data, collect the scored pairs, fit, and repeat with the fitted scorer."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from tqdm import tqdm
@@ -13,9 +13,9 @@ from alignment_assets.matching.terms import Description, describe, topics_of
 from alignment_assets.matching.validation import validate
 from alignment_assets.training.fitting import Examples, fit
 from alignment_assets.training.labelled import Labelled
-from alignment_assets.training.training_sets import training_sets
+from alignment_assets.training.training_sets import TrainingSet, training_sets
 from resources.errors import UserError
-from resources.models.text import word_model
+from resources.models.text import WordModel, word_model
 from resources.settings import Settings
 
 # One for each pass. Raised odds make a pass merge too much, which yields examples of large sets that must stay apart.
@@ -35,11 +35,17 @@ def fit_scorer(batches: Sequence[Labelled], settings: Settings, start: Scorer | 
 
 
 def gather_examples(batches: Sequence[Labelled], settings: Settings, start: Scorer | None = None) -> Examples:
-    model = word_model(settings.text_model)
     names = [batch.name for batch in batches]
+    return examples_from(training_sets(batches, settings), names, word_model(settings.text_model), start)
+
+
+def examples_from(
+    item_sets: Iterable[TrainingSet], names: list[str], model: WordModel, start: Scorer | None = None
+) -> Examples:
+    """The pairs that clustering these sets meets. `names` are those of the batches that their labels come from."""
     sets = [
         (weight, describe(items, topics_of(items, model)), _origins(items, names))
-        for weight, items in training_sets(batches, settings)
+        for weight, items in item_sets
         if weight and len(items) > 1
     ]
     examples: list[Examples] = []

@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from eventalign.cli import alignment, batches, data, feeds, maintenance, papers, search, serve, training
+from eventalign.cli import alignment, batches, data, feeds, maintenance, papers, search, serve, stories, training
 from resources.errors import describe
 from resources.process import collect_garbage_rarely
 
@@ -19,7 +19,7 @@ def cli() -> None:
     """
 
 
-for module in (batches, feeds, data, alignment, training, search, papers, serve, maintenance):
+for module in (batches, feeds, data, alignment, stories, training, search, papers, serve, maintenance):
     for command in module.COMMANDS:
         cli.add_command(command)
 

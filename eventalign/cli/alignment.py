@@ -1,13 +1,11 @@
 """Commands that show events, and explain and correct bindings."""
 
-import getpass
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from eventalign.cli.home import pass_home
+from eventalign.cli.home import author, pass_home
 from eventalign.cli.output import json_option, one_line, print_json, print_table
 
 if TYPE_CHECKING:
@@ -83,7 +81,7 @@ def merge(home: Home, event_ids: tuple[str, ...]) -> None:
     """Merge events into the first."""
     from alignment_assets.events import corrections
 
-    _print_correction(*corrections.merge(home.db, home.text_model, event_ids, _author()))
+    _print_correction(*corrections.merge(home.db, home.text_model, event_ids, author()))
 
 
 @click.command()
@@ -94,7 +92,7 @@ def split(home: Home, event_id: str, source_ids: tuple[str, ...]) -> None:
     """Split sources off an event, into a new one. Their replies go with them."""
     from alignment_assets.events import corrections
 
-    _print_correction(*corrections.split(home.db, home.text_model, event_id, source_ids, _author()))
+    _print_correction(*corrections.split(home.db, home.text_model, event_id, source_ids, author()))
 
 
 @click.command()
@@ -106,7 +104,7 @@ def move(home: Home, source_id: str, event_id: str) -> None:
     from alignment_assets.events import corrections
 
     target = None if event_id == "none" else event_id
-    _print_correction(*corrections.move(home.db, home.text_model, [source_id], target, _author()))
+    _print_correction(*corrections.move(home.db, home.text_model, [source_id], target, author()))
 
 
 @click.command()
@@ -116,7 +114,7 @@ def undo(home: Home, correction: int | None) -> None:
     """Undo a merge, split or move (default: the last)."""
     from alignment_assets.events import corrections
 
-    undone = corrections.undo(home.db, home.text_model, home.settings, correction, _author())
+    undone = corrections.undo(home.db, home.text_model, home.settings, correction, author())
     click.echo(f"Correction {undone} is undone.")
 
 
@@ -132,13 +130,6 @@ def aliases(table: Path) -> None:
     with open_home() as home:
         replace_user_aliases(home.db, found)
     click.echo(f"Loaded {len(found):,} aliases. `eventalign backfill --all` applies them to earlier batches.")
-
-
-def _author() -> str:
-    try:
-        return getpass.getuser()
-    except KeyError, OSError:  # a container's user may have no name
-        return f"user {os.getuid()}"
 
 
 def _print_correction(correction: int, event_id: str | None) -> None:

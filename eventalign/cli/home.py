@@ -1,5 +1,7 @@
 """Opening the home for a command."""
 
+import getpass
+import os
 from collections.abc import Callable
 from functools import wraps
 from typing import TYPE_CHECKING, Concatenate
@@ -19,3 +21,11 @@ def pass_home[**P](command: Callable[Concatenate[Home, P], None]) -> Callable[P,
             command(home, *args, **kwargs)
 
     return run
+
+
+def author() -> str:
+    """Who makes a correction."""
+    try:
+        return getpass.getuser()
+    except KeyError, OSError:  # a container's user may have no name
+        return f"user {os.getuid()}"

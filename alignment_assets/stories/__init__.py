@@ -1,0 +1,1 @@
+"""Stories: events that follow from one another."""

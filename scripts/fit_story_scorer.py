@@ -1,0 +1,96 @@
+"""Fit the scorer of stories, on batches whose labels are stories and batches whose labelled events stand alone."""
+
+import argparse
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from random import Random
+
+from alignment_assets.events.bindings import why_no_event
+from alignment_assets.events.summaries import summarise
+from alignment_assets.matching.aligner import align
+from alignment_assets.matching.items import Item
+from alignment_assets.matching.scorer import Scorer, load_scorer
+from alignment_assets.stories.grouping import STORY_SCORER, outline
+from alignment_assets.training.augmentation import translated, with_lookalikes
+from alignment_assets.training.fitting import fit
+from alignment_assets.training.labelled import items_of, read_labelled
+from alignment_assets.training.train import examples_from
+from alignment_assets.training.training_sets import TrainingSet, sample_events
+from resources.models.text import WordModel, word_model
+from resources.process import collect_garbage_rarely
+from resources.settings import load_settings
+
+type Collections = dict[str, list[Item]]
+
+
+def event_outlines(items: Sequence[Item], model: WordModel) -> list[Item]:
+    """The events that aligning finds, each with the label of most of its sources."""
+    alignment, outlines = align(items, model, load_scorer()), []
+    for rows in alignment.rows_by_cluster().values():
+        members = [items[row] for row in rows]
+        ((label, _),) = Counter(item.label for item in members).most_common(1)
+        if label and not why_no_event(members):
+            core_id = summarise("", members, alignment.validation.centrality[rows].tolist(), []).core_id
+            core = next(item for item in members if item.source_id == core_id)
+            outlines.append(replace(outline(core, core_id), label=label))
+    return sorted(outlines, key=Item.order)
+
+
+def as_follow_ups(items: list[Item], rng: Random) -> list[Item]:
+    """Each report as an event of its own, days to months after the incident that it tells of."""
+    first = datetime(2020, 1, 1, tzinfo=UTC)
+    span = 400 ** rng.random()
+    starts = {label: first + timedelta(days=rng.uniform(0, span)) for label in dict.fromkeys(i.label for i in items)}
+    # With no names, nobody could tell a late follow-up from another incident.
+    delays = ((200 if len(item.entities) > 2 else 3) ** rng.random() - 1 for item in items)
+    return [
+        replace(outline(item, item.source_id), published_at=starts[item.label] + timedelta(days=delay), dates=[])
+        for item, delay in zip(items, delays, strict=True)
+    ]
+
+
+def training_sets(stories: Collections, incidents: Collections, model: WordModel) -> Iterator[TrainingSet]:
+    rng, mixed = Random(0), []
+    for name, items in (stories | incidents).items():
+        events = event_outlines(items, model)
+        weight = min(1, len(events) / 2000) ** 0.5 * (3 if name in stories else 1.5)
+        yield weight, events
+        # A home recalls only a part of its events, and a young one has few.
+        for size in (12, 40, 150, 800):
+            start = rng.randrange(max(1, len(events) - size))
+            yield weight / 12, events[start : start + size]
+            yield weight / 12, sample_events(events, size, rng)
+        yield weight / 6, with_lookalikes(sample_events(events, 800, rng), rng)
+        mixed += sample_events(events, 300, rng)
+    yield 1.5, mixed
+    for items in incidents.values():
+        reports = [item for item in items if item.label and item.voice == "report"]
+        for size in (12, 40, 400):
+            follow_ups = as_follow_ups(sample_events(reports, size, rng), rng)
+            yield 0.04 + size / 3000, follow_ups
+            yield 0.04 + size / 3000, with_lookalikes(follow_ups, rng)
+        english = [item for item in follow_ups if item.language == "en"]
+        yield 0.1, [translated(item, rng) if rng.random() < 0.4 else item for item in english]
+
+
+def fit_story_scorer(stories: Collections, incidents: Collections, model: WordModel) -> Scorer:
+    return fit(examples_from(training_sets(stories, incidents, model), [*stories, *incidents], model), None, final=True)
+
+
+def read_collections(tables: list[Path]) -> Collections:
+    folders = [table.with_name(table.name.removesuffix(".labels.tsv")) for table in tables]
+    settings = load_settings()
+    return {batch.name: items_of(batch, settings) for batch in read_labelled(folders, tables, settings)}
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    for option in ("--stories", "--incidents"):
+        parser.add_argument(option, type=Path, nargs="+", required=True, help="NAME.labels.tsv, beside its batch")
+    options = parser.parse_args()
+    collect_garbage_rarely()
+    collections = map(read_collections, (options.stories, options.incidents))
+    fit_story_scorer(*collections, word_model(load_settings().text_model)).save(STORY_SCORER)
