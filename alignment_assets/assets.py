@@ -155,7 +155,7 @@ def stories(
     """One row of T_Story_Bind per event: the story that it is part of, if any."""
 
     def place(batch: str) -> Metadata:
-        require("bindings", all(revision.aligned for revision in batches.revisions(mysql, batch)))
+        require("bindings", {revision.aligned for revision in batches.revisions(mysql, batch)} == {True})
         with mysql.lock(EVENTS_LOCK):
             return {"placed": update_stories(mysql, text_model)}
 

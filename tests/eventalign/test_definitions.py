@@ -25,6 +25,7 @@ CHAIN = [
     ["t_derived"],
     ["topic_representations"],
     ["events", "bindings"],
+    ["stories"],
 ]
 
 
