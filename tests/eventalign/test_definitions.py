@@ -38,7 +38,7 @@ def test_an_asset_fails_until_its_parent_is_there_and_does_none_of_its_work(home
     batches.accept(home.db, folder, scan(folder).signature, "round")
     for parent, child in itertools.pairwise(CHAIN):
         writes = home.db.scalar(sa.select(T_Store.c.writes))
-        with pytest.raises(MissingParentError, match=f"Materialise {parent[0]} first"):
+        with pytest.raises(MissingParentError, match=f"Materialise {parent[-1]} first"):
             materialise(home, "b", *child)
         assert home.db.scalar(sa.select(T_Store.c.writes)) == writes
         materialise(home, "b", *parent)

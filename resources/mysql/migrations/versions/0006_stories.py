@@ -6,8 +6,8 @@ import sqlalchemy as sa
 from alembic import op
 from sqlalchemy.dialects import mysql
 
-revision = "0004"
-down_revision = "0003"
+revision = "0006"
+down_revision = "0005"
 
 Id = sa.String(32)
 Time = sa.DateTime().with_variant(mysql.DATETIME(fsp=6), "mysql")
