@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from fastapi import Depends, Form, Path, Query, Request
 from pydantic import BaseModel, Field, model_validator
 
+from resources.errors import UserError
 from resources.home import Home
 
 Word = Annotated[str, Field(max_length=2000, pattern=r"^[^\x00]+$")]  # PostgreSQL refuses NUL
@@ -34,3 +35,10 @@ CurrentHome = Annotated[Home, Depends(_home)]
 Paged = Annotated[Paging, Query()]
 FormField = Annotated[Word, Form()]
 Number = Annotated[int, Path(ge=1, le=2**62)]
+
+
+def typed_id(typed: str) -> str:
+    """The id in what was typed into an event picker, which may be a page's address."""
+    if found := typed.strip().partition("?")[0].partition("#")[0].rstrip("/").rpartition("/")[2]:
+        return found
+    raise UserError("Choose the other event first.")

@@ -14,6 +14,7 @@ from resources.settings import Settings
 Access = Literal["read", "write"]
 COOKIE = "eventalign_key"
 LIFETIME_SECONDS = 30 * 86400
+AUTHOR = "explorer"  # of corrections made on a page: there are no personal accounts
 FOLDER = ".sessions"
 
 

@@ -6,15 +6,14 @@ from fastapi import APIRouter, Form, Request, Response
 from pydantic import BaseModel, Field
 
 from alignment_assets.events import corrections
-from eventalign.web.parameters import CurrentHome, FormField, Number, Paged, Word
+from eventalign.web import regrouping
+from eventalign.web.parameters import CurrentHome, FormField, Number, Paged, Word, typed_id
 from eventalign.web.queries import events
 from eventalign.web.queries.events import resolve_events
 from eventalign.web.rendering import render
 from eventalign.web.responses import Page, json_or_csv, redirect
-from resources.errors import UserError
 from resources.home import Home
 
-AUTHOR = "explorer"
 api = APIRouter(tags=["corrections"])
 pages = APIRouter()
 
@@ -76,24 +75,16 @@ def correction_list_page(request: Request, home: CurrentHome, paging: Paged) -> 
     return render(request, "corrections.html", params=paging, page=events.list_corrections(home, paging))
 
 
-def _redirect_to_event(home: Home, event_id: str) -> Response:
+def _redirect_to_event(home: Home, event_id: str | None) -> Response:
     """Redirect to the event or, if it is now empty, to the corrections, where that can be undone."""
     with home.db.read() as connection:
-        found = list(resolve_events(connection, [event_id]))
+        found = list(resolve_events(connection, [event_id or ""]))
     return redirect("events", found[0].event_id) if found else redirect("corrections")
-
-
-def _event_id(typed: str) -> str:
-    """The event id in what was typed, which may be the event's address."""
-    if event_id := typed.strip().partition("?")[0].partition("#")[0].rstrip("/").rpartition("/")[2]:
-        return event_id
-    raise UserError("Choose the other event first.")
 
 
 @pages.post("/events/{event_id}/merge")
 def merge_form(home: CurrentHome, event_id: str, other: FormField) -> Response:
-    corrections.merge(home.db, home.text_model, [event_id, _event_id(other)], AUTHOR)
-    return _redirect_to_event(home, event_id)
+    return _redirect_to_event(home, regrouping.merge(home, event_id, typed_id(other)))
 
 
 @pages.post("/events/{event_id}/sources")
@@ -105,21 +96,18 @@ def regroup_form(
     other: FormField = "",
 ) -> Response:
     if action == "split":
-        _, target = corrections.split(home.db, home.text_model, event_id, source, AUTHOR)
-    else:
-        _, target = corrections.move(
-            home.db, home.text_model, source, _event_id(other) if action == "move" else None, AUTHOR
-        )
-    return _redirect_to_event(home, target or event_id)
+        return _redirect_to_event(home, regrouping.split(home, source, event_id))
+    target = typed_id(other) if action == "move" else None
+    return _redirect_to_event(home, regrouping.move(home, source, event_id, target))
 
 
 @pages.post("/sources/{source_id}/move")
-def move_form(home: CurrentHome, source_id: str, other: FormField) -> Response:
-    _, target = corrections.move(home.db, home.text_model, [source_id], _event_id(other), AUTHOR)
-    return _redirect_to_event(home, str(target))
+def move_form(home: CurrentHome, source_id: str, other: FormField, origin: FormField = "") -> Response:
+    """`origin` is the event in which the page showed the source."""
+    return _redirect_to_event(home, regrouping.move(home, [source_id], origin or None, typed_id(other)))
 
 
 @pages.post("/corrections/{correction}/undo")
 def undo_form(home: CurrentHome, correction: Number, event_id: FormField = "") -> Response:
-    corrections.undo(home.db, home.text_model, home.settings, correction, AUTHOR)
+    regrouping.undo(home, correction)
     return _redirect_to_event(home, event_id)

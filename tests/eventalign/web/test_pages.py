@@ -1,6 +1,7 @@
 """The pages: every link leads somewhere, in both languages, and users' text stays text."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 from html import unescape
 
 import pytest
@@ -137,6 +138,13 @@ def test_marking_escapes_and_takes_whole_words():
     )
 
 
+def double_click(client, form, fields=None):
+    with ThreadPoolExecutor() as pool:
+        first, second = pool.map(lambda _: client.post(form, data=fields), range(2))
+    assert (first.status_code, second.status_code, first.url) == (200, 200, second.url)
+    return second
+
+
 @pytest.mark.parametrize(
     ("form", "fields", "sizes"),
     [
@@ -144,16 +152,32 @@ def test_marking_escapes_and_takes_whole_words():
         ("/events/{fire}/sources", {"action": "move", "source": "{source}", "other": "{flood}"}, [5, 2, 2]),
         ("/events/{fire}/sources", {"action": "split", "source": "{source}", "other": ""}, [4, 2, 2, 1]),
         ("/events/{fire}/sources", {"action": "unbind", "source": "{source}"}, [4, 2, 2]),
-        ("/sources/{source}/move", {"other": " {flood} "}, [5, 2, 2]),
+        ("/sources/{source}/move", {"other": " {flood} ", "origin": "{fire}"}, [5, 2, 2]),
     ],
 )
-def test_a_form_corrects_and_its_next_page_undoes(client, newsroom, ids, form, fields, sizes):
+def test_a_form_sent_twice_corrects_once_and_its_next_page_undoes(client, newsroom, ids, form, fields, sizes):
     names = {"fire": ids["fire1"][1], "flood": ids["flood0"][1], "source": ids["fire1"][0]}
     before = export(newsroom, "bindings")
-    page = client.post(form.format(**names), data={name: value.format(**names) for name, value in fields.items()})
+    page = double_click(client, form.format(**names), {name: value.format(**names) for name, value in fields.items()})
     assert sorted((event["size"] for event in export(newsroom, "events")), reverse=True) == sizes
-    assert client.post(re.findall(r'action="(/corrections/\d+/undo)"', page.text)[0]).status_code == 200
+    (undo,) = re.findall(r'action="(/corrections/\d+/undo)"', page.text)
+    double_click(client, undo)
     assert export(newsroom, "bindings") == before
+
+
+def test_a_page_that_is_out_of_date_changes_nothing_and_is_told_what_changed(client, newsroom, ids):
+    (source, fire), flood, strike = ids["fire1"], ids["flood0"][1], ids["strike0"][1]
+    made = client.post("/api/corrections/merge", json={"event_ids": [flood, fire]}).json()
+    before, title = export(newsroom, "bindings"), client.get(f"/api/events/{flood}").json()["title"]
+    for form, fields in (
+        *((f"/events/{fire}/sources", {"action": action}) for action in ("unbind", "split", "move")),
+        (f"/sources/{source}/move", {"origin": fire}),
+        (f"/events/{fire}/merge", {}),
+    ):
+        page = client.post(form, data=fields | {"source": source, "other": strike})
+        assert page.status_code == 409 and f"“{title}”" in unescape(page.text)
+    assert export(newsroom, "bindings") == before
+    client.post(f"/api/corrections/{made['correction']}/undo")
 
 
 def test_a_form_that_cannot_work_says_why(client, ids):

@@ -1,0 +1,86 @@
+"""Corrections of events from a page, which may be out of date or sent twice.
+
+Each checks that things stand as the page showed them. If they already stand as asked, it does nothing.
+Each returns the id of the event to show next.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+
+import sqlalchemy as sa
+from starlette.exceptions import HTTPException
+
+from alignment_assets.events import corrections
+from alignment_assets.events.exports import resolve_event
+from alignment_assets.events.revisions import EVENTS_LOCK
+from eventalign.web.sessions import AUTHOR
+from resources.home import Home
+from resources.mysql.database import rows_in
+from resources.mysql.schema import T_Correction, T_Event_Bind
+
+Bind = T_Event_Bind.c
+OUT_OF_DATE = "The page was out of date, so nothing was changed."
+
+
+def merge(home: Home, event_id: str, other_id: str) -> str:
+    with _turn(home):
+        with _settled(home) as connection:
+            event, other = resolve_event(connection, event_id), resolve_event(connection, other_id)
+        if event.event_id == other.event_id and event_id != other_id:
+            return event.event_id
+        if event.event_id != event_id:
+            raise HTTPException(409, f"{OUT_OF_DATE} The event has been merged into “{event.title}”.")
+        corrections.merge(home.db, home.text_model, [event_id, other_id], AUTHOR)
+        return event_id
+
+
+def move(home: Home, source_ids: Sequence[str], origin: str | None, target: str | None) -> str | None:
+    """Move sources from the event where the page showed them. None stands for no event."""
+    with _turn(home):
+        with _settled(home) as connection:
+            target = target and resolve_event(connection, target).event_id
+            present = _events_of(connection, source_ids)
+            if present == {target} and target != origin:
+                return target or origin
+            _require_all_in(connection, present, origin)
+        corrections.move(home.db, home.text_model, source_ids, target, AUTHOR)
+        return target or origin
+
+
+def split(home: Home, source_ids: Sequence[str], origin: str) -> str | None:
+    with _turn(home):
+        with _settled(home) as connection:
+            present = _events_of(connection, source_ids)
+            last = connection.execute(corrections.IN_FORCE.limit(1)).first()
+            if last and last.kind == "split" and last.event_ids == [*present, origin]:
+                return last.event_ids[0]
+            _require_all_in(connection, present, origin)
+        return corrections.split(home.db, home.text_model, origin, source_ids, AUTHOR).event_id
+
+
+def undo(home: Home, correction: int) -> None:
+    with _turn(home):
+        if not home.db.scalar(sa.select(T_Correction.c.undone_at).filter_by(id=correction)):
+            corrections.undo(home.db, home.text_model, home.settings, correction, AUTHOR)
+
+
+def _turn(home: Home) -> AbstractContextManager[bool]:
+    """The second of two clicks waits here until the first is done."""
+    return home.db.lock("corrections from pages")
+
+
+@contextmanager
+def _settled(home: Home) -> Iterator[sa.Connection]:
+    """The events as they stand once any batch that is being aligned is done."""
+    with home.db.lock(EVENTS_LOCK), home.db.read() as connection:
+        yield connection
+
+
+def _events_of(connection: sa.Connection, source_ids: Sequence[str]) -> set[str | None]:
+    return {row.event_id for row in rows_in(connection, sa.select(Bind.event_id), Bind.source_id, source_ids)}
+
+
+def _require_all_in(connection: sa.Connection, present: set[str | None], origin: str | None) -> None:
+    for event_id in present - {origin}:
+        place = f"the event “{resolve_event(connection, event_id).title}”" if event_id else "no event"
+        raise HTTPException(409, f"{OUT_OF_DATE} A source that you chose is now in {place}.")
