@@ -2,11 +2,12 @@
 
 import time
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import quote
 
 import httpx
 
+from alignment_assets.fingerprint.aliases.items import LANGUAGES, Item, clear_leader
 from alignment_assets.fingerprint.entities.spelling import fold
 from alignment_assets.fingerprint.model import PLACE_KINDS, Alias, Kind
 from alignment_assets.fingerprint.words import HAN
@@ -20,21 +21,6 @@ ATTEMPTS = 4
 LONGEST_WAIT = 120
 _IDS_PER_CALL = 50
 _HITS = 10
-_LANGUAGES = ("en", "mul", "zh", "zh-hans", "zh-hant", "zh-cn", "zh-tw", "zh-hk")
-# An item's kind shows in the properties that it has, which saves walking Wikidata's tree of classes.
-_PROPERTIES: dict[Kind, set[str]] = {
-    "person": {"P569", "P21"},  # date of birth, sex or gender
-    "organisation": {"P159", "P452", "P488", "P1454"},  # headquarters, industry, chairperson, legal form
-    "place": {"P625"},  # coordinates
-}
-_MIN_LEAD = 4  # of namesakes, one must have this many times the articles of any other
-
-
-class _Item(NamedTuple):
-    qid: str
-    kinds: list[Kind]
-    labels: list[str]
-    articles: int
 
 
 def look_up(names: Sequence[tuple[str, Kind]], settings: Settings) -> dict[str, Alias | None]:
@@ -55,32 +41,26 @@ def _search(client: httpx.Client, url: str, name: str) -> list[str]:
     return [hit["id"] for hit in answer.get("search", []) if fold(hit.get("match", {}).get("text", "")) == fold(name)]
 
 
-def _items(client: httpx.Client, url: str, qids: list[str]) -> dict[str, _Item]:
+def _items(client: httpx.Client, url: str, qids: list[str]) -> dict[str, Item]:
     """The items by the id that was asked for. One that was merged away carries its successor's id."""
     items = {}
     for start in range(0, len(qids), _IDS_PER_CALL):
-        ids, languages = "|".join(qids[start : start + _IDS_PER_CALL]), "|".join(_LANGUAGES)
+        ids, languages = "|".join(qids[start : start + _IDS_PER_CALL]), "|".join(LANGUAGES)
         answer = _ask(
             client, url, action="wbgetentities", ids=ids, props="labels|claims|sitelinks", languages=languages
         )
         for qid, item in answer.get("entities", {}).items():
             if "missing" not in item:
-                kinds = [
-                    kind for kind, properties in _PROPERTIES.items() if properties.intersection(item.get("claims", ()))
-                ]
-                labels = [item["labels"][code]["value"] for code in _LANGUAGES if code in item.get("labels", ())]
-                brief = _Item(item["id"], kinds, labels, len(item.get("sitelinks", ())))
-                items[qid] = items[item.get("redirects", {}).get("from", qid)] = brief
+                items[qid] = items[item.get("redirects", {}).get("from", qid)] = Item.of(item)
     return items
 
 
-def _choose(name: str, kind: Kind, items: list[_Item]) -> Alias | None:
+def _choose(name: str, kind: Kind, items: list[Item]) -> Alias | None:
     wanted = "place" if kind in PLACE_KINDS else kind
     fitting = {item.qid: item for item in items if wanted in item.kinds or (kind == "name" and item.kinds)}
-    ranked = sorted(fitting.values(), key=lambda item: -item.articles)
-    if not ranked or ranked[0].articles < max([1, *(_MIN_LEAD * item.articles for item in ranked[1:])]):
+    best = clear_leader(fitting.values(), lambda item: item.articles)
+    if not best or not best.articles:
         return None
-    best = ranked[0]
     return Alias(name, best.qid, next(iter(best.labels), name), best.kinds[0] if kind == "name" else kind)
 
 

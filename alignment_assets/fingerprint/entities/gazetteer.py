@@ -98,6 +98,11 @@ def namesakes(key: str) -> Candidates:
     return tuple(sorted(found, key=lambda entry: (-entry.weight, entry.key)))
 
 
+def entries(min_weight: int) -> Iterator[Entry]:
+    """Every built-in entry of at least this weight."""
+    return (_entry(row) for row in _table().rows if int(row.split("\t")[5]) >= min_weight)
+
+
 def _rows_from(prefix: str) -> Iterator[Entry]:
     rows = _table().rows
     return map(_entry, rows[bisect_left(rows, prefix) : bisect_left(rows, prefix + "\U0010ffff")])

@@ -1,0 +1,1 @@
+"""Which names are one entity, across the sources of a home."""

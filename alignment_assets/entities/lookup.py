@@ -1,0 +1,140 @@
+"""From a name as a person types it to the keys of entities, and from keys to names in the reader's language."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import Literal
+
+import sqlalchemy as sa
+
+from alignment_assets.entities.identity import CORRECTIONS, Correction, Imported, Link, identities
+from alignment_assets.fingerprint.aliases import learned
+from alignment_assets.fingerprint.analysis import names_with
+from alignment_assets.fingerprint.entities.gazetteer import (
+    PROMINENT,
+    Candidates,
+    Names,
+    dominant,
+    entries,
+    entry_of,
+    listed,
+    namesakes,
+)
+from alignment_assets.fingerprint.entities.spelling import fold, key_of, spelling
+from alignment_assets.fingerprint.model import PLACE_KINDS
+from alignment_assets.fingerprint.words import HAN
+from resources.errors import UserError
+from resources.mysql.database import Database, rows_in
+from resources.mysql.schema import T_Entity_Bind
+
+Named = T_Entity_Bind.c
+MAX_SUGGESTED_FROM = 20_000  # names of the home that are compared with an unknown one
+_ARTICLE = re.compile(r"^the\s+", re.I)
+_UNIT = re.compile(r"(?<=..)[省市县区州]$| (?:city|county|district|prefecture|province|region|state)$")
+
+
+class UnknownNameError(UserError):
+    def __init__(self, what: str, text: str, suggestions: list[str]) -> None:
+        hint = f" Did you mean {' or '.join(suggestions)}?" if suggestions else ""
+        super().__init__(f"No {what} is known as '{text[:100]}'.{hint}")
+        self.text, self.suggestions = text, suggestions
+
+
+def find_keys(db: Database, text: str, *, place: bool = False) -> set[str]:
+    """The keys that a name, QID or key stands for. With `place`, only those of places.
+
+    Of namesakes, it is the one that far outweighs the others if the home mentions that one, and otherwise all.
+    """
+    text = " ".join(text.split())
+    names = names_with(learned.load(db))
+    candidates = tuple(e for e in _listed_as(text, names) if not place or e.kind in PLACE_KINDS)
+    with db.read() as connection:
+        stored = _stored_as(connection, text, place)
+        if (likeliest := dominant(candidates)) and _present(connection, [likeliest.key]):
+            stored -= {entry.key for entry in candidates}
+            candidates = (likeliest,)
+        keys = stored | {entry.key for entry in candidates}
+        # Yilan is a town, and also the county around it.
+        keys |= {e.region for e in candidates if e.region.startswith(f"{key_of(e.name.removesuffix(' City'))}_")}
+        spelt = {key_of(text), key_of(_ARTICLE.sub("", text))}
+        joined = identities(connection, keys | spelt)
+        keys |= {found.key for key, found in joined.items() if key in keys or not place or found.kind in PLACE_KINDS}
+        if not keys:
+            raise UnknownNameError("place" if place else "entity", text, _suggestions(connection, text, place))
+    return keys
+
+
+def _listed_as(text: str, names: Names) -> Candidates:
+    """What the gazetteer has for a key, a QID, or a name with or without its region."""
+    if entry := entry_of(text):
+        return (entry,)
+    name, _, home = _ARTICLE.sub("", text).replace("，", ",").partition(",")
+    for form in (text.upper(), spelling(text), spelling(_ARTICLE.sub("", text)), spelling(text.upper())):
+        if found := names.get(form):
+            return found
+    if home := home.partition(",")[0].strip():
+        homes = {entry.key for entry in names.get("," + spelling(home.upper())) + names.get("," + fold(home))}
+        homes |= {entry.key for entry in _listed_as(home, names)}
+        return tuple(entry for entry in names.get(spelling(name)) if homes & {entry.key, *entry.containers})
+    return tuple(entry for entry in names.get(_UNIT.sub("", fold(name))) if entry.kind in PLACE_KINDS)
+
+
+def _stored_as(connection: sa.Connection, text: str, place: bool) -> set[str]:
+    """The home's entities with this key, QID or name."""
+    bare = _ARTICLE.sub("", text)
+    named = Named.entity_key.in_({text, text.upper(), key_of(text), key_of(bare)}) | (Named.qid == text.upper())
+    named |= sa.func.lower(Named.name).in_({text.lower(), bare.lower()})
+    if "," in text:  # a village that only the home knows
+        name, _, home = text.partition(",")
+        forms = spelling(home.strip()), "," + spelling(home.strip().upper()), "," + fold(home)
+        named |= Named.entity_key.in_({key_of(name, entry.key) for form in forms for entry in listed(form)})
+    query = sa.select(Named.entity_key).where(named)
+    return set(connection.scalars(query.where(Named.kind.in_(PLACE_KINDS)) if place else query))
+
+
+def _present(connection: sa.Connection, keys: Iterable[str]) -> list[str]:
+    return [key for (key,) in rows_in(connection, sa.select(Named.entity_key), Named.entity_key, keys)]
+
+
+def _suggestions(connection: sa.Connection, text: str, place: bool) -> list[str]:
+    """The nearest of the home's names, or else of well-known ones."""
+    form = fold(text[:100])
+    query = sa.select(Named.entity_key, Named.name).where(sa.func.length(Named.name) <= 2 * len(form) + 20)
+    rows = connection.execute((query.where(Named.kind.in_(PLACE_KINDS)) if place else query).limit(MAX_SUGGESTED_FROM))
+    known = (e for e in entries(PROMINENT) if not place or e.kind in PLACE_KINDS)
+    chinese = bool(HAN.search(form))
+    own = [(entry and chinese and entry.name_zh) or row.name for row in rows for entry in [entry_of(row.entity_key)]]
+    for names in (own, [entry.name_zh if chinese else entry.name for entry in known]):
+        by_form = {fold(name): name for name in names}
+        if close := get_close_matches(form, by_form, 3, 0.5 if chinese else 0.75):
+            return [by_form[match] for match in close]
+    return []
+
+
+def names_in(connection: sa.Connection, keys: Iterable[str], language: Literal["en", "zh"]) -> dict[str, str]:
+    """Each entity's name in the language, or in the other if it has none. An unknown key is left out."""
+    keys = set(keys)
+    names: dict[str, list[str | None]] = defaultdict(list)
+    queries = (
+        (Named.entity_key, Named.name),
+        (Imported.qid, Imported.name_zh),
+        (Link.same_as, Link.name_zh),
+    )
+    for key in keys:
+        if entry := entry_of(key):
+            names[key] += entry.name, entry.name_zh
+    for column, name in queries:
+        for key, text in rows_in(connection, sa.select(column, name).distinct().order_by(name), column, keys):
+            names[key].append(text)
+    for row in rows_in(connection, CORRECTIONS, Correction.same_as, keys):
+        names[row.same_as].append(row.own_name)
+    for key in keys & names.keys():
+        if language == "zh" and not entry_of(key) and len(chinese := {e.name_zh for e in namesakes(key)} - {""}) == 1:
+            names[key] += chinese
+    found = {key: [text for text in texts if text] for key, texts in names.items()}
+    return {
+        key: min(texts, key=lambda text: bool(HAN.search(text)) != (language == "zh"))
+        for key, texts in found.items()
+        if texts
+    }
