@@ -82,6 +82,9 @@ class Settings(BaseSettings):
     arxiv_query: str | None = None  # what the daily schedule collects
     feeds: list[FeedSetting] = Field([], repr=False)  # an address may hold a password
     feed_minutes: int = Field(30, ge=1, le=1440)
+    alert_targets: dict[Annotated[str, Field(max_length=100)], SecretStr] = {}  # names -> Apprise's addresses
+    alert_language: Literal["en", "zh"] = "en"
+    explorer_url: AnyHttpUrl | None = None  # for links in alerts
 
     @classmethod
     def settings_customise_sources(cls, settings_cls: Any, init_settings: Any, *_: Any, **__: Any) -> tuple[Any]:

@@ -15,7 +15,7 @@ import sqlalchemy as sa
 
 from resources.errors import UnavailableError, UserError
 from resources.files import file_lock
-from resources.mysql import entity_schema, feed_schema, paper_schema, search_schema, story_schema  # noqa: F401 - this registers their tables
+from resources.mysql import entity_schema, feed_schema, paper_schema, search_schema, story_schema, watch_schema  # noqa: F401 - this registers their tables
 from resources.mysql.migrations import upgrade
 from resources.mysql.schema import T_Store
 
