@@ -13,7 +13,7 @@ from alignment_assets.events.summaries import summarise
 from alignment_assets.matching.aligner import align
 from alignment_assets.matching.items import Item
 from alignment_assets.matching.scorer import Scorer, load_scorer
-from alignment_assets.stories.grouping import STORY_SCORER, outline
+from alignment_assets.stories.grouping import STORY_SCORER, outline, without_boilerplate
 from alignment_assets.training.augmentation import translated, with_lookalikes
 from alignment_assets.training.fitting import fit
 from alignment_assets.training.labelled import items_of, read_labelled
@@ -23,6 +23,7 @@ from resources.models.text import WordModel, word_model
 from resources.process import collect_garbage_rarely
 from resources.settings import load_settings
 
+WRONG_JOIN_COST = 1.8  # against a missed one, since a stranger in a timeline misleads its reader
 type Collections = dict[str, list[Item]]
 
 
@@ -56,7 +57,7 @@ def training_sets(stories: Collections, incidents: Collections, model: WordModel
     rng, mixed = Random(0), []
     for name, items in (stories | incidents).items():
         events = event_outlines(items, model)
-        weight = min(1, len(events) / 2000) ** 0.5 * (3 if name in stories else 1.5)
+        weight = 3 * min(1, len(events) / 2000) ** (0.2 if name in stories else 0.7)
         yield weight, events
         # A home recalls only a part of its events, and a young one has few.
         for size in (12, 40, 150, 800):
@@ -77,11 +78,14 @@ def training_sets(stories: Collections, incidents: Collections, model: WordModel
 
 
 def fit_story_scorer(stories: Collections, incidents: Collections, model: WordModel) -> Scorer:
-    return fit(examples_from(training_sets(stories, incidents, model), [*stories, *incidents], model), None, final=True)
+    sets = ((weight, without_boilerplate(items)) for weight, items in training_sets(stories, incidents, model))
+    examples = examples_from(sets, [*stories, *incidents], model)
+    weights = examples.weights * (1 + (WRONG_JOIN_COST - 1) * (1 - examples.targets))
+    return fit(replace(examples, weights=weights / weights.mean()), None, final=True)
 
 
-def read_collections(tables: list[Path]) -> Collections:
-    folders = [table.with_name(table.name.removesuffix(".labels.tsv")) for table in tables]
+def read_collections(pairs: list[list[Path]]) -> Collections:
+    folders, tables = zip(*pairs, strict=True)
     settings = load_settings()
     return {batch.name: items_of(batch, settings) for batch in read_labelled(folders, tables, settings)}
 
@@ -89,7 +93,7 @@ def read_collections(tables: list[Path]) -> Collections:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     for option in ("--stories", "--incidents"):
-        parser.add_argument(option, type=Path, nargs="+", required=True, help="NAME.labels.tsv, beside its batch")
+        parser.add_argument(option, type=Path, nargs=2, action="append", required=True, metavar=("BATCH", "LABELS"))
     options = parser.parse_args()
     collect_garbage_rarely()
     collections = map(read_collections, (options.stories, options.incidents))

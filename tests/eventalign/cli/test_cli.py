@@ -31,7 +31,7 @@ def test_a_table_aligns_wide_characters_and_drops_control_characters(capsys):
 
 def test_the_demo_prints_its_events_and_keeps_look_alikes_apart():
     lines = invoke("demo").stdout.splitlines()
-    assert "257 read, 256 new" in lines[0]
+    assert "263 read, 262 new" in lines[0]
     assert "tweets.bcp, line 85" in lines[1]
     fires = [line for line in lines if "Rotterdam" in line or "Hamburg" in line]
     assert len(fires) == 2

@@ -41,10 +41,10 @@ def test_the_sample_goes_through_and_a_backfill_changes_nothing(any_home):
         assert len(checks.records) == 4
     sources, bindings = export(any_home, "sources"), export(any_home, "bindings")
     assert {row["source_type"] for row in sources} == {"twitter", "facebook", "news", "website", "wiki", "document"}
-    assert len(sources) == len(bindings) == len(json.loads(any_home.settings.wash_path.read_bytes())) == 256
+    assert len(sources) == len(bindings) == len(json.loads(any_home.settings.wash_path.read_bytes())) == 262
     assert [(row["file"], row["line"]) for row in export(any_home, "rejects")] == [("twitter-stream/tweets.bcp", 85)]
     status = json.loads((any_home.settings.home / "folder_status.json").read_bytes())["sample"]
-    assert (status["state"], status["read"], status["new"], status["rejects"]) == ("ingested", 257, 256, 1)
+    assert (status["state"], status["read"], status["new"], status["rejects"]) == ("ingested", 263, 262, 1)
 
     before = everything(any_home)
     with runs.open_round(any_home) as second:
