@@ -15,6 +15,7 @@ from alignment_assets.events.exports import resolve_event
 from alignment_assets.events.recall import descendants
 from alignment_assets.events.records import Binding, BindingChange
 from alignment_assets.events.revisions import EVENTS_LOCK
+from alignment_assets.stories.updating import update_stories
 from resources.errors import UserError
 from resources.models.text import TextModel
 from resources.mysql.columns import now
@@ -33,7 +34,7 @@ class Applied(NamedTuple):
 
 def merge(db: Database, text_model: TextModel, event_ids: Sequence[str], author: str) -> Applied:
     """Merge events into the first."""
-    with _locked_transaction(db) as connection:
+    with _locked_transaction(db, text_model) as connection:
         target, *others = dict.fromkeys(resolve_event(connection, event_id).event_id for event_id in event_ids)
         if not others:
             raise UserError("A merge needs two different events.")
@@ -43,7 +44,7 @@ def merge(db: Database, text_model: TextModel, event_ids: Sequence[str], author:
 
 def split(db: Database, text_model: TextModel, event_id: str, source_ids: Sequence[str], author: str) -> Applied:
     """Move some of an event's sources, with their replies, to a new event."""
-    with _locked_transaction(db) as connection:
+    with _locked_transaction(db, text_model) as connection:
         event_id = resolve_event(connection, event_id).event_id
         members = {row.source_id for row in _bindings(connection, Bind.event_id, [event_id])}
         moving = _with_replies(connection, source_ids)
@@ -57,14 +58,14 @@ def split(db: Database, text_model: TextModel, event_id: str, source_ids: Sequen
 
 def move(db: Database, text_model: TextModel, source_ids: Sequence[str], event_id: str | None, author: str) -> Applied:
     """Move sources, with their replies, to an event or out of all events."""
-    with _locked_transaction(db) as connection:
+    with _locked_transaction(db, text_model) as connection:
         target = None if event_id is None else resolve_event(connection, event_id).event_id
         return _correct(text_model, connection, "move", _with_replies(connection, source_ids), target, author)
 
 
 def undo(db: Database, text_model: TextModel, settings: Settings, correction: int | None, author: str) -> int:
     """Undo a correction, by default the last, and return its number. Sources that came since are aligned again."""
-    with _locked_transaction(db) as connection:
+    with _locked_transaction(db, text_model) as connection:
         in_force = connection.execute(
             IN_FORCE.where(T_Correction.c.id >= (correction or 0)).limit(None if correction else 1)
         ).all()
@@ -93,9 +94,11 @@ def undo(db: Database, text_model: TextModel, settings: Settings, correction: in
 
 
 @contextmanager
-def _locked_transaction(db: Database) -> Iterator[sa.Connection]:
-    with db.lock(EVENTS_LOCK), db.write() as connection:
-        yield connection
+def _locked_transaction(db: Database, text_model: TextModel) -> Iterator[sa.Connection]:
+    with db.lock(EVENTS_LOCK):
+        with db.write() as connection:
+            yield connection
+        update_stories(db, text_model)
 
 
 def _bindings(connection: sa.Connection, column: sa.ColumnElement[str], values: Iterable[str]) -> list[Binding]:

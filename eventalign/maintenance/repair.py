@@ -11,6 +11,7 @@ from alignment_assets.events.revisions import EVENTS_LOCK, repair_events
 from alignment_assets.events.writing import refresh_events
 from alignment_assets.fingerprint.derive import entity_rows
 from alignment_assets.fingerprint.model import Entity
+from alignment_assets.stories.updating import update_stories
 from eventalign.maintenance.audit import audit
 from eventalign.maintenance.audit.stores import checksums
 from eventalign.maintenance.backups import ARCHIVE, list_backups, sha256
@@ -129,6 +130,7 @@ def _mend_events(home: Home, event_ids: list[str]) -> None:
             execute_in(connection, T_Event_Key.delete(), T_Event_Key.c.event_id, event_ids)
             refresh_events(connection, event_ids, home.text_model)
         repair_events(home.db, home.vectors, home.text_model)
+        update_stories(home.db, home.text_model)
 
 
 def _read_again(home: Home, batches: list[str], source_ids: list[str]) -> None:

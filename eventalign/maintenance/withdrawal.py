@@ -5,6 +5,7 @@ import sqlalchemy as sa
 from alignment_assets.events.revisions import EVENTS_LOCK, align_outdated, repair_events
 from alignment_assets.fingerprint.aliases.learned import forget_unsupported, mark_outdated
 from alignment_assets.fingerprint.outdated import OUTDATED, derive_outdated
+from alignment_assets.stories.updating import update_stories
 from alignment_assets.vectors.topics import represent_texts
 from preprocessing_assets import batches
 from preprocessing_assets.sources.mapping import REVERTING, revert_sources
@@ -53,6 +54,7 @@ def remove_batch(home: Home, batch: str, *, purge: bool = False) -> None:
                 connection.execute(T_Attempt.update().where(T_Attempt.c.batch == batch).values(reason=None))
             connection.execute(T_Batch.update().where(T_Batch.c.batch == batch).values(tombstone))
         repair_events(home.db, home.vectors, home.text_model)
+        update_stories(home.db, home.text_model)
     _revert_to_other_batches(home, batch)
     forget_unsupported(home.db)
     derive_outdated(home.db, home.settings)

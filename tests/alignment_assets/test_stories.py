@@ -29,8 +29,8 @@ INQUIRY = later(
     "inquiry",
     "2024-07-16",
     "Inquiry blames worn rudder for Porto footbridge crash",
-    "Investigators found that Transdouro had put off repairs to the rudder of the barge that hit the Ribeira footbridge "
-    "in Porto in May. Mayor Ines Valadao said that the city would sue the company.",
+    "Investigators found that Transdouro had put off repairs to the rudder of the barge that hit the Ribeira "
+    "footbridge in Porto in May. Mayor Ines Valadao said that the city would sue the company.",
 )
 FINE = later(
     "fine",

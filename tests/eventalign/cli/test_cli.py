@@ -36,6 +36,8 @@ def test_the_demo_prints_its_events_and_keeps_look_alikes_apart():
     fires = [line for line in lines if "Rotterdam" in line or "Hamburg" in line]
     assert len(fires) == 2
     assert not any("Rotterdam" in line and "Hamburg" in line for line in fires)
+    (story,) = json.loads(invoke("stories", "list", "--json").stdout)
+    assert (len(story["event_ids"]), story["start"][:7], story["end"][:7]) == (3, "2025-03", "2025-11")
 
 
 def test_ctrl_c_stops_the_whole_command(home, tmp_path):
