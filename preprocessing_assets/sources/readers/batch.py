@@ -2,24 +2,20 @@
 
 import os
 import unicodedata
-from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import closing
-from fnmatch import fnmatchcase
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
 
 from preprocessing_assets.sources.cleaning import storable
-from preprocessing_assets.sources.fields.times import day_is_first
 from preprocessing_assets.sources.pictures import MEDIA_SUFFIXES, add_picture_text, read_media
-from preprocessing_assets.sources.platforms.normalise import Origin, TimeField, identify, make_source
 from preprocessing_assets.sources.readers.field_usage import FieldUsage
 from preprocessing_assets.sources.readers.files import batch_files, leads_out, other_parts_of_exports, source_folders
 from preprocessing_assets.sources.readers.paper_files import holds_papers
-from preprocessing_assets.sources.readers.parents import ParentIndex, holds_comments
 from preprocessing_assets.sources.readers.record_files import holds_records, read_drafts
+from preprocessing_assets.sources.readers.record_reader import RecordReader
 from preprocessing_assets.sources.records import Reject, Source
-from resources.settings import FieldName, Settings, SourceType
+from resources.settings import Settings
 from resources.workers import in_order
 
 # Raise this when the same files would give other sources, so that a backfill maps them again.
@@ -38,19 +34,19 @@ def read_batch(
     With `only`, just those files are read, along with the records that name a picture among them. Lists of
     papers hold no sources, and are left to `paper_files`. `usage` is told of each record.
     """
-    with closing(ParentIndex()) as parents:
-        batch = _Batch(root, settings, parents)
+    batch = _Batch(root, settings)
+    with closing(batch.records):
         wanted = set(batch.files if only is None else only)
         named: set[str] = set()
-        for file in filter(wanted.__contains__, batch.origins):
-            for item in batch.read_records(file, usage):
+        for file in filter(wanted.__contains__, batch.record_files):
+            for item in batch.records.read(file, usage):
                 if isinstance(item, Source) and item.media:
                     named.update(media.file for media in item.media)
                     add_picture_text(root, item, settings)
                 yield item
         if others := [file for file in batch.others if file in wanted and file not in named]:
             pictures = set(others) & batch.pictures
-            for source in batch.sources_naming(pictures, [file for file in batch.origins if file not in wanted]):
+            for source in batch.sources_naming(pictures, [file for file in batch.record_files if file not in wanted]):
                 named.update(media.file for media in source.media)
                 yield source
             yield from batch.read_others([file for file in others if file not in named and file not in batch.unread])
@@ -59,36 +55,27 @@ def read_batch(
 class _Batch:
     """The files of one batch, and the look-ups between them."""
 
-    def __init__(self, root: Path, settings: Settings, parents: ParentIndex) -> None:
-        self.root, self.settings, self.parents = root, settings, parents
+    def __init__(self, root: Path, settings: Settings) -> None:
+        self.root, self.settings = root, settings
         self.files = [file for file in batch_files(root) if file != "manifest.json"]
         self.unread = other_parts_of_exports(self.files)
         self.refused = {file: reason for file in self.files if (reason := _why_refused(root, file))}
-        self.origins = {
-            file: self._origin(file, *folders[0])
+        self.record_files = {
+            file: folders[0]
             for file in self.files
             if file not in self.refused
             and (file not in self.unread or _suffix(file) == ".js")  # which holds posts, whatever its name
             and (folders := [folder for folder in source_folders(file) if holds_records(root, file, folder[0])])
         }
         lists = {file for file in self.files if holds_papers(file) and file not in self.refused}
-        self.others = [file for file in self.files if file not in self.origins and file not in lists]
+        self.others = [file for file in self.files if file not in self.record_files and file not in lists]
         self.pictures = {file for file in self.others if _suffix(file) in MEDIA_SUFFIXES and file not in self.refused}
-
-    def read_records(self, file: str, usage: FieldUsage | None = None) -> Iterator[Source | Reject]:
-        origin = self.origins[file]
-        for line, draft, nested_in in read_drafts(self.root, origin):
-            item = make_source(draft, origin, line, nested_in)
-            if usage:
-                usage.add(origin, draft, item)
-            if draft.sheet and isinstance(item, Reject):
-                item = Reject(file, line, storable(f"in the sheet {draft.sheet}: {item.reason}"))
-            yield item
+        self.records = RecordReader(self.record_files, partial(read_drafts, root), settings, self._find_media)
 
     def sources_naming(self, pictures: set[str], files: list[str]) -> Iterator[Source]:
         """The records in these files that name one of the pictures, which may arrive a revision after them."""
         for file in files if pictures else ():
-            for item in self.read_records(file):
+            for item in self.records.read(file):
                 if isinstance(item, Source) and any(media.file in pictures for media in item.media):
                     add_picture_text(self.root, item, self.settings)
                     yield item
@@ -119,48 +106,6 @@ class _Batch:
 
     def _find_media(self, path: str) -> str | None:
         return path if path in self.pictures else self._pictures_by_folded_name.get(_fold_case(path))
-
-    def _find_parent(self, folder: str, name: str, host: str) -> str | None:
-        """Index the folder on first use, since that costs one more pass over its files."""
-        if folder not in self.parents.folders:
-            records = (
-                (*identify(draft, origin), storable(draft.url))
-                for origin in self.origins.values()
-                if origin.folder == folder
-                for _, draft, _ in read_drafts(self.root, origin)
-                if not draft.problem and draft.thread is None
-            )
-            self.parents.add(folder, records)
-        return self.parents.find(folder, name, host)
-
-    def _find_commented(self, source_type: SourceType, folder: str, name: str, host: str) -> str | None:
-        """Comments may have a source folder to themselves, as in news-comments beside news-articles."""
-        if found := self._find_parent(folder, name, host):
-            return found
-        elsewhere = {self._find_parent(other, name, host) for other in self._folders[source_type]} - {None}
-        return elsewhere.pop() if len(elsewhere) == 1 else None
-
-    @cached_property
-    def _folders(self) -> defaultdict[SourceType, set[str]]:
-        folders = defaultdict(set)
-        for origin in self.origins.values():
-            folders[origin.source_type].add(origin.folder)
-        return folders
-
-    def _origin(self, file: str, source_type: SourceType, folder: str) -> Origin:
-        fields: dict[FieldName, list[str]] = dict(self.settings.fields.get(source_type, {}))
-        for pattern, paths in self.settings.fields.items():
-            if fnmatchcase(folder.lower(), pattern.lower()):
-                fields |= paths
-        zone, seconds = self.settings.zone(source_type), self.settings.parse_seconds
-        find_parent = partial(self._find_commented, source_type) if holds_comments(file) else self._find_parent
-        look_ups = self._find_media, partial(find_parent, folder), cache(partial(self._day_is_first, file))
-        return Origin(file, source_type, folder, zone, fields, seconds, *look_ups)
-
-    def _day_is_first(self, file: str, field: TimeField) -> bool | None:
-        """Asked only of a file with an ambiguous date, since it costs one more pass."""
-        drafts = read_drafts(self.root, self.origins[file])
-        return day_is_first(time for _, draft, _ in drafts for time in getattr(draft, field))
 
 
 def _why_refused(root: Path, file: str) -> str | None:

@@ -27,6 +27,8 @@ from resources.settings import SOCIAL, SourceType
 _ANY = frozenset(get_args(SourceType)) - {"document", "media"}
 _PAGES = _ANY - SOCIAL
 
+type Drafts = Iterator[tuple[int | None, Draft, str | None]]  # each with its line, and the source that it is nested in
+
 
 @dataclass(frozen=True, slots=True)
 class Format:
@@ -73,24 +75,28 @@ def format_of(root: Path, file: str, source_type: SourceType | None = None) -> F
     return next((found for found in _formats_named(file, source_type) if _fits(found, root / file)), None)
 
 
-def read_drafts(root: Path, origin: Origin) -> Iterator[tuple[int | None, Draft, str | None]]:
-    """Each record's line, its draft and the source that it is nested in. What cannot be read is a draft's problem."""
+def read_drafts(root: Path, origin: Origin) -> Drafts:
+    """What cannot be read is a draft's problem."""
     try:
         if not (found := format_of(root, origin.file, origin.source_type)):
             raise UserError("the file changed while it was read")
-        for line, value, sheet in found.read(root / origin.file, origin):
-            if isinstance(value, str | Draft):
-                yield line, Draft({}, problem=value, sheet=sheet) if isinstance(value, str) else value, None
-                continue
-            for draft, nested_in in map_value(value, origin):
-                draft.sheet = sheet
-                if not nested_in and holds_comments(origin.file, sheet):
-                    place_comment(draft, origin.source_type)
-                yield line, draft, nested_in
+        yield from drafts_of(found.read(root / origin.file, origin), origin)
     except UserError as error:
         yield None, Draft({}, problem=str(error)), None
     except PermissionError:
         yield None, Draft({}, problem="no permission to read the file"), None
+
+
+def drafts_of(entries: Entries, origin: Origin) -> Drafts:
+    for line, value, sheet in entries:
+        if isinstance(value, str | Draft):
+            yield line, Draft({}, problem=value, sheet=sheet) if isinstance(value, str) else value, None
+            continue
+        for draft, nested_in in map_value(value, origin):
+            draft.sheet = sheet
+            if not nested_in and holds_comments(origin.file, sheet):
+                place_comment(draft, origin.source_type)
+            yield line, draft, nested_in
 
 
 def _formats_named(file: str, source_type: SourceType | None) -> list[Format]:
