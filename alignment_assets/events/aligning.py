@@ -1,16 +1,16 @@
 """Aligning new or changed sources together with recalled history, and committing the outcome."""
 
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from functools import partial
 
 import numpy as np
 import sqlalchemy as sa
 
-from alignment_assets.events import bindings, writing
+from alignment_assets.events import writing
+from alignment_assets.events.deciding import decide
 from alignment_assets.events.recall import Recalled, recall
-from alignment_assets.events.records import Binding, BindingChange, Event
+from alignment_assets.events.records import Binding, BindingChange
 from alignment_assets.events.splitting import unsettled_members
-from alignment_assets.events.summaries import summarise
 from alignment_assets.matching.aligner import Alignment, align
 from alignment_assets.matching.items import Item
 from alignment_assets.matching.scorer import load_scorer
@@ -32,7 +32,7 @@ def align_sources(
     """
     with db.read() as connection:
         recalled = recall(connection, vectors, text_model, ids)
-    alignment = _align(recalled, text_model, settings)
+    alignment = align_recalled(recalled, text_model, settings)
     with db.write() as connection:
         if alignment:
             unsettled = unsettled_members(connection, alignment, recalled)
@@ -59,11 +59,11 @@ def align_in_transaction(
     for block in chunks(source_ids, BLOCK):
         recalled = recall(connection, None, text_model, block, writing.open_events(connection, event_ids))
         held = {item.source_id for item in recalled.items if item.event_id in recalled.sampled} - free
-        if alignment := _align(recalled, text_model, settings, held):
+        if alignment := align_recalled(recalled, text_model, settings, held):
             _commit(connection, alignment, recalled, when)
 
 
-def _align(
+def align_recalled(
     recalled: Recalled, text_model: TextModel, settings: Settings, held: Container[str] = ()
 ) -> Alignment | None:
     """Pinned sources, and those `held`, stay with the others of their event."""
@@ -75,21 +75,12 @@ def _align(
 def _commit(connection: sa.Connection, alignment: Alignment, recalled: Recalled, when: str) -> list[str]:
     """Write the clusters that fresh sources touched, and return the events that took in parts of sampled ones."""
     items, rows = alignment.items, alignment.rows_by_cluster()
-    touched = bindings.touched_clusters(items, alignment.cluster, recalled.fresh)
-    members = {c: [items[row] for row in rows[c]] for c in touched}
-    # What a person corrected stays an event, whatever its voice.
-    anchored = {c for c in members if any(item.pinned for item in members[c])}
-    unbound = {c: why for c in members if c not in anchored and (why := bindings.why_no_event(members[c]))}
-    bound = {cluster: members[cluster] for cluster in members if cluster not in unbound}
-    ids_for = partial(bindings.new_ids, "e", taken=partial(writing.existing_events, connection))
-    ids, successors = bindings.assign_ids(bound, recalled.sampled, ids_for)
+    decision = decide(alignment, recalled.fresh, recalled.sampled, partial(writing.existing_events, connection))
+    events, bound, successors = decision.events, decision.members, decision.successors
+    ids = {cluster: event.event_id for cluster, event in events.items()}
+    changed = _write_bindings(connection, decision.bindings, recalled, successors, when)
 
-    all_ids = {c: event_id for c in rows.keys() - members.keys() if (event_id := items[rows[c][0]].event_id)} | ids
-    centrality = alignment.validation.centrality
-    events = {c: summarise(ids[c], bound[c], centrality[rows[c]].tolist(), []) for c in bound}
-    changed = _write_bindings(connection, _bindings(alignment, events, unbound, all_ids), recalled, successors, when)
-
-    former = {item.event_id for cluster in members.values() for item in cluster if item.event_id}
+    former = {item.event_id for item, _ in decision.bindings if item.event_id}
     gone = sorted(former - set(ids.values()) - (recalled.sampled.keys() - successors.keys()))
     writing.retire_events(connection, {event_id: successors.get(event_id) for event_id in gone}, f"merged {when}"[:255])
     # A sampled event has sources that were not recalled, so its size and time span must come from SQL.
@@ -97,7 +88,8 @@ def _commit(connection: sa.Connection, alignment: Alignment, recalled: Recalled,
     events = {c: writing.recount(connection, event) if ids[c] in large else event for c, event in events.items()}
     changed |= large & set(successors.values())
     execute_in(connection, T_Event.update().values(stale=True), T_Event.c.event_id, large - set(ids.values()))
-    writing.mark_cores(connection, [events[cluster] for cluster in anchored])  # pinned bindings were not rewritten
+    anchored = [events[c] for c in bound if any(item.pinned for item in bound[c])]
+    writing.mark_cores(connection, anchored)  # pinned bindings were not rewritten
 
     written = [cluster for cluster in events if ids[cluster] in changed]
     groups = np.full(len(items), -1)
@@ -105,18 +97,6 @@ def _commit(connection: sa.Connection, alignment: Alignment, recalled: Recalled,
         groups[rows[cluster]] = number
     writing.write_events(connection, [events[cluster] for cluster in written], alignment.description, groups)
     return [ids[c] for c in bound if any(item.event_id in recalled.sampled for item in bound[c])]
-
-
-def _bindings(
-    alignment: Alignment, events: Mapping[int, Event], unbound: Mapping[int, str], ids: Mapping[int, str]
-) -> Iterator[tuple[Item, Binding]]:
-    """Each item of a touched cluster, with its new binding."""
-    originals = bindings.find_originals(alignment)
-    for row, (item, cluster) in enumerate(zip(alignment.items, alignment.cluster.tolist(), strict=True)):
-        if cluster in events:
-            yield item, bindings.bind(alignment, row, events[cluster], ids, originals.get(row))
-        elif cluster in unbound:
-            yield item, Binding(item.source_id, item.stamp, unbound[cluster])
 
 
 def _write_bindings(

@@ -40,7 +40,17 @@ def recall(
     event_ids: Sequence[str] = (),
 ) -> Recalled:
     """Load these sources, and the members of the events that they may belong to, which include `event_ids`."""
-    fresh = load_items(connection, source_ids)
+    return recall_for(connection, vectors, text_model, load_items(connection, source_ids), event_ids)
+
+
+def recall_for(
+    connection: sa.Connection,
+    vectors: Vectors | None,
+    text_model: TextModel,
+    fresh: list[Item],
+    event_ids: Sequence[str] = (),
+) -> Recalled:
+    """The same for items, oldest first, which need not be stored."""
     ids = {item.source_id for item in fresh}
     sampled: dict[str, int] = {}
     if not connection.execute(sa.select(Bind.source_id).offset(SMALL_HOME).limit(1)).first():
