@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import dagster as dg
 import sqlalchemy as sa
 
+from alignment_assets.briefs.storage.headings import fill_headings
 from alignment_assets.events.revisions import EVENTS_LOCK, align_batch, align_outdated
 from alignment_assets.fingerprint.aliases.learned import waiting_for_wikidata
 from alignment_assets.fingerprint.derive import DERIVED_VERSION, derive_batch, is_derived
@@ -92,7 +93,7 @@ def topic_representations(
             "events",
             deps=[topic_representations],
             kinds={"sql"},
-            description="One row of T_Event per real-world event.",
+            description="One row of T_Event per real-world event, with its titles, day and place.",
         ),
         dg.AssetSpec(
             "bindings",
@@ -120,6 +121,7 @@ def events_and_bindings(
         with mysql.lock(EVENTS_LOCK):
             aligned = align_batch(mysql, milvus, text_model, settings, batch, realign=REALIGN_TAG in context.run.tags)
             align_outdated(mysql, milvus, text_model, settings)
+        fill_headings(mysql)
         if batch == names[-1]:
             missing["vector"] = count_without_vector(mysql, milvus, batches.delivered(*names))
         roles = _roles(mysql, batch)

@@ -1,5 +1,6 @@
 """Filtering, ordering and counting events."""
 
+from collections.abc import Iterator
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Annotated, Any, Literal, NamedTuple
 from zoneinfo import ZoneInfo
@@ -7,13 +8,18 @@ from zoneinfo import ZoneInfo
 import sqlalchemy as sa
 from pydantic import BaseModel, BeforeValidator, Field
 
+from alignment_assets.briefs.storage.headings import fill_headings
+from alignment_assets.entities.lookup import find_keys
 from alignment_assets.events.exports import EVENTS
+from alignment_assets.stories.exports import resolve_story
 from eventalign.search.filters import mentioning
 from preprocessing_assets.batches import delivered
+from resources.errors import UserError
 from resources.home import Home
 from resources.mysql.columns import now
-from resources.mysql.database import Query
-from resources.mysql.schema import T_Event, T_Event_Bind, T_Source
+from resources.mysql.database import Condition, Query
+from resources.mysql.schema import T_Derived, T_Event, T_Event_Bind, T_Reject, T_Source
+from resources.mysql.story_schema import T_Story_Bind
 from resources.settings import SourceType
 
 Bind, Source = T_Event_Bind.c, T_Source.c
@@ -32,6 +38,7 @@ def _day_or_instant(text: Any) -> Any:
 
 Moment = Annotated[datetime | date, BeforeValidator(_day_or_instant)]
 Text = Annotated[str, Field(max_length=2000)]
+Code = Annotated[str, Field(pattern="^[a-z]{2,3}$")]
 
 
 class Filters(BaseModel):
@@ -51,6 +58,10 @@ class EventFilters(Filters):
         "recent", description="By last source, by sources in the period, or by sources in its last 24 hours."
     )
     min_size: int = Field(1, ge=1, le=10**9, description="The fewest sources that an event may have, over all time.")
+    place: Text | None = Field(None, description="Where it happened: a name, QID or key. A country includes its towns.")
+    mention: Text | None = Field(None, description="Likewise, a place that a source mentions.")
+    language: Code | None = Field(None, description="The language of a source, such as `en` or `zh`.")
+    story: Text | None = Field(None, description="The id of a story.")
     batch: Text | None = Field(None, description="Only the events that have a source which this batch delivered.")
 
 
@@ -61,6 +72,7 @@ class Totals(NamedTuple):
 
 def matching(home: Home, filters: EventFilters) -> Query:
     """The rows of T_Event that pass the filters. In order of growth, only those that grew, with a column `growth`."""
+    fill_headings(home.db)
     since, until = filters.period(home.settings.timezone)
     query = EVENTS
     if filters.min_size > 1:
@@ -69,16 +81,17 @@ def matching(home: Home, filters: EventFilters) -> Query:
         query = query.where(T_Event.c.end >= since)
     if until:
         query = query.where(T_Event.c.start < until)
-    if filters.source_type:
-        of_type = BOUND.where(Source.source_type == filters.source_type, Bind.event_id == T_Event.c.event_id)
-        query = query.where(of_type.exists())
-    for name, inside in ((filters.place, True), (filters.entity, False)):
-        if name:
-            naming = sa.select(Bind.event_id).where(Bind.source_id.in_(mentioning(home, name, inside=inside)))
-            query = query.where(T_Event.c.event_id.in_(naming))
-    if filters.batch:
-        of_batch = sa.select(Bind.event_id).where(Bind.source_id.in_(delivered(filters.batch)))
-        query = query.where(T_Event.c.event_id.in_(of_batch))
+    for of_source in _of_kind(filters):  # most events pass, so each is asked in turn, and a page can stop early
+        query = query.where(BOUND.where(of_source, Bind.event_id == T_Event.c.event_id).exists())
+    for source_ids in _chosen_sources(home, filters):
+        query = query.where(T_Event.c.event_id.in_(sa.select(Bind.event_id).where(Bind.source_id.in_(source_ids))))
+    if filters.place:
+        keys = find_keys(home.db, filters.place, place=True)
+        query = query.where(sa.or_(*(key.in_(keys) for key in T_Event.c["place_key", "region_key", "country_key"])))
+    if filters.story:
+        with home.db.read() as connection:
+            of_story = sa.select(T_Story_Bind.c.event_id).filter_by(story_id=resolve_story(connection, filters.story))
+        query = query.where(T_Event.c.event_id.in_(of_story))
     if filters.order == "growth":
         end = growth_ends(home, filters) or now()
         recent = BOUND.where(Source.published_at > end - GROWTH_WINDOW, Source.published_at <= end)
@@ -106,10 +119,10 @@ def ordered(home: Home, filters: EventFilters) -> Query:
 
 
 def totals(home: Home, filters: EventFilters) -> Totals:
-    """How many events pass the filters, and how many of their sources are of the period and the type."""
+    """How many events pass the filters, and how many of their sources are of the period, type and language."""
     events = matching(home, filters).with_only_columns(T_Event.c.event_id, T_Event.c.size).subquery()
     ((count, sources),) = home.db.all(sa.select(sa.func.count(), sa.func.sum(events.c.size)))
-    wanted = _in_period(home, filters) + ([Source.source_type == filters.source_type] if filters.source_type else [])
+    wanted = _in_period(home, filters) + _of_kind(filters)
     if wanted:
         of_events = BOUND.join(events, events.c.event_id == Bind.event_id)
         sources = home.db.scalar(of_events.with_only_columns(sa.func.count()).where(*wanted))
@@ -123,7 +136,51 @@ def growth_ends(home: Home, filters: EventFilters) -> datetime | None:
     return home.db.scalar(newest.order_by(Source.published_at.desc()).limit(1))
 
 
-def _in_period(home: Home, filters: Filters) -> list[sa.ColumnElement[bool]]:
+def event_conditions(home: Home, filters: EventFilters) -> list[Condition]:
+    """What a row of T_Event must satisfy."""
+    return [T_Event.c.event_id.in_(matching(home, filters).with_only_columns(T_Event.c.event_id).correlate(None))]
+
+
+def source_conditions(home: Home, filters: EventFilters) -> list[Condition]:
+    """What a row of T_Source must satisfy. Only a filter that a source cannot pass by itself asks for its event."""
+    found = _in_period(home, filters) + _of_kind(filters)
+    found += [Source.source_id.in_(source_ids.correlate(None)) for source_ids in _chosen_sources(home, filters)]
+    of_event = EventFilters(place=filters.place, story=filters.story, min_size=filters.min_size)
+    if of_event != EventFilters():
+        events = matching(home, of_event).with_only_columns(T_Event.c.event_id).correlate(None)
+        found.append(Source.source_id.in_(sa.select(Bind.source_id).where(Bind.event_id.in_(events)).correlate(None)))
+    return found
+
+
+def reject_conditions(home: Home, filters: EventFilters) -> list[Condition]:
+    """What a row of T_Reject must satisfy."""
+    if others := filters.model_dump(exclude_defaults=True, exclude={"batch"}):
+        raise UserError(f"Rejects can be filtered only by batch, not by {', '.join(others)}.")
+    return [T_Reject.c.batch == filters.batch] if filters.batch else []
+
+
+CONDITIONS = {"events": event_conditions, "sources": source_conditions, "rejects": reject_conditions}
+
+
+def _of_kind(filters: EventFilters) -> list[Condition]:
+    found = [Source.source_type == filters.source_type] if filters.source_type else []
+    if filters.language:
+        derived = T_Derived.alias().c
+        found.append(sa.exists().where(derived.source_id == Source.source_id, derived.language == filters.language))
+    return found
+
+
+def _chosen_sources(home: Home, filters: EventFilters) -> Iterator[Query]:
+    """For each filter that names something, the ids of the sources that have it."""
+    if filters.mention:
+        yield mentioning(home, filters.mention, inside=True)
+    if filters.entity:
+        yield mentioning(home, filters.entity)
+    if filters.batch:
+        yield delivered(filters.batch)
+
+
+def _in_period(home: Home, filters: Filters) -> list[Condition]:
     since, until = filters.period(home.settings.timezone)
     return ([Source.published_at >= since] if since else []) + ([Source.published_at < until] if until else [])
 

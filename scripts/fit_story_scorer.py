@@ -34,7 +34,7 @@ def event_outlines(items: Sequence[Item], model: WordModel) -> list[Item]:
         members = [items[row] for row in rows]
         ((label, _),) = Counter(item.label for item in members).most_common(1)
         if label and not why_no_event(members):
-            core_id = summarise("", members, alignment.validation.centrality[rows].tolist(), []).core_id
+            core_id = summarise("", members, alignment.validation.centrality[rows].tolist()).core_id
             core = next(item for item in members if item.source_id == core_id)
             outlines.append(replace(outline(core, core_id), label=label))
     return sorted(outlines, key=Item.order)

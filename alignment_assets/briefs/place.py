@@ -46,7 +46,7 @@ def place_of(sources: Sequence[Source]) -> Place | None:
                 salience[entry.key] += toponym.salience
                 witnesses[entry.key] = toponym.sources | witnesses[entry.key]
     chosen, key = None, ""
-    while inside[key]:
+    while inside[key] and key not in inside[key]:  # a city that is also a region lies in itself
         best = max(inside[key].values(), key=lambda entry: salience[entry.key])
         if salience[best.key] < MIN_SALIENCE * salience[key] or len(witnesses[best.key]) < MIN_SOURCES * len(sources):
             break

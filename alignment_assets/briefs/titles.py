@@ -1,17 +1,103 @@
 """An event's titles, taken from its sources' headlines."""
 
 import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from alignment_assets.briefs.sentences import SITE, is_furniture, length, sentences, terms, without_dateline
+from alignment_assets.matching.items import Item
+from resources.settings import SOCIAL
 
 TITLE_LENGTH = 120
-_ADDRESSEES = re.compile(r"^(?:(?:RT|MT|via)\s+|[\"“.]?@\w+:?\s*)+", re.I)
-_SENTENCE_END = re.compile(r"(?<=[a-z]{4}[.!?])\s|(?<=[。！？])|\n")
+NO_TITLE = "(no text)"
+MAX_CANDIDATES = 20
+FULL_STOPS = ".。"  # a headline often goes on after a question or an exclamation
+MAX_LINES = 12  # a title is looked for this far into a text
+MIN_LENGTH = 3  # in words. A shorter line is a label, such as "Breaking" or a section's name
+_PARTS = re.compile(r"\s*[|｜]\s*|(?<=[\u3400-\u9fff”》？！])_+")
+_DASH = re.compile(r" [-–—]+ |(?<=[\u3400-\u9fff])[-–—]+")
+_STATION = re.compile(r"(?:[KW][A-Z]{3}|[A-Z]{3}\d* ?\d* News)\b.{0,30}$")  # WXOW, or CBS News 8
+_UNFINISHED = re.compile(r"(?:…|\.\.\.|\b(?:a|the|of|and|to|with|from))$")
+_BRACKETED = re.compile(r"【([^】]{8,})】")  # the headline of a Chinese post
+_TRAILING_TAGS = re.compile(r"(?:\s+(?:via )?[#@]\w+){2,}$|\s+via @\w+$")
 
 
-def title_of(headline: str) -> str:
-    """The opening sentences of a headline or post, as far as they fit."""
-    text = _ADDRESSEES.sub("", headline.strip())
-    ends = (match.start() for match in _SENTENCE_END.finditer(text))
-    title = " ".join(text[: next((end for end in ends if end >= 12), None)].split())
-    if len(title) > TITLE_LENGTH:
-        title = re.sub(r"\s\S{0,20}$", "", title[:TITLE_LENGTH]) + "…"
-    return title or "(no text)"
+class Title(NamedTuple):
+    text: str
+    source_id: str
+
+
+def choose_title(members: Sequence[Item], core_id: str, text_of: Callable[[Item], str]) -> Title | None:
+    """The core source's headline if that is a whole one, and else the most typical of the others.
+
+    `text_of` gives a source's text. It is asked only when no headline will do, as when a page has its site's name.
+    """
+    ranked = sorted(members, key=lambda item: (_standing(item), item.source_id != core_id))[:MAX_CANDIDATES]
+    best = [item for item in ranked if _standing(item) == _standing(ranked[0])]
+    if best and best[0].source_id == core_id and _is_whole(title := headline_of(best[0].headline)):
+        return Title(title, core_id)
+    return (
+        _most_typical(best, lambda item: item.headline)
+        or _most_typical(best, text_of)
+        or _most_typical(ranked[len(best) :], lambda item: item.headline)
+    )
+
+
+def title_of(text: str) -> str:
+    """A title for any text. Where it has no headline, its first words stand in."""
+    return headline_of(text) or _shortened(next(sentences(text), "")) or NO_TITLE
+
+
+def headline_of(text: str) -> str:
+    """The first line or sentence that says something, as far as it fits, or else nothing."""
+    if bracketed := _BRACKETED.match(text):
+        text = bracketed[1]
+    short = ""
+    for line in islice(sentences(text, FULL_STOPS), MAX_LINES):
+        if not is_furniture(line := _without_site(without_dateline(line))):
+            if length(line) >= MIN_LENGTH:
+                return _shortened(line)
+            short = short or line
+    return short
+
+
+def _standing(item: Item) -> tuple[bool, bool, bool]:
+    """Reports before remarks, first posts before replies, and articles before posts."""
+    return item.voice != "report", bool(item.relation), item.source_type in SOCIAL
+
+
+def _is_whole(title: str) -> bool:
+    return bool(title) and not _UNFINISHED.search(title[-6:]) and length(title) >= MIN_LENGTH
+
+
+def _most_typical(items: Sequence[Item], text_of: Callable[[Item], str]) -> Title | None:
+    titles = [Title(text, item.source_id) for item in items if (text := headline_of(text_of(item)))]
+    if len(titles) < 2:
+        return titles[0] if titles else None
+    words = {title: terms(title.text) for title in titles}
+    counts = Counter(word for of_title in words.values() for word in of_title)
+
+    def rank(title: Title) -> tuple[bool, float]:
+        return _is_whole(title.text), sum(counts[word] - 1 for word in words[title]) / (len(words[title]) + 4)
+
+    return max(titles, key=rank)
+
+
+def _without_site(line: str) -> str:
+    """Both "Ferry sinks | World | The Gazette" and "Ferry sinks - BBC News" become "Ferry sinks"."""
+    line = max(_PARTS.split(line), key=lambda part: (not SITE.match(part), len(part))) if _PARTS.search(line) else line
+    for dash in _DASH.finditer(line):
+        tail = _DASH.split(line[dash.end() :], maxsplit=1)[0]
+        if SITE.match(head := line[: dash.start()]) and length(head) < MIN_LENGTH <= length(tail):
+            return _without_site(line[dash.end() :])
+        if (SITE.match(tail) or _STATION.match(tail)) and length(head) >= MIN_LENGTH:
+            line = head
+            break
+    untagged = _TRAILING_TAGS.sub("", line) if "#" in line or "@" in line else line
+    return (untagged if length(untagged) >= MIN_LENGTH else line).rstrip(" -–:|")
+
+
+def _shortened(title: str) -> str:
+    return title if len(title) <= TITLE_LENGTH else re.sub(r"\s\S{0,20}$", "", title[:TITLE_LENGTH]) + "…"

@@ -95,7 +95,7 @@ def _commit(connection: sa.Connection, alignment: Alignment, recalled: Recalled,
     groups = np.full(len(items), -1)
     for number, cluster in enumerate(written):
         groups[rows[cluster]] = number
-    writing.write_events(connection, [events[cluster] for cluster in written], alignment.description, groups)
+    writing.write_events(connection, [events[cluster] for cluster in written], items, alignment.description, groups)
     return [ids[c] for c in bound if any(item.event_id in recalled.sampled for item in bound[c])]
 
 

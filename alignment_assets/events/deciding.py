@@ -35,7 +35,7 @@ def decide(
 
     all_ids = {c: event_id for c in rows.keys() - members.keys() if (event_id := items[rows[c][0]].event_id)} | ids
     centrality = alignment.validation.centrality
-    events = {c: summarise(ids[c], bound[c], centrality[rows[c]].tolist(), []) for c in bound}
+    events = {c: summarise(ids[c], bound[c], centrality[rows[c]].tolist()) for c in bound}
     return Decision(events, bound, list(_bindings(alignment, events, unbound, all_ids)), successors)
 
 

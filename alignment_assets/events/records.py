@@ -37,14 +37,12 @@ class EventEntity(TypedDict):
 
 
 class Event(NamedTuple):
-    """A row of T_Event."""
+    """A row of T_Event, without its heading."""
 
     event_id: str
-    title: str
     core_id: str
     size: int
     start: datetime | None
     end: datetime | None
     places: list[EventEntity]
     entities: list[EventEntity]
-    related: list[str]

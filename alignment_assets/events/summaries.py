@@ -1,11 +1,10 @@
-"""An event's row, from its sources: title, core, time span, places and entities."""
+"""An event's row, from its sources: core, time span, places and entities."""
 
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from statistics import median_high
 
-from alignment_assets.briefs.titles import title_of
 from alignment_assets.events.records import Event, EventEntity
 from alignment_assets.fingerprint.model import PLACE_KINDS, Entity
 from alignment_assets.matching.items import Item
@@ -15,7 +14,7 @@ MAX_CLOCK_ERROR = timedelta(days=2)  # a source may seem to be published this lo
 MAX_STRAY_TIME = timedelta(days=3 * 365)  # a time further than this from its event's others is taken for wrong
 
 
-def summarise(event_id: str, members: Sequence[Item], centrality: Sequence[float], related: list[str]) -> Event:
+def summarise(event_id: str, members: Sequence[Item], centrality: Sequence[float]) -> Event:
     """The core source is the most central report. An article is preferred to a post."""
 
     def rank(index: int) -> tuple[bool, bool, bool, float]:
@@ -31,14 +30,12 @@ def summarise(event_id: str, members: Sequence[Item], centrality: Sequence[float
     named = [EventEntity(key=entity.key, name=entity.name, kind=entity.kind, qid=entity.qid) for entity in often]
     return Event(
         event_id,
-        title_of(core.headline),
         core.source_id,
         size=len(members),
         start=min(times, default=None),
         end=max(times, default=None),
         places=[entity for entity in named if entity["kind"] in PLACE_KINDS][:6],
         entities=[entity for entity in named if entity["kind"] not in PLACE_KINDS][:10],
-        related=related,
     )
 
 

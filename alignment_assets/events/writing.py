@@ -1,16 +1,19 @@
 """Writing events and bindings, with a record of every change."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 
 import numpy as np
 import sqlalchemy as sa
 
+from alignment_assets.briefs.storage.headings import BLANK, heading_columns
 from alignment_assets.events.loading import load_items
 from alignment_assets.events.recall import sample_of
 from alignment_assets.events.records import Binding, BindingChange, Event
 from alignment_assets.events.searching import word_key
 from alignment_assets.events.summaries import MAX_CLOCK_ERROR, MAX_STRAY_TIME, summarise
+from alignment_assets.matching.items import Item
 from alignment_assets.matching.profiles import MEASURES, centrality, strongest
 from alignment_assets.matching.terms import Description, describe, topics_of
 from resources.models.text import TextModel
@@ -41,9 +44,15 @@ def mark_cores(connection: sa.Connection, events: Iterable[Event]) -> None:
     execute_in(connection, T_Event_Bind.update().values(role="core"), Bind.source_id, [e.core_id for e in events])
 
 
-def write_events(connection: sa.Connection, events: Sequence[Event], sources: Description, groups: np.ndarray) -> None:
-    """Write events and their recall keys. `groups` has each source's position in `events`, or -1."""
+def write_events(
+    connection: sa.Connection, events: Sequence[Event], items: Sequence[Item], sources: Description, groups: np.ndarray
+) -> None:
+    """Write events with their headings and recall keys. `groups` has each item's position in `events`, or -1."""
     ids = [event.event_id for event in events]
+    members = defaultdict(list)
+    for row in np.flatnonzero(groups >= 0).tolist():
+        members[ids[groups[row]]].append(items[row])
+    headings = list(heading_columns(connection, events, members))
     profiles = sources.profiles.summed(groups)
     is_key = np.zeros(len(profiles.measures), bool)
     is_key[: len(sources.terms)] = [not term.startswith("=") for term in sources.terms]  # numbers find too much
@@ -54,9 +63,9 @@ def write_events(connection: sa.Connection, events: Sequence[Event], sources: De
     known = existing_events(connection, ids)
     for table in (T_Event, T_Event_Key):
         execute_in(connection, table.delete(), table.c.event_id, known)
-    insert(connection, T_Event, (event._asdict() for event in events))
+    insert(connection, T_Event, (event._asdict() | heading for event, heading in zip(events, headings, strict=True)))
     insert(connection, T_Event_Key, ({"event_id": event_id, "word": word} for event_id, word in sorted(keys)))
-    _log_changes(connection, {event_id: "updated" if event_id in known else "created" for event_id in ids})
+    log_changes(connection, {event_id: "updated" if event_id in known else "created" for event_id in ids})
 
 
 def retire_events(connection: sa.Connection, successors: Mapping[str, str | None], cause: str) -> None:
@@ -73,10 +82,10 @@ def retire_events(connection: sa.Connection, successors: Mapping[str, str | None
         connection.execute(T_Bind_Change.insert().from_select(columns, changes))
         connection.execute(T_Event_Bind.update().where(Bind.event_id == event_id).values(event_id=successor))
         closed: dict[str, object] = {"merged_into": successor, "size": 0, "stale": False, "core_id": None}
-        closed |= {"title": "", "places": [], "entities": [], "related": []}  # its sources may have been deleted
+        closed |= BLANK | {"title": "", "places": [], "entities": []}  # its sources may have been deleted
         connection.execute(T_Event.update().where(T_Event.c.event_id == event_id).values(closed))
     execute_in(connection, T_Event_Key.delete(), T_Event_Key.c.event_id, list(successors))
-    _log_changes(
+    log_changes(
         connection, {event_id: "merged" if successor else "removed" for event_id, successor in successors.items()}
     )
 
@@ -105,17 +114,15 @@ def refresh_events(connection: sa.Connection, event_ids: Sequence[str], text_mod
     groups = np.array([numbers[str(item.event_id)] for item in items])
     profiles = description.profiles.concat(description.profiles.summed(groups))
     typical = centrality(profiles.compare(np.arange(len(items)), len(items) + groups))
-    query = sa.select(T_Event.c.event_id, T_Event.c.related)
-    related = {row.event_id: row.related for row in rows_in(connection, query, T_Event.c.event_id, list(numbers))}
     events = []
     for event_id, number in numbers.items():
         rows = np.flatnonzero(groups == number)
-        event = summarise(event_id, [items[row] for row in rows], typical[rows].tolist(), related.get(event_id, []))
+        event = summarise(event_id, [items[row] for row in rows], typical[rows].tolist())
         events.append(recount(connection, event))
     mark_cores(connection, events)
-    write_events(connection, events, description, groups)
+    write_events(connection, events, items, description, groups)
 
 
-def _log_changes(connection: sa.Connection, changes: Mapping[str, str]) -> None:
+def log_changes(connection: sa.Connection, changes: Mapping[str, str]) -> None:
     at = now()
     insert(connection, T_Event_Change, ({"event_id": e, "change": change, "at": at} for e, change in changes.items()))

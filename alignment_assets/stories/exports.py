@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from resources.errors import UserError
 from resources.mysql.columns import iso
-from resources.mysql.database import Database, Row, chunks, rows_in
+from resources.mysql.database import Condition, Database, Row, chunks, rows_in
 from resources.mysql.schema import T_Event
 from resources.mysql.story_schema import T_Story_Bind, T_Story_Merge
 
@@ -67,7 +67,9 @@ def story_items(connection: sa.Connection, story_ids: Sequence[str]) -> list[Sto
     ]
 
 
-def stories(db: Database) -> Iterator[StoryItem]:
+def stories(db: Database, *conditions: Condition) -> Iterator[StoryItem]:
+    """With conditions on T_Event, the stories that have an event which meets them."""
+    chosen = STORY_IDS.join(T_Event, T_Event.c.event_id == Bind.event_id).where(*conditions)
     with db.read() as connection:
-        for chunk in chunks(sorted(connection.scalars(STORY_IDS)), 1000):
+        for chunk in chunks(sorted(connection.scalars(chosen)), 1000):
             yield from story_items(connection, chunk)

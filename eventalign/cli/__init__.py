@@ -5,7 +5,19 @@ import sys
 
 import click
 
-from eventalign.cli import alignment, batches, data, feeds, maintenance, papers, search, serve, stories, training
+from eventalign.cli import (
+    alignment,
+    batches,
+    data,
+    events,
+    feeds,
+    maintenance,
+    papers,
+    search,
+    serve,
+    stories,
+    training,
+)
 from resources.errors import describe
 from resources.process import collect_garbage_rarely
 
@@ -19,7 +31,7 @@ def cli() -> None:
     """
 
 
-for module in (batches, feeds, data, alignment, stories, training, search, papers, serve, maintenance):
+for module in (batches, feeds, data, events, alignment, stories, training, search, papers, serve, maintenance):
     for command in module.COMMANDS:
         cli.add_command(command)
 

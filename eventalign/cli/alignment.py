@@ -1,4 +1,4 @@
-"""Commands that show events, and explain and correct bindings."""
+"""Commands that explain and correct bindings."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -6,44 +6,10 @@ from typing import TYPE_CHECKING
 import click
 
 from eventalign.cli.home import author, pass_home
-from eventalign.cli.output import json_option, one_line, print_json, print_table
+from eventalign.cli.output import json_option, one_line, print_json
 
 if TYPE_CHECKING:
     from resources.home import Home
-
-
-@click.command()
-@click.argument("event_id", required=False)
-@click.option("--limit", type=click.IntRange(1, 10**9), default=20, show_default=True)
-@click.option("--order", type=click.Choice(["size", "recent"]), default="size", show_default=True)
-@json_option
-@pass_home
-def events(home: Home, event_id: str | None, limit: int, order: str, as_json: bool) -> None:
-    """List events, or show one. A merged id leads to its successor."""
-    print_events(home, limit, order, event_id, as_json)
-
-
-def print_events(
-    home: Home, limit: int, order: str = "size", event_id: str | None = None, as_json: bool = False
-) -> None:
-    from alignment_assets.events.exports import EVENTS, event_items, resolve_event
-    from resources.mysql.schema import T_Event
-
-    first = [T_Event.c.size.desc()] if order == "size" else [T_Event.c.end.is_(None), T_Event.c.end.desc()]
-    with home.db.read() as connection:
-        query = EVENTS.order_by(*first, T_Event.c.event_id).limit(limit)
-        rows = [resolve_event(connection, event_id)] if event_id else connection.execute(query).all()
-        items = event_items(connection, rows)
-    if as_json:
-        print_json(items[0] if event_id else items)
-    elif event_id:
-        for name, value in items[0].items():
-            click.echo(one_line(f"{name}: {', '.join(value) if isinstance(value, list) else value}"))
-    else:
-        lines = (
-            [e["event_id"], e["size"], (e["start"] or "")[:10], ", ".join(e["places"][:2]), e["title"]] for e in items
-        )
-        print_table(["event", "sources", "start", "places", "title"], lines)
 
 
 @click.command()
@@ -136,4 +102,4 @@ def _print_correction(correction: int, event_id: str | None) -> None:
     click.echo(f"Done: now in {event_id or 'no event'}. `eventalign undo {correction}` takes it back.")
 
 
-COMMANDS = [events, explain, merge, split, move, undo, aliases]
+COMMANDS = [explain, merge, split, move, undo, aliases]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from eventalign.cli.alignment import print_events
+from eventalign.cli.events import print_events
 from eventalign.cli.home import pass_home
 from eventalign.cli.output import json_option, one_line, print_json, print_table
 

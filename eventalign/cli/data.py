@@ -1,34 +1,36 @@
 """Commands that hand data to other programs."""
 
 import sys
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
+from eventalign.cli.filters import filter_options, parse_filters
 from eventalign.cli.home import pass_home
 from eventalign.cli.output import print_json
 
 if TYPE_CHECKING:
+    from eventalign.exports import Format
     from resources.home import Home
+
+TABLES = ["sources", "sources-with-events", "bindings", "events", "briefs", "stories", "entities", "rejects"]
+FORMATS = ["jsonl", "csv", "parquet", "geojson"]
 
 
 @click.command()
-@click.argument("table", type=click.Choice(["sources", "bindings", "events", "entities", "rejects"]))
-@click.option("--format", "form", type=click.Choice(["jsonl", "csv", "parquet"]), default="jsonl", show_default=True)
+@click.argument("table", type=click.Choice(TABLES))
+@click.option("--format", "form", type=click.Choice(FORMATS), default="jsonl", show_default=True)
+@filter_options
 @pass_home
-def export(home: Home, table: str, form: str) -> None:
-    """Write a table to standard output."""
+def export(home: Home, /, table: str, form: Format, **options: Any) -> None:
+    """Write a table, or the rows that pass the filters, to standard output."""
     from eventalign import exports
 
     if form == "parquet" and sys.stdout.isatty():
         raise click.ClickException(f"Parquet is binary. Add: > {table}.parquet")
-    read, fields = exports.TABLES[table]
-    rows, output = read(home.db), sys.stdout.buffer
-    if form == "parquet":
-        exports.write_parquet(rows, fields, output)
-    else:
-        output.writelines(exports.csv_lines(rows, fields) if form == "csv" else exports.json_lines(rows))
-    output.flush()
+    filters = parse_filters(home, **options) if any(value is not None for value in options.values()) else None
+    sys.stdout.buffer.writelines(exports.export(home, table, form, filters))
+    sys.stdout.buffer.flush()
 
 
 @click.group()

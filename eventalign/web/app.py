@@ -14,6 +14,7 @@ from sqlalchemy.exc import InterfaceError, OperationalError
 from starlette.exceptions import HTTPException
 from starlette.types import Scope
 
+from alignment_assets.briefs.storage.headings import fill_headings
 from eventalign.search.collections import NotFoundError, TooLargeError
 from eventalign.web.guard import READS, AccessControl, OwnSiteOnly, Uncached, page_address
 from eventalign.web.rendering import FOLDER, render
@@ -73,6 +74,7 @@ def create_app(home: Home, dagster_url: str | None = None) -> FastAPI:
         exception_handlers=dict.fromkeys(HANDLED, _error_response),
     )
     app.state.home, app.state.dagster_url = home, dagster_url
+    fill_headings(home.db)
     guarded = needs_token(home.settings)
     # AccessControl checks the token. This only tells OpenAPI of it.
     token = [Depends(HTTPBearer(auto_error=False))] if guarded else []

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import sqlalchemy as sa
 
 from resources.mysql.columns import iso
-from resources.mysql.database import Database, Row
+from resources.mysql.database import Condition, Database, Row
 from resources.mysql.schema import T_Reject, T_Source
 
 SOURCE_FIELDS = (
@@ -21,9 +21,9 @@ def source_item(row: Row) -> dict[str, object]:
     return dict(zip(SOURCE_FIELDS, row, strict=False)) | {"published_at": iso(row.published_at)}
 
 
-def sources(db: Database) -> Iterator[dict[str, object]]:
-    return map(source_item, db.stream(SOURCES.order_by(T_Source.c.number)))
+def sources(db: Database, *conditions: Condition) -> Iterator[dict[str, object]]:
+    return map(source_item, db.stream(SOURCES.where(*conditions).order_by(T_Source.c.number)))
 
 
-def rejects(db: Database) -> Iterator[dict[str, object]]:
-    return (row._asdict() for row in db.stream(REJECTS))
+def rejects(db: Database, *conditions: Condition) -> Iterator[dict[str, object]]:
+    return (row._asdict() for row in db.stream(REJECTS.where(*conditions)))

@@ -20,6 +20,7 @@ from resources.mysql.migrations import upgrade
 from resources.mysql.schema import T_Store
 
 type Row = sa.Row[*tuple[Any, ...]]
+type Condition = sa.ColumnElement[bool]
 type Query = sa.Select[*tuple[Any, ...]]
 
 DRIVERS = {"sqlite": "sqlite", "mysql": "mysql+pymysql", "mariadb": "mysql+pymysql", "postgresql": "postgresql+psycopg"}

@@ -240,8 +240,26 @@ T_Event = table(
     column("end", Time, null=True, index=True),
     column("places", JSON),  # {key, name, kind, qid} each, most mentioned first
     column("entities", JSON),  # likewise
-    column("related", JSON),  # event ids, which may have been merged since
     column("stale", Boolean, default=False, index=True),  # it lost sources, and awaits repair
+    # Its heading, with `title`. alignment_assets/briefs/storage/headings.py makes it.
+    column("title_en", LongText, null=True),
+    column("title_zh", LongText, null=True),
+    column("happened_on", String(10), null=True),  # like 2024-03-05
+    column("place", JSON(none_as_null=True), null=True),  # the fields of briefs.place.Place
+    *(column(name, EntityKey, null=True, index=True) for name in ("place_key", "region_key", "country_key")),
+    column("cited", JSON(none_as_null=True), null=True),  # each title's and the day's source id; null for a person
+    column("heading_version", Integer, null=True, index=True),
+)
+
+# One row per title that a person set.
+T_Title = table(
+    "T_Title",
+    serial("id"),
+    column("event_id", Id),  # which may have been merged since
+    column("language", Word),
+    column("title", LongText),
+    column("author", Name),
+    column("at", Time),
 )
 
 # One row per distinctive word of an event. Later batches find candidate events by these.

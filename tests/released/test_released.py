@@ -53,10 +53,11 @@ def exported(home, table):
 
 
 def assert_whole(home, said):
-    """A later version may add fields. The one value that changes is a warning which wrongly called a video damaged."""
+    """A later version may add fields. Two values change: `related`, and a warning that called a sound video damaged."""
     for table in EXPORTS:
         for old, new in zip(said[table], exported(home, table), strict=True):
             mended = {"warning": None} if "metadata_errors" in (old.get("warning") or "") else {}
+            old.pop("related", None)  # it now has the other events of the story
             assert {name: new[name] for name in old} == old | mended
     assert audit(home).status == "passed"
 

@@ -7,7 +7,7 @@ from datetime import datetime
 import sqlalchemy as sa
 from pydantic import Field
 
-from alignment_assets.events.exports import EVENTS, resolve_event
+from alignment_assets.events.exports import EVENTS, resolve_event, story_places
 from eventalign import event_filters
 from eventalign.event_filters import EventFilters
 from eventalign.web.parameters import Paging, Role
@@ -99,8 +99,7 @@ def get_event(home: Home, event_id: str) -> EventDetail:
     with home.db.read() as connection:
         event = resolve_event(connection, event_id)
         event_id = event.event_id
-        related = {other.event_id: other for other in resolve_events(connection, event.related)}
-        related.pop(event_id, None)
+        related = story_places(connection, [event_id])[event_id].related
         roles = sa.select(Bind.role, sa.func.count()).where(Bind.event_id == event_id).group_by(Bind.role)
         involving = sa.cast(T_Correction.c.event_ids, sa.String).contains(f'"{event_id}"')
         corrections = CORRECTIONS.where(T_Correction.c.undone_at.is_(None), involving).limit(10)
@@ -108,7 +107,7 @@ def get_event(home: Home, event_id: str) -> EventDetail:
             "roles": {"core": 0, "association": 0} | {role: count for role, count in connection.execute(roles)},
             "timeline": timelines(connection, [event_id], PLOT_BARS, home.settings.timezone).get(event_id),
             "pictures": pictures_of(connection, Bind.event_id == event_id),
-            "related": list(related.values()),
+            "related": list(resolve_events(connection, related)),
             "corrections": connection.execute(corrections).all(),
         }
         return EventDetail.model_validate(event._asdict() | details)

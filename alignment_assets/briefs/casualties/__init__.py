@@ -1,0 +1,33 @@
+"""Reading the numbers of dead, injured and missing from a text."""
+
+import re
+from itertools import chain, islice
+
+from alignment_assets.briefs.casualties import chinese, english
+from alignment_assets.briefs.casualties.statements import Statement
+from alignment_assets.briefs.model import Harm
+from alignment_assets.briefs.sentences import HAN, MONTH, sentences
+from alignment_assets.fingerprint.words import simplified
+
+OPENING = 6  # sentences. A report gives its toll early, and further down it recalls other incidents
+MAX_SENTENCE = 600  # characters that are read of each
+_CUE = re.compile(
+    r"dead|death|die|kill|toll|fatal|lives|slain|drown|perish|injur|wound|hurt|casualt|missing|unacc|[死亡伤傷难難失丧喪牺犧殉害落]"
+)
+_YEAR = re.compile(rf"(?:\b(?:in|of|the|an?|{MONTH})|\d ?,) ((?:19|20)\d\d)\b(?! people| dead)|(\d{{4}}) ?年")
+
+
+def stated_figures(text: str, year: int | None) -> list[Statement]:
+    """At most one statement of each harm: the first, unless a later one counts everybody. `year` is the event's."""
+    found: dict[Harm, Statement] = {}
+    if not _CUE.search(text.lower()):
+        return []
+    for sentence in islice(sentences(text), OPENING):
+        plain = simplified(sentence[:MAX_SENTENCE]).lower()
+        if not _CUE.search(plain) or any(int(a or b) != year for a, b in _YEAR.findall(plain) if year or found):
+            continue
+        for statement in chain(chinese.statements(plain) if HAN.search(plain) else (), english.statements(plain)):
+            known = found.get(statement.harm)
+            if not known or (known.of_group and not statement.of_group and statement.value >= known.value):
+                found[statement.harm] = statement._replace(quote=sentence[:MAX_SENTENCE])
+    return list(found.values())

@@ -1,0 +1,47 @@
+"""A report's own words, in each language."""
+
+from alignment_assets.briefs.model import Language
+
+_PAIRS = {
+    "happened": ("Happened", "发生日期"),
+    "place": ("Place", "地点"),
+    "published": ("Published", "发布时间"),
+    "span": ("{} to {}", "{} 至 {}"),
+    "first": ("First", "最早来源"),
+    "sources": ("Sources", "来源"),
+    "count": ("{:,}, not counting copies ({:,})", "{:,} 条，另有转载 {:,} 条"),
+    "names": ("Names", "人物与机构"),
+    "not told": ("the sources do not say", "来源未提及"),
+    "summary": ("Summary", "摘要"),
+    "summary en": ("In English", "英文来源"),
+    "summary zh": ("In Chinese", "中文来源"),
+    "dead": ("Dead", "死亡"),
+    "injured": ("Injured", "受伤"),
+    "missing": ("Missing", "失踪"),
+    "casualties": ("Dead or injured", "死伤"),
+    "exactly": ("{:,}", "{:,} 人"),
+    "at least": ("at least {:,}", "至少 {:,} 人"),
+    "more than": ("more than {:,}", "超过 {:,} 人"),
+    "about": ("about {:,}", "约 {:,} 人"),
+    "up to": ("up to {:,}", "最多 {:,} 人"),
+    "disputed": ("The sources disagree.", "各来源说法不一。"),
+    "figure": ("Figure", "数字"),
+    "first given": ("First given", "最早见于"),
+    "quote": ("In its words", "原文"),
+    "coverage": ("Who told of it", "报道情况"),
+    "languages": ("Language", "语言"),
+    "platforms": ("Platform", "平台"),
+    "outlets": ("Outlet", "媒体或账号"),
+    "copies": ("Copies", "转载"),
+    "en": ("English", "英文"),
+    "zh": ("Chinese", "中文"),
+    "und": ("Unknown", "未知"),
+    "story": ("A story of {:,} events.", "本专题共 {:,} 个事件。"),
+    "left out": ("Copies and later sources that are not listed: {:,}.", "另有 {:,} 条转载及较晚的来源未列出。"),
+    "note": ("Every statement is taken from a source. Times are in {}.", "所有内容均摘自来源。时区为 {}。"),
+    "colon": (": ", "："),
+}
+WORDING: dict[Language, dict[str, str]] = {
+    "en": {key: english for key, (english, _) in _PAIRS.items()},
+    "zh": {key: chinese for key, (_, chinese) in _PAIRS.items()},
+}
