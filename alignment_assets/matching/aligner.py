@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from alignment_assets.matching.clustering import SAME_EVENT, Clusters, Score, agglomerate
+from alignment_assets.matching.clustering import SAME_EVENT, Score, agglomerate
 from alignment_assets.matching.items import Item
 from alignment_assets.matching.photos import reports_of_photos
 from alignment_assets.matching.terms import Description, describe, topics_of
@@ -27,7 +27,6 @@ class Alignment:
     follows: np.ndarray  # the item whose event it inherits, or -1
     moved: np.ndarray  # whether validation overruled clustering or its parent
     validation: SourceScores
-    clusters: Clusters
     description: Description
 
     def rows_by_cluster(self) -> dict[int, list[int]]:
@@ -68,7 +67,7 @@ def align(
     moves = free & (own < SAME_EVENT) & (runner_up > np.where(chatter | (follows >= 0), SURE, SAME_EVENT))
     leaves = free & (follows < 0) & (own < np.where(chatter, SURE, MIN_MEMBER_SCORE)) & ~moves
     cluster = np.where(moves, validation.runner_up, placed)
-    cluster[leaves] = len(clusters.pairs.profiles) + np.arange(leaves.sum())
+    cluster[leaves] = len(clusters.profiles) + np.arange(leaves.sum())
     follows = np.where(moves, -1, follows)
     moved = moves | leaves
     validation = replace(
@@ -83,4 +82,4 @@ def align(
     for row, report in reports_of_photos(items, cluster).items():
         if free[row] and follows[row] < 0 and starters[cluster[row]] == 1 and cluster[report] != cluster[row]:
             follows[row] = report
-    return Alignment(items, cluster[thread_roots(follows)], follows, moved, validation, clusters, description)
+    return Alignment(items, cluster[thread_roots(follows)], follows, moved, validation, description)

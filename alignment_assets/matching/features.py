@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from alignment_assets.matching.candidates import MEASURE_WEIGHTS
-from alignment_assets.matching.graph import LINK_KINDS, Links
+from alignment_assets.matching.graph import LINK_KINDS, Graph, Links
 from alignment_assets.matching.profiles import CONTRASTED, GUESSES, SIMILARITIES, Profiles
 
 type Features = dict[str, np.ndarray]
@@ -19,6 +19,10 @@ class Pairs:
     right: np.ndarray
     cosines: np.ndarray  # by SIMILARITIES
     links: Links
+
+    @classmethod
+    def of(cls, profiles: Profiles, graph: Graph, left: np.ndarray, right: np.ndarray) -> Pairs:
+        return cls(profiles, left, right, profiles.compare(left, right), graph.links(left, right))
 
     def cosine(self, name: str) -> np.ndarray:
         return self.cosines[:, SIMILARITIES.index(name)]

@@ -24,7 +24,7 @@ class SourceScores:
 
 def validate(sources: Profiles, graph: Graph, clusters: Clusters, placed: np.ndarray, score: Score) -> SourceScores:
     """Score each source against the cluster that it is placed in, and find the next best."""
-    apart, events, count = clusters.pairs, clusters.pairs.profiles, len(sources)
+    events, count = clusters.profiles, len(sources)
     member = clusters.of_source >= 0
     checked = np.flatnonzero(~member | (events.tally("size")[placed] > 1))
     inside = member[checked]
@@ -37,8 +37,8 @@ def validate(sources: Profiles, graph: Graph, clusters: Clusters, placed: np.nda
 
     # A source that fits well gets its event's runner-up, which saves a search for each source.
     scores = np.tile(clusters.scores, 2)
-    best = best_of(np.concatenate([apart.left, apart.right]), scores, len(events))[placed]
-    runner_up = np.concatenate([apart.right, apart.left, [-1]])[best]
+    best = best_of(clusters.ends.ravel(), scores, len(events))[placed]
+    runner_up = np.append(clusters.ends[::-1], -1)[best]
     validation = SourceScores(
         np.full(count, np.nan), runner_up, np.concatenate([scores, [np.nan]])[best], np.zeros(count)
     )

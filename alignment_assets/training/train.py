@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from tqdm import tqdm
 
-from alignment_assets.matching.clustering import agglomerate
+from alignment_assets.matching.clustering import merge_rounds
 from alignment_assets.matching.features import Pairs, features_of, may_be_strangers
 from alignment_assets.matching.items import Item
 from alignment_assets.matching.scorer import Scorer
@@ -72,14 +72,19 @@ def _sample_pairs(
     guesses: list[np.ndarray] = []
 
     def score(pairs: Pairs) -> np.ndarray:
+        guess = scorer.predict(features_of(pairs))
+        return odds_factor * guess / (odds_factor * guess + 1 - guess)
+
+    def collect(pairs: Pairs) -> np.ndarray:
         rounds.append(_examples(pairs, origins))
         guesses.append(guess := scorer.predict(dict(zip(rounds[-1].features, rounds[-1].values.T, strict=True))))
         return odds_factor * guess / (odds_factor * guess + 1 - guess)
 
     sources, graph = description.profiles, description.graph
-    clusters = agglomerate(sources, graph, np.arange(len(sources)), np.zeros(len(sources), bool), score)
+    for clusters in merge_rounds(sources, graph, np.arange(len(sources)), np.zeros(len(sources), bool), score):
+        collect(Pairs.of(clusters.profiles, clusters.graph, *clusters.ends))
     rounds[-1].weights[:] *= 3  # weigh the last round more: a pair missed there stays apart
-    validate(sources, graph, clusters, clusters.of_source, score)
+    validate(sources, graph, clusters, clusters.of_source, collect)
     met = Examples.joined(rounds)
     # Most pairs are easy negatives. Sample few of those, and weigh them up to match.
     rates = np.where(met.targets > 0, 1, 0.1 + 3 * np.concatenate(guesses).clip(max=0.3))

@@ -47,9 +47,8 @@ def _language_axes(model: WordModel) -> np.ndarray:
 
 def _weighted_sums(model: WordModel, counts: sparse.csr_array, vocabulary: list[str]) -> np.ndarray:
     tokens = token_weights(model, counts, vocabulary)
-    used, columns = np.unique(tokens.indices, return_inverse=True)
-    weights = sparse.csr_array((tokens.data, columns, tokens.indptr), (tokens.shape[0], len(used)))
-    return weights @ token_vectors(model)[used]
+    used = np.flatnonzero(np.bincount(tokens.indices))
+    return tokens[:, used] @ token_vectors(model)[used]
 
 
 def token_weights(model: WordModel, counts: sparse.csr_array, vocabulary: list[str]) -> sparse.csr_array:
