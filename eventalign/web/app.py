@@ -18,12 +18,24 @@ from alignment_assets.briefs.storage.headings import fill_headings
 from eventalign.search.collections import NotFoundError, TooLargeError
 from eventalign.web.guard import READS, AccessControl, OwnSiteOnly, Uncached, page_address
 from eventalign.web.rendering import FOLDER, render
-from eventalign.web.routes import batches, collections, corrections, entities, events, feeds, search, sources, visitors
+from eventalign.web.routes import (
+    batches,
+    collections,
+    corrections,
+    downloads,
+    entities,
+    events,
+    feeds,
+    search,
+    sources,
+    stories,
+    visitors,
+)
 from eventalign.web.sessions import needs_token
 from resources.errors import UnavailableError, UserError, describe
 from resources.home import Home
 
-SUBJECTS = (events, sources, entities, search, corrections, batches, feeds, collections)
+SUBJECTS = (events, stories, sources, entities, search, corrections, batches, feeds, collections, downloads)
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"

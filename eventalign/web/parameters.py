@@ -12,19 +12,25 @@ Word = Annotated[str, Field(max_length=2000, pattern=r"^[^\x00]+$")]  # PostgreS
 Role = Literal["core", "association"]
 
 
-class Paging(BaseModel):
-    limit: int = Field(default=25, ge=1, le=1000, description="The most items on a page.")
-    offset: int = Field(default=0, ge=0, le=10**9, description="How many items to skip.")
-    format: Literal["json", "csv"] = Field(
-        default="json", description="In CSV, texts are whole and times in the home's zone."
-    )
-
+class FromForm(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _drop_blanks(cls, values: dict[str, Any]) -> dict[str, Any]:
         """A form sends the fields that were left empty too."""
         stripped = {name: value.strip() if isinstance(value, str) else value for name, value in values.items()}
         return {name: value for name, value in stripped.items() if value != ""}
+
+
+class Paging(FromForm):
+    limit: int = Field(default=25, ge=1, le=1000, description="The most items on a page.")
+    offset: int = Field(default=0, ge=0, le=10**9, description="How many items to skip.")
+    format: Literal["json", "csv"] = Field(
+        default="json", description="In CSV, texts are whole and times in the home's zone."
+    )
+
+
+class Signed(BaseModel):
+    author: Annotated[Word, Field(max_length=100)] = Field(default="api", description="As the history will say.")
 
 
 async def _home(request: Request) -> Home:

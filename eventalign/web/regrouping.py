@@ -1,7 +1,7 @@
-"""Corrections of events from a page, which may be out of date or sent twice.
+"""Corrections of events and stories from a page, which may be out of date or sent twice.
 
 Each checks that things stand as the page showed them. If they already stand as asked, it does nothing.
-Each returns the id of the event to show next.
+An id that is returned is of the event or story to show next.
 """
 
 from collections.abc import Iterator, Sequence
@@ -13,30 +13,32 @@ from starlette.exceptions import HTTPException
 from alignment_assets.events import corrections
 from alignment_assets.events.exports import resolve_event
 from alignment_assets.events.revisions import EVENTS_LOCK
+from alignment_assets.stories import corrections as stories
+from alignment_assets.stories.exports import successor_of
 from eventalign.web.sessions import AUTHOR
 from resources.home import Home
-from resources.mysql.database import rows_in
-from resources.mysql.schema import T_Correction, T_Event_Bind
+from resources.mysql.database import Row, rows_in
+from resources.mysql.schema import T_Event_Bind
+from resources.mysql.story_schema import T_Story_Bind
 
 Bind = T_Event_Bind.c
 OUT_OF_DATE = "The page was out of date, so nothing was changed."
 
 
 def merge(home: Home, event_id: str, other_id: str) -> str:
-    with _turn(home):
+    with turn(home):
         with _settled(home) as connection:
             event, other = resolve_event(connection, event_id), resolve_event(connection, other_id)
         if event.event_id == other.event_id and event_id != other_id:
             return event.event_id
-        if event.event_id != event_id:
-            raise HTTPException(409, f"{OUT_OF_DATE} The event has been merged into “{event.title}”.")
+        _require_unmerged(event, event_id)
         corrections.merge(home.db, home.text_model, [event_id, other_id], AUTHOR)
         return event_id
 
 
 def move(home: Home, source_ids: Sequence[str], origin: str | None, target: str | None) -> str | None:
     """Move sources from the event where the page showed them. None stands for no event."""
-    with _turn(home):
+    with turn(home):
         with _settled(home) as connection:
             target = target and resolve_event(connection, target).event_id
             present = _events_of(connection, source_ids)
@@ -48,7 +50,7 @@ def move(home: Home, source_ids: Sequence[str], origin: str | None, target: str 
 
 
 def split(home: Home, source_ids: Sequence[str], origin: str) -> str | None:
-    with _turn(home):
+    with turn(home):
         with _settled(home) as connection:
             present = _events_of(connection, source_ids)
             last = connection.execute(corrections.IN_FORCE.limit(1)).first()
@@ -58,13 +60,29 @@ def split(home: Home, source_ids: Sequence[str], origin: str) -> str | None:
         return corrections.split(home.db, home.text_model, origin, source_ids, AUTHOR).event_id
 
 
-def undo(home: Home, correction: int) -> None:
-    with _turn(home):
-        if not home.db.scalar(sa.select(T_Correction.c.undone_at).filter_by(id=correction)):
-            corrections.undo(home.db, home.text_model, home.settings, correction, AUTHOR)
+def add_to_story(home: Home, story_or_event_id: str, event_id: str) -> str:
+    with turn(home):
+        with _settled(home) as connection:
+            present = _story_of(connection, event_id)
+            wanted = (
+                story_or_event_id if story_or_event_id.startswith("s") else _story_of(connection, story_or_event_id)
+            )
+            if present and wanted and present == successor_of(connection, wanted):
+                return present
+        return stories.add_event(home.db, home.text_model, story_or_event_id, event_id, AUTHOR).story_id
 
 
-def _turn(home: Home) -> AbstractContextManager[bool]:
+def remove_from_story(home: Home, story_id: str, event_id: str) -> None:
+    with turn(home):
+        with _settled(home) as connection:
+            event = resolve_event(connection, event_id)
+            present = _story_of(connection, event_id)
+        _require_unmerged(event, event_id)
+        if present:
+            stories.remove_event(home.db, home.text_model, event_id, AUTHOR, story_id)
+
+
+def turn(home: Home) -> AbstractContextManager[bool]:
     """The second of two clicks waits here until the first is done."""
     return home.db.lock("corrections from pages")
 
@@ -78,6 +96,16 @@ def _settled(home: Home) -> Iterator[sa.Connection]:
 
 def _events_of(connection: sa.Connection, source_ids: Sequence[str]) -> set[str | None]:
     return {row.event_id for row in rows_in(connection, sa.select(Bind.event_id), Bind.source_id, source_ids)}
+
+
+def _story_of(connection: sa.Connection, event_id: str) -> str | None:
+    event_id = resolve_event(connection, event_id).event_id
+    return connection.scalar(sa.select(T_Story_Bind.c.story_id).filter_by(event_id=event_id))
+
+
+def _require_unmerged(event: Row, shown_id: str) -> None:
+    if event.event_id != shown_id:
+        raise HTTPException(409, f"{OUT_OF_DATE} The event has been merged into “{event.title}”.")
 
 
 def _require_all_in(connection: sa.Connection, present: set[str | None], origin: str | None) -> None:

@@ -19,6 +19,7 @@ from markupsafe import Markup, escape
 
 from alignment_assets.fingerprint.model import PLACE_KINDS
 from eventalign.web.guard import page_address
+from eventalign.web.maps import lay_out
 from eventalign.web.queries.events import SPARK_BARS
 from eventalign.web.sessions import needs_token
 from eventalign.web.translation import LOCALES, negotiate_language, page_translations, stored_texts, translate
@@ -71,11 +72,19 @@ def environment(language: str) -> jinja2.Environment:
         first, last = (time.astimezone(context["zone"]).date() for time in (start, end))
         return format_interval(first, last, DATE_SKELETONS["day"], locale=locale)
 
+    def local(thing: object, field: str) -> str:
+        """A title or a name in the reader's language, if it has one in that."""
+        return getattr(thing, f"{field}_{language}", None) or getattr(thing, field)
+
     templates.globals |= {"language": language, "source_types": get_args(SourceType), "batch_counts": COUNTS}
     templates.globals |= {"spark_bars": SPARK_BARS, "place_kinds": PLACE_KINDS, "social_types": SOCIAL}
     templates.filters |= {
         "when": when,
         "period": period,
+        "day": lambda day: format_skeleton(DATE_SKELETONS["day"], day, locale=locale),
+        "local": local,
+        "language_name": lambda code: locale.languages.get(code, code),
+        "laid_out": partial(lay_out, name_of=lambda scene: local(scene, "place")),
         "term": lambda text: stored_texts(language).get(text, text),  # unlike `_`, it leaves the text to be escaped
         "message": lambda text: translate(text, language),
         "number": partial(format_decimal, locale=locale),

@@ -64,6 +64,10 @@ def _cell(field: str, value: Any, zone: ZoneInfo) -> object:
         return value.astimezone(zone).isoformat(timespec="seconds")
     if field in ("places", "entities"):
         return "; ".join(entity["name"] for entity in value)
+    if field in ("changed", "origins", "target"):
+        return "; ".join(link["title"] for link in (value if isinstance(value, list) else [value]) if link)
+    if field.startswith("summary_"):
+        return " ".join(sentence["text"] for sentence in value)
     return value
 
 

@@ -2,24 +2,21 @@
 
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Form, Request, Response
+from fastapi import APIRouter, Form, Query, Request, Response
 from pydantic import BaseModel, Field
 
 from alignment_assets.events import corrections
 from eventalign.web import regrouping
-from eventalign.web.parameters import CurrentHome, FormField, Number, Paged, Word, typed_id
-from eventalign.web.queries import events
-from eventalign.web.queries.events import resolve_events
+from eventalign.web.parameters import CurrentHome, FormField, Number, Signed, Word, typed_id
+from eventalign.web.queries import corrections as history
+from eventalign.web.queries.corrections import Correction, CorrectionParams, Subject
 from eventalign.web.rendering import render
 from eventalign.web.responses import Page, json_or_csv, redirect
+from eventalign.web.sessions import AUTHOR
 from resources.home import Home
 
 api = APIRouter(tags=["corrections"])
 pages = APIRouter()
-
-
-class Signed(BaseModel):
-    author: Annotated[Word, Field(max_length=100)] = Field(default="api", description="As the history will say.")
 
 
 class Merge(Signed):
@@ -36,14 +33,19 @@ class Move(Signed):
     source_ids: list[Word] = Field(description="Their replies go with them.")
 
 
+class AllCorrections(CorrectionParams):
+    subject: Subject | Literal["all"] = "all"
+
+
 class CorrectionMade(BaseModel):
     correction: int
     event_id: str | None = Field(description="The event that received the sources.")
 
 
 @api.get("/corrections")
-def list_corrections(home: CurrentHome, paging: Paged) -> Page[events.ListedCorrection]:
-    return json_or_csv(home, events.list_corrections(home, paging), paging, events.ListedCorrection)
+def list_corrections(home: CurrentHome, params: Annotated[CorrectionParams, Query()]) -> Page[Correction]:
+    """Newest first."""
+    return json_or_csv(home, history.list_corrections(home, params), params, Correction)
 
 
 @api.post("/corrections/merge", status_code=201)
@@ -71,15 +73,15 @@ def undo(home: CurrentHome, correction: Number, body: Signed | None = None) -> N
 
 
 @pages.get("/corrections")
-def correction_list_page(request: Request, home: CurrentHome, paging: Paged) -> Response:
-    return render(request, "corrections.html", params=paging, page=events.list_corrections(home, paging))
+def correction_list_page(request: Request, home: CurrentHome, params: Annotated[AllCorrections, Query()]) -> Response:
+    return render(request, "corrections.html", params=params, page=history.list_corrections(home, params))
 
 
 def _redirect_to_event(home: Home, event_id: str | None) -> Response:
     """Redirect to the event or, if it is now empty, to the corrections, where that can be undone."""
     with home.db.read() as connection:
-        found = list(resolve_events(connection, [event_id or ""]))
-    return redirect("events", found[0].event_id) if found else redirect("corrections")
+        found = history.living_event(connection, event_id)
+    return redirect("events", found.event_id) if found else redirect("corrections")
 
 
 @pages.post("/events/{event_id}/merge")
@@ -109,5 +111,7 @@ def move_form(home: CurrentHome, source_id: str, other: FormField, origin: FormF
 
 @pages.post("/corrections/{correction}/undo")
 def undo_form(home: CurrentHome, correction: Number, event_id: FormField = "") -> Response:
-    regrouping.undo(home, correction)
+    with regrouping.turn(home):
+        if not history.is_undone(home, "events", correction):
+            corrections.undo(home.db, home.text_model, home.settings, correction, AUTHOR)
     return _redirect_to_event(home, event_id)

@@ -30,16 +30,25 @@ for (const why of all("[data-evidence]")) {
   why.addEventListener("toggle", load, { once: true });
 }
 
+/** What a picker offers for the text typed: pairs of a label and a value. */
+const choices = {
+  events: async (q) => (await items("/api/search", { q, kind: "events" })).map((hit) => [hit.title, hit.event_id]),
+  entities: async (name) => (await items("/api/entities", { name })).map((entity) => [entity.name, entity.key]),
+};
+
+async function items(url, parameters) {
+  const response = await fetch(`${url}?${new URLSearchParams({ ...parameters, limit: 8 })}`);
+  return response.ok ? (await response.json()).items : [];
+}
+
 for (const input of all("[data-pick]")) {
   input.addEventListener("input", async () => {
     const q = input.value;
     await pause(0.25);
-    if (q !== input.value || q.length < 2 || /\be[0-9a-f]{15}\b/.test(q)) return;
-    const response = await fetch(`/api/search?${new URLSearchParams({ q, kind: "events", limit: 8 })}`);
-    if (!response.ok || q !== input.value) return;
-    const hits = (await response.json()).items.filter((hit) => hit.event_id !== input.list.dataset.except);
+    if (q !== input.value || q.length < 2 || /\b[es][0-9a-f]{15}\b/.test(q)) return;
+    const found = (await choices[input.dataset.pick](q)).filter(([, value]) => value !== input.list.dataset.except);
     // A browser shows only the options that hold what was typed, and a hit may be in the other language.
-    input.list.replaceChildren(...hits.map((hit) => new Option(`${hit.title} (${q})`, hit.event_id)));
+    if (q === input.value) input.list.replaceChildren(...found.map(([label, value]) => new Option(`${label} (${q})`, value)));
   });
 }
 

@@ -1,5 +1,6 @@
 """One small home that the explorer's tests share. A test that changes it changes it back."""
 
+from concurrent.futures import ThreadPoolExecutor
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -58,3 +59,10 @@ def client(newsroom):
 def ids(newsroom):
     """Each source's id and its event's, by its original id."""
     return {row["original_id"]: (row["source_id"], row["event_id"]) for row in export(newsroom, "bindings")}
+
+
+def double_click(client, form, fields=None):
+    with ThreadPoolExecutor() as pool:
+        first, second = pool.map(lambda _: client.post(form, data=fields), range(2))
+    assert (first.status_code, second.status_code, first.url) == (200, 200, second.url)
+    return second

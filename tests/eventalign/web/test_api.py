@@ -235,7 +235,8 @@ def test_every_list_in_openapi_answers_as_csv(client, ids):
     lists = [
         path
         for path, methods in client.get("/api/openapi.json").json()["paths"].items()
-        if any(parameter["name"] == "format" for parameter in methods.get("get", {}).get("parameters", ()))
+        if "{story_id}" not in path
+        and any(parameter["name"] == "offset" for parameter in methods.get("get", {}).get("parameters", ()))
     ]
     assert len(lists) >= 12
     for path in lists:

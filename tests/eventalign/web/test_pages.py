@@ -1,7 +1,6 @@
 """The pages: every link leads somewhere, in both languages, and users' text stays text."""
 
 import re
-from concurrent.futures import ThreadPoolExecutor
 from html import unescape
 
 import pytest
@@ -12,7 +11,7 @@ from eventalign.web.rendering import FOLDER, marked
 from eventalign.web.translation import catalogue, stored_texts, translate
 from resources.home import open_home
 from tests.driving import export, take_in, write_batch
-from tests.eventalign.web.conftest import fill, settings_in
+from tests.eventalign.web.conftest import double_click, fill, settings_in
 from tests.servers import new_database
 
 STARTS = ["/", "/login", "/search?q=fire+script", "/?source_type=news&place=Germany&since=2024-03-01"]
@@ -26,7 +25,8 @@ def crawl(client, language="en"):
             continue
         response = client.get(url, headers={"Accept-Language": language})
         assert response.status_code == 200, url
-        pages[url] = response.text if "html" in response.headers["content-type"] else ""
+        is_page = "html" in response.headers["content-type"] and "content-disposition" not in response.headers
+        pages[url] = response.text if is_page else ""
         links = re.findall(r'(?:href|src)="(/[^"#]*)', pages[url])
         waiting += [unescape(link) for link in links if not link.startswith("/language")]
     return pages
@@ -136,13 +136,6 @@ def test_marking_escapes_and_takes_whole_words():
     assert marked("<b>Fire</b> firemen 大火灾", "fire 火灾 (") == Markup(
         "&lt;b&gt;<mark>Fire</mark>&lt;/b&gt; firemen 大<mark>火灾</mark>"
     )
-
-
-def double_click(client, form, fields=None):
-    with ThreadPoolExecutor() as pool:
-        first, second = pool.map(lambda _: client.post(form, data=fields), range(2))
-    assert (first.status_code, second.status_code, first.url) == (200, 200, second.url)
-    return second
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,76 @@
+"""Queries about stories: the list, and one story's timeline."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+import sqlalchemy as sa
+from pydantic import Field
+
+from alignment_assets.briefs.model import Sentence
+from alignment_assets.briefs.storage.reading import read_briefs
+from alignment_assets.stories.exports import TIMELINE, resolve_story, story_items
+from eventalign.web.parameters import Paging
+from eventalign.web.queries import corrections
+from eventalign.web.queries.corrections import Correction
+from eventalign.web.queries.events import Event, event_fields
+from eventalign.web.responses import Model, Page, page_of, page_rows
+from resources.home import Home
+from resources.mysql.database import rows_in
+from resources.mysql.schema import T_Event
+from resources.mysql.story_schema import T_Story_Bind
+
+Bind = T_Story_Bind.c
+
+
+class Story(Model):
+    story_id: str
+    title: str = Field(description="This and the next two are of its largest event.")
+    title_en: str | None
+    title_zh: str | None
+    event_ids: list[str] = Field(description="Oldest first.")
+    start: datetime | None
+    end: datetime | None
+    size: int = Field(description="Its number of sources.")
+
+
+class StoryDetail(Story):
+    corrections: list[Correction]
+
+
+class StoryEvent(Event):
+    summary_en: list[Sentence]
+    summary_zh: list[Sentence]
+
+
+def list_stories(home: Home, paging: Paging) -> Page[Story]:
+    """Those with the latest source first."""
+    end = sa.func.max(T_Event.c.end)
+    query = TIMELINE.with_only_columns(Bind.story_id).where(Bind.story_id.is_not(None)).group_by(Bind.story_id)
+    with home.db.read() as connection:
+        query = query.order_by(None).order_by(end.is_(None), end.desc(), Bind.story_id)
+        rows, more = page_rows(connection, query, paging)
+        return page_of(_stories(connection, [row.story_id for row in rows]), paging, more)
+
+
+def get_story(home: Home, story_id: str) -> StoryDetail:
+    with home.db.read() as connection:
+        (story,) = _stories(connection, [resolve_story(connection, story_id)])
+        return StoryDetail(**dict(story), corrections=corrections.of_story(connection, story.story_id))
+
+
+def timeline(home: Home, story_id: str, paging: Paging) -> Page[StoryEvent]:
+    """Oldest first."""
+    with home.db.read() as connection:
+        rows, more = page_rows(connection, TIMELINE.where(Bind.story_id == resolve_story(connection, story_id)), paging)
+        parts = zip(event_fields(connection, rows), read_briefs(connection, rows), strict=True)
+        items = [StoryEvent(**fields, summary_en=b.summary_en, summary_zh=b.summary_zh) for fields, b in parts]
+    return page_of(items, paging, more)
+
+
+def _stories(connection: sa.Connection, story_ids: Sequence[str]) -> list[Story]:
+    largest = {}
+    for event in rows_in(connection, TIMELINE, Bind.story_id, story_ids):
+        largest[event.story_id] = max(largest.get(event.story_id, event), event, key=lambda event: event.size)
+    return [
+        Story.model_validate(largest[item["story_id"]]._asdict() | item) for item in story_items(connection, story_ids)
+    ]
