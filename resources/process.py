@@ -1,8 +1,31 @@
 """How our processes are set up."""
 
 import gc
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 def collect_garbage_rarely() -> None:
     """A batch is millions of small objects with few cycles. Looking for them would take a fifth of the time."""
     gc.set_threshold(500_000, 20, 20)
+
+
+def disable_telemetry() -> None:
+    for library in ("HF_HUB", "DAGSTER", "ORT"):
+        os.environ.setdefault(f"{library}_DISABLE_TELEMETRY", "1")
+
+
+@contextmanager
+def as_a_library() -> Iterator[None]:
+    """Set up another program's process as ours are, and put back what that program would notice."""
+    thresholds = gc.get_threshold()
+    homes = {name: os.environ.get(name) for name in ("DAGSTER_HOME", "EVENTALIGN_HOME")}  # an ingest sets them
+    disable_telemetry()
+    collect_garbage_rarely()
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+        for name, value in homes.items():
+            os.environ.pop(name, None) if value is None else os.environ.update({name: value})

@@ -116,10 +116,19 @@ def home_path() -> Path:
 def load_settings(home: Path | None = None) -> Settings:
     """Read and validate the settings, writing nothing. Variables win over the file."""
     home = home or home_path()
+    return _validated(home, read_config(home / "config.yaml"))
+
+
+def load_variables() -> Settings:
+    """The settings for work that has no home. Relative paths count from the current folder."""
+    return _validated(Path.cwd(), {})
+
+
+def _validated(home: Path, from_file: dict[str, Any]) -> Settings:
     config = home / "config.yaml"
     variables = _read_variables()
     try:
-        return Settings.model_validate(read_config(config) | variables | {"home": home})
+        return Settings.model_validate(from_file | variables | {"home": home})
     except ValidationError as invalid:
         error = invalid.errors()[0]
         key, path = str(error["loc"][0]), ".".join(map(str, error["loc"]))

@@ -3,12 +3,13 @@
 import os
 from collections import Counter
 from collections.abc import Container, Hashable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from alignment_assets.events import bindings
+from alignment_assets.events.unstored import item_of
 from alignment_assets.fingerprint.analysis import Text, analyse
 from alignment_assets.matching.aligner import align
 from alignment_assets.matching.clustering import Score
@@ -106,22 +107,8 @@ def _is_header(columns: set[str]) -> bool:
 def items_of(batch: Labelled, settings: Settings) -> list[Item]:
     analyses = analyse([Text.of(source, settings) for source in batch.sources])
     items = [
-        Item(
-            source.source_id,
-            source.source_type,
-            source.published_at,
-            source.parent_source_id,
-            source.relation,
-            source.links,
-            headline=source.title or "",
-            language=found.language,
-            voice=found.voice,
-            dates=found.dates,
-            entities=found.entities,
-            hashtags=found.hashtags,
-            words=found.words,
-            delivery=batch.name,
-            saved_on=source.details.get("saved_on"),
+        replace(
+            item_of(source, found, delivery=batch.name),
             pictures=batch.pictures.get(source.source_id, []),
             label=(label := batch.labels.get(source.source_id)) and f"{batch.name}\0{label}",
         )

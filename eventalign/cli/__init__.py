@@ -1,6 +1,5 @@
 """The command line's entry point. Commands import what they need only when they run, which keeps --help quick."""
 
-import os
 import sys
 
 import click
@@ -12,6 +11,7 @@ from eventalign.cli import (
     events,
     feeds,
     maintenance,
+    match,
     papers,
     search,
     serve,
@@ -19,7 +19,7 @@ from eventalign.cli import (
     training,
 )
 from resources.errors import describe
-from resources.process import collect_garbage_rarely
+from resources.process import collect_garbage_rarely, disable_telemetry
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -31,15 +31,13 @@ def cli() -> None:
     """
 
 
-for module in (batches, feeds, data, events, alignment, stories, training, search, papers, serve, maintenance):
+for module in (batches, feeds, data, events, alignment, stories, training, search, match, papers, serve, maintenance):
     for command in module.COMMANDS:
         cli.add_command(command)
 
 
 def main() -> None:
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    os.environ.setdefault("DAGSTER_DISABLE_TELEMETRY", "1")
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    disable_telemetry()
     collect_garbage_rarely()
     try:
         cli()

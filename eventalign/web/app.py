@@ -26,6 +26,7 @@ from eventalign.web.routes import (
     entities,
     events,
     feeds,
+    match,
     search,
     sources,
     stories,
@@ -35,7 +36,7 @@ from eventalign.web.sessions import needs_token
 from resources.errors import UnavailableError, UserError, describe
 from resources.home import Home
 
-SUBJECTS = (events, stories, sources, entities, search, corrections, batches, feeds, collections, downloads)
+SUBJECTS = (events, stories, sources, entities, search, match, corrections, batches, feeds, collections, downloads)
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
@@ -78,7 +79,7 @@ class Application(FastAPI):
 def create_app(home: Home, dagster_url: str | None = None) -> FastAPI:
     app = Application(
         title="eventalign",
-        summary="Events, their sources and entities, search, corrections, batches and document collections.",
+        summary="Events, their sources and entities, search, match, corrections, batches and document collections.",
         version=version("eventalign"),
         openapi_url="/api/openapi.json",
         docs_url=None,  # it would load Swagger UI from another host

@@ -15,7 +15,7 @@ import sqlalchemy as sa
 
 from preprocessing_assets.sources.kept_ids import RENAMED
 from preprocessing_assets.sources.markup.page import NAMES_A_PAGE
-from preprocessing_assets.sources.records import SourceRow
+from preprocessing_assets.sources.records import Source, SourceRow
 from preprocessing_assets.sources.similarity import (
     COMPARED_CHARACTERS,
     Version,
@@ -24,7 +24,7 @@ from preprocessing_assets.sources.similarity import (
     version_score,
 )
 from resources.mysql.database import Row, execute_in, insert, rows_in
-from resources.mysql.schema import T_Delivery, T_Event_Bind, T_Local_Id, T_Source
+from resources.mysql.schema import T_Delivery, T_Event_Bind, T_Local_Id, T_Revision, T_Source
 from resources.settings import SOCIAL, Settings
 from resources.stamps import stamp
 
@@ -48,7 +48,7 @@ class LocalIds:
         # The first release merged all records with one id, and wrote no T_Local_Id. When unsure, keep its merges.
         self._merged_earlier = set() if self._decided else set(delivered)
         self._used: set[str] = set(self._decided.values())
-        self._places: Counter[str] = Counter()
+        self._places: Counter[tuple[str, str, int | None]] = Counter()
         self._renumbered: set[str] = set()  # files whose records have come before under other numbers
         self._latest: dict[tuple[str, str], str] = {}  # file and claimed id -> the source of the last such record
         self._parents: dict[str, str] = {}  # reply -> the parent that stood before it in its file
@@ -133,9 +133,9 @@ class LocalIds:
 
     def _place(self, record: SourceRow) -> str:
         """A key for the record's position in its revision. The line is not enough: it may hold a whole array."""
-        line = stamp(record["source_id"], record["file"], record["line"])
+        line = record["source_id"], record["file"], record["line"]
         self._places[line] += 1
-        return stamp(line, self._places[line])
+        return _place(*line, self._places[line])
 
     def _recent_claimants(self, claims: set[str]) -> defaultdict[str, list[str]]:
         """The sources of the latest records that claimed each of these ids, oldest first."""
@@ -156,6 +156,20 @@ class LocalIds:
         )
         rows = rows_in(self._connection, query, T_Source.c.source_id, source_ids)
         return {row.source_id: _version(cast(SourceRow, row._asdict())) for row in rows}
+
+
+def stored_ids(connection: sa.Connection, batch: str, sources: Iterable[Source]) -> list[str]:
+    """The ids under which a batch's records were stored, which may differ from those that reading them gives."""
+    revisions = sa.select(T_Revision.c.revision).where(T_Revision.c.batch == batch)
+    rows = connection.execute(sa.select(T_Local_Id).where(Local.revision.in_(revisions)).order_by(Local.revision)).all()
+    renamed = {row.claimed: row.source_id for row in rows if row.digest == RENAMED}
+    decided = {row.place: row.source_id for row in rows if row.digest != RENAMED}
+    claims = ((renamed.get(source.source_id, source.source_id), source) for source in sources)
+    return [decided.get(_place(claimed, source.file, source.line, 1), claimed) for claimed, source in claims]
+
+
+def _place(claimed: str, file: str, line: int | None, number: int) -> str:
+    return stamp(stamp(claimed, file, line), number)
 
 
 def _is_local(record: SourceRow) -> bool:

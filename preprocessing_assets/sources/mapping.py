@@ -4,8 +4,9 @@ import hashlib
 import io
 import pickle
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
@@ -31,6 +32,7 @@ from resources.progress import progress
 from resources.settings import Settings
 from resources.stamps import stamp
 
+CHUNK = 2000  # records that are stored together
 MAPPING_VERSION = READER_VERSION + PAPER_READER
 # The revisions that must be mapped again after a withdrawal.
 REVERTING = T_Revision.c.mapped.is_(None) & sa.exists().where(T_Delivery.c.revision == T_Revision.c.revision)
@@ -130,7 +132,7 @@ def _map_revision(db: Database, archive: Archive, settings: Settings, revision: 
             items = read_batch(root, settings, only={file.file for file in changed if not file.fault})
             # Make each row at once, so that the pictures taken out of documents do not pile up in memory.
             found = (_row(db, archive, revision, root, item) if isinstance(item, Source) else item for item in items)
-            for chunk in progress(chunks(found, 2000), "Reading"):
+            for chunk in progress(chunks(found, CHUNK), "Reading"):
                 reading.add(chunk)
             for file in changed:
                 _finish_file(db, root, file, reading)
@@ -142,7 +144,8 @@ def _map_revision(db: Database, archive: Archive, settings: Settings, revision: 
         gone = {file.file for file in history if file.revision < revision.revision} - {file.file for file in files}
 
         with db.write() as connection:
-            counts = _store_sources(connection, settings, revision, reading, unused) + reading.papers
+            rows = partial(reading.rows, without=unused)
+            counts = store_revision(connection, settings, revision, rows, sum(reading.chunk_sizes)) + reading.papers
             _store_rejects(connection, revision, [*gone, *(file.file for file in changed)], rejects, superseded)
             for file in changed:
                 records = reading.records[file.file]
@@ -180,18 +183,22 @@ def _finish_file(db: Database, root: Path, file: Row, reading: _Reading) -> None
         reading.rejects += rejects
 
 
-def _store_sources(
-    connection: sa.Connection, settings: Settings, revision: Row, reading: _Reading, unused: set[str]
+def store_revision(
+    connection: sa.Connection,
+    settings: Settings,
+    revision: Row,
+    read: Callable[[], Iterator[list[SourceRow]]],
+    total: int,
 ) -> Counter[str]:
-    """Replace what the revision delivered before."""
+    """Replace what the revision delivered before. `read` gives its rows in chunks, and may be called twice."""
     own = T_Delivery.c.revision == revision.revision
     before = list(connection.scalars(sa.select(T_Delivery.c.source_id).where(own)))
     washed = bool(connection.scalar(sa.select(T_Delivery.c.washed).where(own).limit(1)))
     connection.execute(T_Delivery.delete().where(own))
     counts: Counter[str] = Counter()
-    kept_ids = KeptIds(connection, revision.revision, before, reading.rows(without=unused))
+    kept_ids = KeptIds(connection, revision.revision, before, read())
     local_ids = LocalIds(connection, revision, settings, before)
-    for rows in progress(reading.rows(without=unused), "Storing", sum(reading.chunk_sizes)):
+    for rows in progress(read(), "Storing", total):
         kept_ids.assign(rows)
         local_ids.assign(rows)
         counts += store_sources(connection, revision.revision, rows, washed=washed)
@@ -210,6 +217,12 @@ def _row(db: Database, archive: Archive, revision: Row, root: Path, source: Sour
         paths.append(f"{revision.batch}/extracted/{digests[-1]}" if media.data else f"{revision.folder}/{media.file}")
         if media.data and archive.sha256(paths[-1]) != digests[-1]:
             archive.put(paths[-1], io.BytesIO(media.data))
+    row = source_row(source, revision, paths, digests)
+    return Reject(source.file, source.line, excess) if (excess := db.too_large(row)) else row
+
+
+def source_row(source: Source, revision: Row, paths: Sequence[str] = (), digests: Sequence[str] = ()) -> SourceRow:
+    """`paths` and `digests` are those of its media in the archive."""
     content: SourceContent = {
         "title": source.title,
         "tweet_topic": source.tweet_topic,
@@ -223,8 +236,6 @@ def _row(db: Database, archive: Archive, revision: Row, root: Path, source: Sour
         "details": source.details,
         "warning": "; ".join(source.warnings) or None,
     }
-    if excess := db.too_large(content):
-        return Reject(source.file, source.line, excess)
     return {
         **content,
         "content": stamp(content, digests),
@@ -237,7 +248,7 @@ def _row(db: Database, archive: Archive, revision: Row, root: Path, source: Sour
         "file": source.file,
         "line": source.line,
         "edited_at": source.edited_at,
-        "media": paths,
+        "media": list(paths),
     }
 
 

@@ -26,6 +26,10 @@ type Query = sa.Select[*tuple[Any, ...]]
 DRIVERS = {"sqlite": "sqlite", "mysql": "mysql+pymysql", "mariadb": "mysql+pymysql", "postgresql": "postgresql+psycopg"}
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 WAIT_SECONDS = 3600
+JSON_CODECS: dict[str, Any] = {
+    "json_serializer": lambda value: orjson.dumps(value).decode(),
+    "json_deserializer": orjson.loads,
+}
 UNPUBLISHED = "This database is being filled by `eventalign migrate` or `restore`. If that stopped, run it again."
 # Turn off the server's timeouts: a connection may hold a lock for hours, or wait for a slow reader of an export.
 MYSQL_NO_TIMEOUTS = "SET wait_timeout=2000000, net_write_timeout=2000000 /*!80000 , max_execution_time=0 */"
@@ -72,11 +76,10 @@ class Database:
         try:
             engine = sa.create_engine(
                 self.url,
-                json_serializer=lambda value: orjson.dumps(value).decode(),
-                json_deserializer=orjson.loads,
                 pool_pre_ping=self.kind != "sqlite",
                 max_overflow=-1,
                 hide_parameters=True,
+                **JSON_CODECS,
             )
         except ModuleNotFoundError:
             raise UserError("PostgreSQL needs the package's postgres extra.") from None

@@ -1,0 +1,1 @@
+"""The Python API: data frames in, data frames out."""
