@@ -1,15 +1,14 @@
 """Fit the scorer of stories, on batches whose labels are stories and batches whose labelled events stand alone."""
 
 import argparse
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from random import Random
+from statistics import mode
 
-from alignment_assets.events.bindings import why_no_event
-from alignment_assets.events.summaries import summarise
+from alignment_assets.events.deciding import decide
 from alignment_assets.matching.aligner import align
 from alignment_assets.matching.items import Item
 from alignment_assets.matching.scorer import Scorer, load_scorer
@@ -27,17 +26,15 @@ WRONG_JOIN_COST = 1.8  # against a missed one, since a stranger in a timeline mi
 type Collections = dict[str, list[Item]]
 
 
-def event_outlines(items: Sequence[Item], model: WordModel) -> list[Item]:
-    """The events that aligning finds, each with the label of most of its sources."""
-    alignment, outlines = align(items, model, load_scorer()), []
-    for rows in alignment.rows_by_cluster().values():
-        members = [items[row] for row in rows]
-        ((label, _),) = Counter(item.label for item in members).most_common(1)
-        if label and not why_no_event(members):
-            core_id = summarise("", members, alignment.validation.centrality[rows].tolist()).core_id
-            core = next(item for item in members if item.source_id == core_id)
-            outlines.append(replace(outline(core, core_id), label=label))
-    return sorted(outlines, key=Item.order)
+def events_of(items: Sequence[Item], model: WordModel) -> list[tuple[Item, list[Item]]]:
+    """The events that aligning finds: each one's outline, with the label of most of its sources, and those sources."""
+    everyone = {item.source_id: item for item in items}
+    decision, events = decide(align(items, model, load_scorer()), set(everyone), {}, lambda _: set()), []
+    for cluster, event in decision.events.items():
+        members = decision.members[cluster]
+        if label := mode(item.label for item in members):
+            events.append((replace(outline(everyone[event.core_id], event.event_id), label=label), members))
+    return sorted(events, key=lambda event: event[0].order())
 
 
 def as_follow_ups(items: list[Item], rng: Random) -> list[Item]:
@@ -56,7 +53,7 @@ def as_follow_ups(items: list[Item], rng: Random) -> list[Item]:
 def training_sets(stories: Collections, incidents: Collections, model: WordModel) -> Iterator[TrainingSet]:
     rng, mixed = Random(0), []
     for name, items in (stories | incidents).items():
-        events = event_outlines(items, model)
+        events = [one for one, _ in events_of(items, model)]
         weight = 3 * min(1, len(events) / 2000) ** (0.2 if name in stories else 0.7)
         yield weight, events
         # A home recalls only a part of its events, and a young one has few.
@@ -90,11 +87,14 @@ def read_collections(pairs: list[list[Path]]) -> Collections:
     return {batch.name: items_of(batch, settings) for batch in read_labelled(folders, tables, settings)}
 
 
-if __name__ == "__main__":
+def collections_from_options() -> tuple[Collections, Collections]:
     parser = argparse.ArgumentParser(description=__doc__)
     for option in ("--stories", "--incidents"):
         parser.add_argument(option, type=Path, nargs=2, action="append", required=True, metavar=("BATCH", "LABELS"))
     options = parser.parse_args()
     collect_garbage_rarely()
-    collections = map(read_collections, (options.stories, options.incidents))
-    fit_story_scorer(*collections, word_model(load_settings().text_model)).save(STORY_SCORER)
+    return read_collections(options.stories), read_collections(options.incidents)
+
+
+if __name__ == "__main__":
+    fit_story_scorer(*collections_from_options(), word_model(load_settings().text_model)).save(STORY_SCORER)

@@ -2,7 +2,7 @@
 
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -52,7 +52,9 @@ def search_history(
     return sorted(hits)
 
 
-def search_by_keys(connection: sa.Connection, fresh: Sequence[Item], owner: sa.Column[str]) -> list[list[Hit]]:
+def search_by_keys(
+    connection: sa.Connection, fresh: Sequence[Item], owner: sa.Column[str], skip: Container[str] = ()
+) -> list[list[Hit]]:
     """For each source, the events or stories whose keys it shares. A key counts for less the more of them have it."""
     words = [{word_key(term) for term in item.words.split(maxsplit=150)[:150] + name_terms(item)} for item in fresh]
     word = owner.table.c.word
@@ -60,7 +62,8 @@ def search_by_keys(connection: sa.Connection, fresh: Sequence[Item], owner: sa.C
     rare_keys = [key for (key,) in rows_in(connection, rare, word, sorted(set().union(*words)))]
     events = defaultdict(list)
     for event_id, key in sorted(map(tuple, rows_in(connection, sa.select(owner, word), word, rare_keys))):
-        events[key].append(event_id)
+        if event_id not in skip:
+            events[key].append(event_id)
     hits = []
     for keys in words:
         shared: defaultdict[str, float] = defaultdict(float)

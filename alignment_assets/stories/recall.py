@@ -33,16 +33,18 @@ def load_outlines(connection: sa.Connection, event_ids: Iterable[str]) -> list[I
 def recall_events(connection: sa.Connection, fresh: Sequence[Item]) -> tuple[list[Item], dict[str, int]]:
     """The outlines of the events to compare these with, and the true size of each story among them."""
     ids = {one.source_id for one in fresh}
-    hits = []
-    for owner in (T_Story_Key.c.story_id, T_Event_Key.c.event_id):
-        hits += [hit for found in search_by_keys(connection, fresh, owner) for hit in found]
-    wanted = [hit.event_id for hit in sorted(hits)] + _recent_events(connection, fresh)
+    room = MAX_RECALLED + 2 * len(fresh)
+    wanted = list(connection.scalars(PLACED.order_by(Bind.event_id).limit(room + 1)))
+    if len(wanted) > room:  # else all fit, which is quicker than choosing among them
+        owners = T_Story_Key.c.story_id, T_Event_Key.c.event_id
+        hits = (hit for owner in owners for found in search_by_keys(connection, fresh, owner, ids) for hit in found)
+        wanted = [hit.event_id for hit in sorted(hits)] + _recent_events(connection, fresh)
     of_event = {row.event_id: row.story_id for row in rows_in(connection, PLACED, Bind.event_id, set(wanted) - ids)}
     own = {one.event_id for one in fresh if one.event_id}
     units = list(dict.fromkeys([*sorted(own), *(of_event.get(found) or found for found in wanted)]))
     sizes = story_sizes(connection, units)
 
-    room, chosen = MAX_RECALLED + 2 * len(fresh), []
+    chosen = []
     for unit in units:
         if (room > 0 or unit in own) and (unit in sizes or unit in of_event):
             chosen.append(unit)

@@ -63,6 +63,7 @@ def told(home, tmp_path):
 
 def test_a_story_keeps_its_id_as_it_grows_and_loses_events(any_home, tmp_path, monkeypatch):
     monkeypatch.setattr(recall, "RECENT_EVENTS", 0)  # as when much has happened since
+    monkeypatch.setattr(recall, "MAX_RECALLED", 0)
     take_in(any_home, write_batch(tmp_path / "crash", news=[*BRIDGE, *MINE, *CHESS]))
     assert timelines(any_home) == {}
     take_in(any_home, write_batch(tmp_path / "inquiry", news=[INQUIRY, OTHER_BRIDGE]))
@@ -137,7 +138,7 @@ def test_the_id_of_a_merged_story_leads_to_its_successor(home, tmp_path, monkeyp
         "The Porto appeal court upheld the fine on Transdouro over the barge that damaged the Ribeira footbridge.",
     )
     with monkeypatch.context() as forgetful:
-        forgetful.setattr(recall, "MAX_RECALLED", -100)
+        forgetful.setattr(recall, "MAX_RECALLED", -4)  # which leaves no room for any
         take_in(home, write_batch(tmp_path / "second", news=[FINE, appeal]))
     (second,) = timelines(home).keys() - {first}
     reopening = later(
