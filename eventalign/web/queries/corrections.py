@@ -127,11 +127,12 @@ def _regrouping(connection: sa.Connection, made: Row) -> dict[str, Any]:
 
 
 def _story_change(connection: sa.Connection, made: Row) -> dict[str, Any]:
-    """A story is called after its largest event. One that has ended is called after the event that was left."""
+    """The story is called after the largest of its other events or, if it has ended, after the one that was left."""
     others = [row["event_id"] for row in made.before[1:2]]
     story = next(iter(_event_links(connection, others)), None)
     with suppress(UserError):
-        largest = max(story_events(connection, made.story_id), key=lambda event: event.size)
+        events = story_events(connection, made.story_id)
+        largest = max(events, key=lambda event: (event.event_id != made.event_id, event.size))
         story = Link.model_validate(largest._asdict() | {"path": f"/stories/{largest.story_id}"})
     ends = {"target": story} if made.kind == "add" else {"origins": [story] if story else []}
     return ends | _on_event(connection, made.event_id) | {"undone": made.undone_at is not None}
