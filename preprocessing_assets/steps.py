@@ -64,10 +64,11 @@ def for_each_batch(
     Dagster materialises all of a step's partitions or none. So if a batch fails, the step fails once it has seen the
     others, and whoever started the run starts those again. Unless `ingesting`, no batch is locked or marked as failed.
     """
-    _stop_if_told_to(context, db, batches_of(context, db) if ingesting else [])
+    names = {key: batch_name(db, key) for key in context.partition_keys}  # once, since Dagster queries for them
+    _stop_if_told_to(context, db, names.values() if ingesting else [])
     metadata: dict[str, Metadata] = {}
     errors: dict[str, Exception] = {}
-    for key, batch in zip(context.partition_keys, batches_of(context, db), strict=True):
+    for key, batch in names.items():
         try:
             # Commands and removals go by no pool, so a batch needs a lock as well.
             with db.lock(f"batch {batch}") if ingesting else nullcontext():

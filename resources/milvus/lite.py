@@ -1,18 +1,32 @@
 """Sharing a home's Milvus Lite: the first process that needs it serves it to the others on loopback."""
 
+import atexit
+import json
 import os
 import shutil
-import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from subprocess import DEVNULL, PIPE
 
 from resources.errors import UnavailableError
 from resources.files import file_lock
-from resources.process import collect_garbage_rarely
+from resources.milvus.lite_server import log_of
+
+type Server = subprocess.Popen[bytes]
+
+_idle: list[Server] = []  # those that serve no folder
+os.register_at_fork(after_in_child=_idle.clear)
+
+
+def prepare_lite(folder: Path) -> None:
+    """Let a server do its imports while we do other work, unless another process seems to serve the folder."""
+    *_, owner = _locks(folder)
+    if not _idle and not (owner.exists() and owner.read_text()):
+        _idle.append(_start_server())
 
 
 @contextmanager
@@ -55,64 +69,56 @@ def _locks(folder: Path) -> list[Path]:
 
 @contextmanager
 def _serve(folder: Path, address: Path, guests: Path) -> Iterator[None]:
-    """The server is written in Python. In a process of its own, it works while we do."""
-    command = [sys.executable, "-P", "-m", __name__, str(folder)]
-    with (
-        folder.with_name("milvus.log").open("w+") as log,
-        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, text=True) as server,
-    ):
-        assert server.stdout
-        if not (uri := server.stdout.readline().strip()):
-            raise UnavailableError(f"Milvus Lite did not start; see {log.name}. `eventalign reindex` rebuilds it.")
+    server = _take_server()
+    try:
+        if not (uri := _ask(server, str(folder.absolute()))):
+            raise UnavailableError(
+                f"Milvus Lite did not start; see {log_of(folder)}. `eventalign reindex` rebuilds it."
+            )
         address.write_text(uri)
+    except BaseException:
+        _end(server)
+        raise
+    try:
+        yield
+    finally:
+        closed = False
         try:
-            yield
-        finally:
             with file_lock(guests):  # the guests finish first
-                server.communicate("close\n")
+                closed = bool(_ask(server, "close"))
                 address.write_text("")
+        finally:
+            _idle.append(server) if closed else _end(server)
 
 
-def _run_server(folder: Path) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # only the owner stops the server
-    collect_garbage_rarely()
-    from milvus_lite.adapter.grpc.server import start_server_in_thread
-
-    _stop_writing_after_a_failure()
-    with file_lock(folder.with_name(f".{folder.name}.server")):  # a killed owner's server may not have ended yet
-        for collection in folder.glob("collections/*"):
-            if not (collection / "schema.json").exists():  # its creation was cut short, and Lite would refuse its name
-                shutil.rmtree(collection)
-        server, engine, port = start_server_in_thread(str(folder), host="127.0.0.1", port=0)
-        print(f"http://127.0.0.1:{port}", flush=True)
-        if sys.stdin.readline():  # else the owner has died, and the next start replays the log
-            server.stop(grace=None).wait()
-            engine.close()
-        os._exit(0)
+def _start_server() -> Server:
+    """The server is written in Python. In a process of its own, it works while we do."""
+    command = [sys.executable, "-P", "-m", "resources.milvus.lite_server"]
+    return subprocess.Popen(command, bufsize=0, stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
 
 
-def _stop_writing_after_a_failure() -> None:
-    """After a failed write, as on a full disk, Lite's next one would discard or hide what only its log still has."""
-    from milvus_lite.engine.collection import Collection
-    from milvus_lite.storage.wal import WAL
-
-    failures: list[OSError] = []
-
-    def guarded(write: Callable[..., None]) -> Callable[..., None]:
-        def attempt(*arguments: object) -> None:
-            if failures:
-                raise OSError(f"{failures[0]}, earlier on. If `eventalign serve` is running, restart it")
-            try:
-                write(*arguments)
-            except OSError as error:
-                failures.append(error)
-                raise
-
-        return attempt
-
-    for owner, name in ((Collection, "_trigger_flush"), (WAL, "write_insert"), (WAL, "write_delete")):
-        setattr(owner, name, guarded(getattr(owner, name)))
+def _take_server() -> Server:
+    """An idle one if there is any, since a new one spends a second on its imports."""
+    with suppress(IndexError):  # popping is one operation, so threads need no lock
+        while (server := _idle.pop()).poll() is not None:
+            _end(server)
+        return server
+    return _start_server()
 
 
-if __name__ == "__main__":
-    _run_server(Path(sys.argv[1]))
+def _ask(server: Server, request: str) -> str:
+    """The server's answer, which is empty if it has ended."""
+    assert server.stdin and server.stdout
+    with suppress(BrokenPipeError):
+        server.stdin.write(f"{json.dumps(request)}\n".encode())
+    return server.stdout.readline().decode().strip()
+
+
+def _end(server: Server) -> None:
+    server.communicate()  # it ends with its input
+
+
+@atexit.register
+def _end_idle_servers() -> None:
+    while _idle:
+        _end(_idle.pop())

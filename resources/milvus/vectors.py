@@ -16,7 +16,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from resources.errors import UnavailableError, UserError
-from resources.milvus.lite import discard_lite, reach_lite
+from resources.milvus.lite import discard_lite, prepare_lite, reach_lite
 from resources.milvus.memory import MemoryCopy, note_changes
 from resources.milvus.spaces import all_ids, copies_in_sql, has_copies_in_sql
 from resources.mysql.database import Database, chunks, execute_in, replace
@@ -39,6 +39,11 @@ class Vectors:
         self._guard = RLock()
         self._unflushed: set[str] = set()
         self._copies: dict[str, tuple[str, MemoryCopy]] = {}  # by space, each with the prefix that it is a copy of
+
+    def prepare(self) -> None:
+        """Make the first use quicker, by starting Milvus Lite's process on another core."""
+        if self._client is None and not self._settings.milvus_uri:
+            prepare_lite(self._settings.home / "milvus")
 
     def connect(self, *, own: bool = False) -> Any:
         """The client, connected on first use. With `own`, this process becomes the one that serves Milvus Lite."""
