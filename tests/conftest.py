@@ -1,19 +1,44 @@
 """Fixtures that every test may use: homes on SQLite and MySQL, and the command line."""
 
 import os
+import sqlite3
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
+import sqlalchemy as sa
 
+from resources.files import file_lock
 from resources.home import open_home
+from resources.mysql import database
+from resources.process import collect_garbage_rarely
 from resources.settings import load_settings
 from tests.servers import mysql_server, new_database, postgres_server, s3_server
 
 SITE = str(Path(__file__).with_name("site"))
 sys.path.append(SITE)  # which workers inherit
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), SITE]))
+collect_garbage_rarely()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _migrated_once(tmp_path_factory):
+    """A new SQLite database in this process starts as a copy of one that the migrations have built."""
+    upgrade, template = database.upgrade, tmp_path_factory.mktemp("template") / "eventalign.db"
+    with closing(database.Database(sa.URL.create("sqlite", database=str(template)))) as db:
+        db.engine.connect().close()
+
+    def copy_and_upgrade(engine, lock):
+        if engine.name == "sqlite" and not sa.inspect(engine).get_table_names():
+            with lock(), engine.connect() as new, closing(sqlite3.connect(template)) as built:
+                if not sa.inspect(engine).get_table_names():  # else another thread came first
+                    built.backup(new.connection.driver_connection)
+        upgrade(engine, lock)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(database, "upgrade", copy_and_upgrade)
+        yield
 
 
 @pytest.fixture(autouse=True)
@@ -50,9 +75,12 @@ def s3():
 @pytest.fixture(scope="session")
 def clip(tmp_path_factory):
     """The folder of a tiny image model."""
-    from tests.tiny_clip import train_tiny_clip
+    from tests.tiny_clip import WEIGHTS, train_tiny_clip
 
-    return train_tiny_clip(tmp_path_factory.mktemp("clip"))
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "clip"  # the first worker trains it
+    with file_lock(folder.with_suffix(".lock")):
+        return folder if (folder / WEIGHTS).exists() else train_tiny_clip(folder)
 
 
 @pytest.fixture

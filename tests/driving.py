@@ -1,5 +1,6 @@
 """Writing batches, and driving the product as its users do."""
 
+import atexit
 import json
 import subprocess
 import sys
@@ -38,6 +39,14 @@ def ingest_job():
     return job_named(JOB)
 
 
+@cache
+def _instance():
+    """One for all runs, since making it takes a quarter as long as a small run."""
+    instance = dg.DagsterInstance.ephemeral()
+    atexit.register(instance.dispose)
+    return instance
+
+
 def take_in(home, folder):
     """Run the real assets, with no history kept in Dagster, which is quicker. A step's own error is raised."""
     batch = batches.accept(home.db, folder, scan(folder).signature, uuid4().hex)
@@ -48,15 +57,14 @@ def take_in(home, folder):
 def materialise(home, batch, *assets):
     """Run these assets, or else the ingest job's, on a batch."""
     resources = open_resources(home)
-    with dg.DagsterInstance.ephemeral() as instance:
-        key = sync_partitions(instance, home.db)[batch]
-        options = {"run_config": QUIET, "instance": instance, "partition_key": key}
-        try:
-            if assets:
-                return dg.materialize(build_definitions().assets, selection=assets, resources=resources, **options)
-            return ingest_job().execute_in_process(resources=resources, **options)
-        except dg.Failure as failure:
-            raise failure.__cause__ or failure from None
+    (instance := _instance()).wipe()
+    options = {"run_config": QUIET, "instance": instance, "partition_key": sync_partitions(instance, home.db)[batch]}
+    try:
+        if assets:
+            return dg.materialize(build_definitions().assets, selection=assets, resources=resources, **options)
+        return ingest_job().execute_in_process(resources=resources, **options)
+    except dg.Failure as failure:
+        raise failure.__cause__ or failure from None
 
 
 def retry_at_once(set_attribute=setattr):

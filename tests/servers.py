@@ -17,6 +17,13 @@ import sqlalchemy as sa
 
 from resources.mysql.database import parse_url
 
+# The data need not outlive the server, and most of its work is to create tables.
+QUICK_MYSQL = [
+    *("--skip-log-bin", "--performance-schema=OFF", "--tls-version=", "--auto-generate-certs=OFF"),
+    *("--innodb-flush-log-at-trx-commit=0", "--innodb-flush-method=nosync", "--innodb-doublewrite=OFF"),
+    *("--innodb-file-per-table=OFF", "--innodb-log-writer-threads=OFF"),
+]
+
 
 def program(name):
     """Where a program is. Without it a test is skipped, except in CI."""
@@ -62,9 +69,9 @@ def running(command, port, **options):
 def mysql_server(folder, name="mysqld"):
     port = free_port()
     mysqld = [program(name), "--no-defaults", f"--datadir={folder}/data", *["--user=root"] * (os.geteuid() == 0)]
+    mysqld += QUICK_MYSQL
     subprocess.run([*mysqld, "--initialize-insecure"], check=True, capture_output=True)
-    quick = ["--skip-log-bin", "--innodb-flush-log-at-trx-commit=0", "--performance-schema=OFF", "--tls-version="]
-    with running([*mysqld, *quick, "--bind-address=127.0.0.1", f"--port={port}", "--socket=", "--mysqlx=OFF"], port):
+    with running([*mysqld, "--bind-address=127.0.0.1", f"--port={port}", "--socket=", "--mysqlx=OFF"], port):
         yield f"mysql://root@127.0.0.1:{port}/mysql"
 
 

@@ -10,6 +10,7 @@ from PIL import Image, ImageDraw
 
 COLOURS = {"red": "红色", "green": "绿色", "blue": "蓝色"}
 SHAPES = {"circle": "圆形", "square": "方形", "triangle": "三角形"}
+WEIGHTS = "open_clip_model.safetensors"
 _CONFIG = {
     "embed_dim": 32,
     "vision_cfg": {"image_size": 32, "patch_size": 8, "width": 64, "head_width": 32, "layers": 1},
@@ -83,5 +84,5 @@ def train_tiny_clip(folder: Path) -> Path:
         optimiser.step()
         schedule.step()
     torch.set_num_threads(threads)
-    save_file(model.state_dict(), folder / "open_clip_model.safetensors")
+    save_file(model.state_dict(), folder / WEIGHTS)
     return folder

@@ -21,15 +21,7 @@ from resources.settings import load_settings
 from tests.servers import free_port, new_database
 
 FORKS = multiprocessing.get_context("forkserver")
-FORKS.set_forkserver_preload(
-    [
-        "tests.eventalign.maintenance.crashing",
-        "eventalign.orchestration.runs",
-        "pymilvus",
-        "milvus_lite.adapter.grpc.server",
-        "alembic.command",
-    ]
-)
+FORKS.set_forkserver_preload(["tests.eventalign.maintenance.crashing", "tests.eventalign.maintenance.preloaded"])
 
 
 class Command:
@@ -98,9 +90,9 @@ def exports(variables):
     url = variables["EVENTALIGN_DATABASE_URL"] or None
     hashes = {}
     with open_home(type(settings)(**dict(settings) | {"database_url": url})) as home:
-        for name, (read, _) in TABLES.items():
+        for name, table in TABLES.items():
             digest = hashlib.sha256()
-            for line in json_lines(read(home.db)):
+            for line in json_lines(table.read(home.db)):
                 digest.update(line)
             hashes[name] = digest.hexdigest()
     return hashes
