@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 UV := .uv/bin/uv
-INSTALL := $(UV) pip install --quiet --compile-bytecode --python $(BIN)/python --constraint requirements.lock --editable
+INSTALL := $(UV) pip install --quiet --python $(BIN)/python --constraint requirements.lock --editable
+export UV_COMPILE_BYTECODE ?= 1
 
 .PHONY: install demo serve test check lock
 
@@ -31,8 +32,9 @@ demo: .venv/main
 serve: .venv/main
 	$(BIN)/eventalign serve
 
+# Three workers keep two cores busy, since tests wait on servers. Idle threads of BLAS and PyTorch would spin on them.
 test: install
-	$(BIN)/pytest --numprocesses 2 --dist worksteal --quiet
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist worksteal --quiet
 
 check: install
 	$(BIN)/ruff check
