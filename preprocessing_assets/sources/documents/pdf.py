@@ -2,16 +2,20 @@
 
 import re
 from collections import deque
+from collections.abc import Callable
 from importlib.util import find_spec
+from itertools import batched
 from pathlib import Path
 
 from preprocessing_assets.sources.documents import pdf_parsers
 from preprocessing_assets.sources.documents.content import MAX_PICTURES, Content, from_markdown
+from preprocessing_assets.sources.documents.pdf_layout import page_markdown
 from preprocessing_assets.sources.documents.pdf_parsers import Inspection, Parsed, count_letters
 from preprocessing_assets.sources.radicals import without_radicals
 from resources.errors import UserError
 from resources.workers import in_order, run
 
+PAGES_AT_ONCE = 200  # for one worker: a parser holds them all in memory
 MAX_OCR_PAGES = 1000
 MAX_OCR_FAILURES = 3
 # A wrapped line leaves a space inside a Chinese word, and a table of contents leaves rows of dots.
@@ -32,7 +36,11 @@ def read_pdf(path: Path, seconds: float) -> Content:
         _read_scanned_pages(path, seconds, inspection, parsed)
         parsers.append("ocr")
         reasons.append(f"OCR was used for want of usable text on {_page_ranges(inspection.scanned)}.")
-    pages = {number: _tidy(markdown) for number, markdown in sorted(parsed.markdown.items())}
+    margins: set[str] = set()
+    pages = {
+        number: _tidy(page_markdown(blocks, margins, inspection.headings.get(number, ())))
+        for number, blocks in sorted(parsed.pages.items())
+    }
     content = run(seconds, from_markdown, "+".join(dict.fromkeys(parsers)), " ".join(reasons), pages)
     content.title = content.title or (None if _NO_TITLE.search(inspection.title) else _tidy(inspection.title))
     content.author = _tidy(inspection.author)
@@ -57,20 +65,29 @@ def _read_text_pages(path: Path, seconds: float, inspection: Inspection, parsed:
             reasons.append(f"{name} is not installed.")
             continue
         try:
-            result = run(seconds, step, path, left)
+            result = _read_in_slices(path, seconds, step, left)
         except UserError as error:
             reasons.append(f"{name} failed: {error}.")
             continue
-        # Running heads are dropped on purpose, so a page may fall short by their length.
-        good = [n for n in left if count_letters(result.markdown.get(n, "")) >= max(1, inspection.letters[n] / 2 - 50)]
+        # A parser may drop running heads, so a page may fall short by their length.
+        good = [n for n in left if _letters_on(result, n) >= max(1, inspection.letters[n] / 2 - 50)]
         reasons.append(f"{name} read {_page_ranges(good)}." if good else f"{name} returned nothing usable.")
         if good:
             parsers.append(parser)
             _add(parsed, result, good)
-            left = [number for number in left if number not in parsed.markdown]
+            left = [number for number in left if number not in parsed.pages]
     if left:
         parsed.warnings.append(f"no parser could read {_page_ranges(left)}")
     return parsers, reasons
+
+
+def _read_in_slices(path: Path, seconds: float, step: Callable[[Path, list[int]], Parsed], pages: list[int]) -> Parsed:
+    whole = Parsed()
+    for result in in_order(
+        lambda some: run(seconds, step, path, list(some)), batched(pages, PAGES_AT_ONCE, strict=False)
+    ):
+        _add(whole, result, list(result.pages))
+    return whole
 
 
 def _read_scanned_pages(path: Path, seconds: float, inspection: Inspection, parsed: Parsed) -> None:
@@ -85,8 +102,8 @@ def _read_scanned_pages(path: Path, seconds: float, inspection: Inspection, pars
     left, failures = deque(inspection.scanned), 0
     for result in in_order(read, inspection.scanned[:MAX_OCR_PAGES]):
         least = inspection.letters.get(left.popleft(), 0)
-        _add(parsed, result, [number for number, text in result.markdown.items() if count_letters(text) > least])
-        failures += not result.markdown
+        _add(parsed, result, [number for number in result.pages if _letters_on(result, number) > least])
+        failures += not result.pages
         if failures == MAX_OCR_FAILURES:
             break
     if left:
@@ -94,8 +111,12 @@ def _read_scanned_pages(path: Path, seconds: float, inspection: Inspection, pars
         parsed.warnings.append(f"OCR stops after {limits}, and left {_page_ranges(list(left))} unread")
 
 
+def _letters_on(parsed: Parsed, page: int) -> int:
+    return sum(count_letters(block.markdown) for block in parsed.pages.get(page, ()))
+
+
 def _add(parsed: Parsed, result: Parsed, pages: list[int]) -> None:
-    parsed.markdown |= {number: result.markdown[number] for number in pages}
+    parsed.pages |= {number: result.pages[number] for number in pages}
     parsed.pictures += result.pictures[: MAX_PICTURES - len(parsed.pictures)]
     parsed.warnings += result.warnings
 

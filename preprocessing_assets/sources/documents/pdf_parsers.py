@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from preprocessing_assets.sources.documents.content import choose_pictures, is_useful_size
+from preprocessing_assets.sources.documents.pdf_layout import Block, heading_lines
 from preprocessing_assets.sources.radicals import without_radicals
 from resources.errors import UserError
 
@@ -33,12 +34,13 @@ class Inspection:
     saved: str  # as in D:20240506090000Z
     repaired: bool
     letters: dict[int, int] = field(default_factory=dict)  # of each page with usable text
+    headings: dict[int, list[str]] = field(default_factory=dict)  # likewise
     scanned: list[int] = field(default_factory=list)
 
 
 @dataclass(slots=True)
 class Parsed:
-    markdown: dict[int, str] = field(default_factory=dict)
+    pages: dict[int, list[Block]] = field(default_factory=dict)
     pictures: list[bytes] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
@@ -72,6 +74,7 @@ def inspect(path: Path) -> Inspection:
                 found.scanned.append(number)
             if letters and not garbled:
                 found.letters[number] = letters
+                found.headings[number] = heading_lines(text)
     return found
 
 
@@ -81,13 +84,12 @@ def with_mineru(path: Path, pages: list[int]) -> Parsed:
         from mineru.parser import parse
 
         # The other tiers and modes need weights that do not come with the package.
-        result = parse(path, tier="flash", ocr_mode="txt").structured_content()
+        result = parse(path, tier="flash", ocr_mode="txt", page_range=f"{pages[0]}-{pages[-1]}").structured_content()
     except ImportError as error:  # MinerU is optional, so the next parser takes over
         raise UserError(f"its installation is broken ({error})") from None
     wanted = set(pages)
     blocks = {page["page_idx"] + 1: page["blocks"] for page in result["pages"] if page["page_idx"] + 1 in wanted}
-    margins: set[str] = set()
-    parsed = Parsed({number: _join(page, margins) for number, page in blocks.items()})
+    parsed = Parsed({number: list(map(_mineru_block, page)) for number, page in blocks.items()})
     images = (block.get("image_source") for page in blocks.values() for block in page if block["type"] == "image")
     parsed.pictures = choose_pictures((b64decode(url.partition(",")[2]) for url in images if url), parsed.warnings)
     return parsed
@@ -98,14 +100,13 @@ def with_pymupdf(path: Path, pages: list[int]) -> Parsed:
     import pymupdf4llm
 
     parsed = Parsed()
-    margins: set[str] = set()
     with pymupdf.open(path, filetype="pdf") as document:
         chunks = pymupdf4llm.to_markdown(document, pages=[n - 1 for n in pages], page_chunks=True, use_ocr=False)
         for number, chunk in zip(pages, chunks, strict=True):
-            boxes = [
-                {"type": box["class"], "content": chunk["text"][slice(*box["pos"])]} for box in chunk["page_boxes"]
+            parsed.pages[number] = [
+                Block(box["class"], chunk["text"][slice(*box["pos"])].strip(), *box["bbox"])
+                for box in chunk["page_boxes"]
             ]
-            parsed.markdown[number] = _join(boxes, margins)
         parsed.pictures = choose_pictures(_embedded_images(document, pages), parsed.warnings)
     return parsed
 
@@ -115,7 +116,7 @@ def with_text_layer(path: Path, pages: list[int]) -> Parsed:
     import pymupdf
 
     with pymupdf.open(path, filetype="pdf") as document:
-        return Parsed({number: document[number - 1].get_text().strip() for number in pages})
+        return Parsed({number: [Block("page", document[number - 1].get_text().strip())] for number in pages})
 
 
 def with_ocr(path: Path, number: int) -> Parsed:
@@ -127,7 +128,7 @@ def with_ocr(path: Path, number: int) -> Parsed:
         page = document[number - 1]
         zoom = min(_MAX_DPI / 72, ocr.SIDE / page.rect.get_area() ** 0.5)
         text = ocr.read_text(page.get_pixmap(matrix=pymupdf.Matrix(zoom, zoom)).pil_image())
-        parsed = Parsed({number: text})
+        parsed = Parsed({number: [Block("page", text)]})
         if count_letters(text) < _FEW_LETTERS:  # a photograph, not a picture of a page
             parsed.pictures = choose_pictures(_embedded_images(document, [number]), parsed.warnings)
     return parsed
@@ -148,21 +149,12 @@ def _may_need_ocr(page: Any, letters: int) -> bool:
     return images > page.rect.get_area() / 3 or bool(marks and not letters)
 
 
-def _join(blocks: list[dict[str, Any]], margins: set[str]) -> str:
-    """A page's Markdown. `margins` holds the running heads and feet already met, which are kept only once."""
-    parts = []
-    for block in blocks:
-        kind, text = block["type"], block.get("content", "").strip()
-        if kind in ("header", "footer", "page_number", "page-header", "page-footer"):
-            words = re.sub(r"[\W\d]+", "", text)
-            if not words or words in margins or (kind == "page_number" and len(words) < 5):
-                continue
-            margins.add(words)
-        if text and kind.endswith("_title"):
-            text = f"{'#' * block.get('level', 2)} {text}"
-        parts += [note["content"] for note in block.get("captions", ())]
-        parts += [text, *(note["content"] for note in block.get("footnotes", ()))]
-    return "\n\n".join(filter(None, parts))
+def _mineru_block(block: dict[str, Any]) -> Block:
+    kind, text = block["type"], block.get("content", "").strip()
+    if text and kind.endswith("_title"):
+        text = f"{'#' * block.get('level', 2)} {text}"
+    above, below = ([note["content"] for note in block.get(notes, ())] for notes in ("captions", "footnotes"))
+    return Block(kind, "\n\n".join(filter(None, [*above, text, *below])), *block.get("bbox", ()))
 
 
 def _embedded_images(document: Any, pages: list[int]) -> Iterator[bytes]:

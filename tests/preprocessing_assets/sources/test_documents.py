@@ -15,9 +15,11 @@ from hypothesis import strategies as st
 from preprocessing_assets.sources import documents
 from preprocessing_assets.sources.documents import read_documents
 from preprocessing_assets.sources.documents.content import MAX_PICTURES, from_markdown
+from preprocessing_assets.sources.documents.pdf_layout import Block, page_markdown
 from preprocessing_assets.sources.records import Reject
 from resources.settings import Settings
 from resources.workers import stop_idle_workers
+from tests.drawn_documents import two_columns
 from tests.drawn_media import draw_text, encode
 from tests.tiny_clip import draw_shape
 
@@ -145,6 +147,43 @@ def test_a_pdf_is_read_in_order_with_its_photo(read, monkeypatch, parser):
     assert source.details["outline"][-1] == [places[2], 2, source.title]
     assert "# " in source.details["markdown"]
     assert [media.file for media in source.media if media.data] == ["report.pdf"]
+
+
+@pytest.mark.parametrize(
+    "headings", [["1 Grain", "2 Fruit", "3 Fish", "4 Stone"], ["一、粮食", "二、水果", "三、渔业", "四、石材"]]
+)
+def test_two_columns_keep_their_sections_whichever_worker_reads_them(read, monkeypatch, headings):
+    monkeypatch.setattr(documents.pdf, "PAGES_AT_ONCE", 1)
+    text = f"{ENGLISH} " if headings[0].isascii() else CHINESE
+    source = read("a.pdf", two_columns([{heading: f"{n}{text * 6}" for n, heading in enumerate(headings)}] * 2))
+    assert [entry[1:] for entry in source.details["outline"]] == [[page, h] for page in (1, 2) for h in headings]
+    for n, (offset, _, heading) in enumerate(source.details["outline"]):
+        assert source.tweet_topic.startswith(f"{heading}\n\n{n % 4}", offset)
+
+
+def test_what_is_no_pair_of_columns_keeps_its_order():
+    def paragraph(name, left, top, right):
+        return Block("text", f"{name} {ENGLISH * 2}", left, top, right, top + 10)
+
+    below_a_heading = [paragraph("a", 0, 0, 45), paragraph("b", 55, 0, 100), Block("title", "## c", 0, 20, 10, 22)]
+    below_a_heading += [paragraph("d", 0, 30, 45), paragraph("e", 55, 30, 100)]
+    with_notes = [paragraph(f"{top}", left, top, right) for top in (0, 20) for left, right in ((0, 20), (50, 100))]
+    for blocks in (below_a_heading, with_notes):
+        assert page_markdown(blocks, set()).split("\n\n") == [block.markdown for block in blocks]
+
+
+@pytest.mark.parametrize(
+    ("text", "section"),
+    [
+        ("**References** Ada wrote.", "References"),
+        ("2.1 Sampling", "2.1 Sampling"),
+        ("**Note** Ada wrote.", None),
+        ("1. Buy milk", None),
+    ],
+)
+def test_a_heading_that_the_parser_took_for_text_is_found(text, section):
+    markdown = page_markdown([Block("text", text), Block("text", ENGLISH * 2)], set())
+    assert from_markdown("test", "", {1: markdown}).outline[-1].section == section
 
 
 def test_only_pages_without_usable_text_go_through_ocr(read):
@@ -296,6 +335,8 @@ def test_each_bad_file_is_one_reject_that_names_the_cause(tmp_path, monkeypatch)
         "cut.docx": (save(docx.Document())[:2000], "corrupt"),
         "broken.docx": (package(document="<w:document"), "damaged"),
         "bomb.docx": (package(document=bytes(101 << 20)), "expands to more than 100 MB"),
+        "dense.docx": (package(document="<w:p/>" * 1_000_001), "1,000,000 tags, the limit"),
+        "wordy.docx": (package(document="word " * (6 << 20)), "pass 25 MB"),
         "blank.md": (b" \n\n", "empty"),
         "binary.txt": (PHOTO, "not text"),
         "long.txt": (b"word " * (1 << 18), "larger than 1 MB"),
