@@ -4,6 +4,7 @@ import io
 
 import av
 import pymupdf
+from PIL import Image, ImageDraw
 
 
 def draw_text(text, size=(300, 60)):
@@ -30,3 +31,29 @@ def write_video(path, scenes, codec="mpeg4"):
                 container.mux(stream.encode(av.VideoFrame.from_image(scene)))
         container.mux(stream.encode())
     return path
+
+
+SCENES = {  # the colours and corners of each one's polygons
+    "house": [
+        ("green", [0, 190, 256, 190, 256, 256, 0, 256]),
+        ("wheat", [60, 120, 196, 120, 196, 215, 60, 215]),
+        ("firebrick", [40, 120, 128, 50, 216, 120]),
+        ("saddlebrown", [115, 160, 143, 160, 143, 215, 115, 215]),
+        ("steelblue", [72, 140, 100, 140, 100, 168, 72, 168]),
+        ("steelblue", [156, 140, 184, 140, 184, 168, 156, 168]),
+    ],
+    "boat": [
+        ("navy", [0, 185, 256, 185, 256, 256, 0, 256]),
+        ("saddlebrown", [50, 170, 206, 170, 180, 200, 76, 200]),
+        ("black", [126, 35, 130, 35, 130, 170, 126, 170]),
+        ("white", [133, 40, 133, 162, 200, 162]),
+        ("white", [123, 60, 123, 162, 70, 162]),
+    ],
+}
+
+
+def draw_scene(name):
+    image = Image.new("RGB", (256, 256), "skyblue")
+    for colour, corners in SCENES[name]:
+        ImageDraw.Draw(image).polygon(corners, colour)
+    return image

@@ -1,5 +1,6 @@
 """Commands that search, and that finish the indexing which an ingest leaves."""
 
+import re
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -11,10 +12,28 @@ if TYPE_CHECKING:
     from resources.home import Home
 
 TIME = click.DateTime(["%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M:%S%z", "%Y-%m-%d %H:%M"])
+_PHRASE = re.compile(r'^(?!.*(?:"| OR | -))(-?)(.+ .+)$')  # several words, with no operator of their own
+WAIT_FOR = {
+    "sources": "sources wait for `eventalign index`, which sharpens search by meaning.",
+    "pictures": "pictures wait for the image model, and cannot be found until a backfill completes them.",
+}
 
 
-@click.command()
-@click.argument("words", nargs=-1, required=True, metavar="QUERY")
+def _as_typed(context: click.Context, _: click.Parameter, arguments: tuple[str, ...]) -> str:
+    """The query, with the quotes that the shell took from its phrases. A lone argument is the whole query."""
+    if arguments == ("-h",):
+        click.echo(context.get_help())
+        context.exit()
+    if mistyped := [argument for argument in arguments if re.fullmatch(r"--\w[\w-]*(=.*)?", argument)]:
+        raise click.NoSuchOption(mistyped[0], ctx=context)
+    if len(arguments) == 1:
+        return arguments[0]
+    return " ".join(_PHRASE.sub(r'\1"\2"', argument) for argument in arguments)
+
+
+# An argument such as -hail is an exclusion, and no run of short options.
+@click.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
+@click.argument("words", nargs=-1, required=True, metavar="QUERY", callback=_as_typed)
 @click.option(
     "--kind", type=click.Choice(["sources", "events", "passages", "pictures"]), default="sources", show_default=True
 )
@@ -30,12 +49,19 @@ TIME = click.DateTime(["%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S", "%Y-%m
 @click.option("--offset", type=int, default=0)
 @json_option
 @pass_home
-def search(home: Home, /, words: tuple[str, ...], as_json: bool, **options: Any) -> None:
-    """Search by keywords and meaning, in Chinese and English."""
-    from eventalign.search.indexing import count_waiting
-    from eventalign.search.search import Query, search
+def search(home: Home, /, words: str, as_json: bool, **options: Any) -> None:
+    """Search by keywords and meaning, in Chinese and English.
 
-    hits = search(home, Query(" ".join(words), **options))
+    \b
+    "warehouse fire"  Only hits that have this phrase
+    flood OR 洪水     Only hits that have one of these
+    -Hamburg          No hits that have this word
+    """
+    from eventalign.search.search import Query, count_waiting, search
+
+    hits = search(home, Query(words, **options))
+    if waiting := count_waiting(home, options["kind"]):
+        click.echo(f"{waiting:,} {WAIT_FOR['pictures' if options['kind'] == 'pictures' else 'sources']}", err=True)
     if as_json:
         print_json(hits)
         return
@@ -48,8 +74,6 @@ def search(home: Home, /, words: tuple[str, ...], as_json: bool, **options: Any)
         click.echo(one_line(f"      {' · '.join(map(str, filter(None, facts)))}"))
     if not hits:
         click.echo("Nothing was found.")
-    if options["kind"] != "pictures" and (waiting := count_waiting(home.db)):
-        click.echo(f"{waiting:,} sources wait for `eventalign index`, which sharpens search by meaning.", err=True)
 
 
 @click.command()

@@ -9,16 +9,15 @@ from threading import Event
 import sqlalchemy as sa
 
 from eventalign.orchestration.instance import open_instance
-from eventalign.search.indexing import WAITS, count_waiting, index_slice
+from eventalign.search.indexing import WAITS, count_waiting, index_slice, is_ingesting
 from eventalign.search.keywords import refresh_keywords
 from eventalign.search.meaning import preload_vectors
 from eventalign.search.reporting import Reporter
 from eventalign.search.search import warm_up
-from preprocessing_assets.batches import READY
 from preprocessing_assets.steps import RETRIES
 from resources.errors import describe
 from resources.home import Home
-from resources.mysql.schema import T_Batch, T_Source, T_Store
+from resources.mysql.schema import T_Source, T_Store
 from resources.mysql.search_schema import T_Document
 
 IDLE_SECONDS = 0.5
@@ -64,8 +63,7 @@ def _logging_failure(message: str) -> Iterator[None]:
 
 def _index_in_gaps(home: Home, reporter: Reporter, in_use: Callable[[], bool], stop: Event) -> None:
     def busy() -> bool:
-        ingesting = home.db.all(sa.select(T_Batch.c.batch).where(T_Batch.c.state.in_(READY)).limit(1))
-        return stop.is_set() or bool(ingesting) or (in_use() and not _uploads_wait(home))
+        return stop.is_set() or is_ingesting(home.db) or (in_use() and not _uploads_wait(home))
 
     last_slice, finished_at = time.monotonic(), None
     while not stop.is_set():

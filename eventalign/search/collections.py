@@ -21,10 +21,11 @@ from resources.errors import UserError
 from resources.home import Home
 from resources.mysql.columns import now
 from resources.mysql.database import Query, Row
-from resources.mysql.schema import T_Attempt, T_Batch
+from resources.mysql.schema import T_Attempt, T_Batch, T_Source
 from resources.mysql.search_schema import T_Collection, T_Document, T_Split
 
 SUFFIXES = (".pdf", ".docx", ".md", ".markdown", ".txt")
+FOLDER = "documents"  # in an upload's batch
 NAME_LENGTH = 100
 STEM_BYTES = 200  # file systems take 255 in a name
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -108,7 +109,7 @@ def delete_collection(home: Home, name: str) -> list[str]:
 def upload(home: Home, collection: str, filename: str, stream: IO[bytes]) -> Document:
     """Archive a file as a new batch, which the sensor then takes. The same upload twice is one document."""
     collection, filename = find_collection(home, collection), _plain_name(filename)
-    file = f"documents/{filename}"
+    file = f"{FOLDER}/{filename}"
     with TemporaryDirectory() as temporary:
         folder = Path(temporary)
         size = _receive(stream, folder / file, home.settings.upload_mb)
@@ -171,6 +172,19 @@ def retry_document(home: Home, document_id: str) -> Document:
 
 def is_upload(home: Home, batch: str) -> bool:
     return bool(home.db.all(sa.select(Doc.batch).where(Doc.batch == batch)))
+
+
+def filename_in(home: Home, collection: str | None) -> sa.Label[str]:
+    """A column for queries of T_Source: the name under which this collection has the source, or null."""
+    if not collection:
+        return sa.cast(sa.null(), sa.String(1)).label("filename")
+    uploads = sa.select(sa.func.min(Doc.filename)).where(Doc.collection == find_collection(home, collection))
+    return uploads.where(Doc.source_id == T_Source.c.source_id).scalar_subquery().label("filename")
+
+
+def title_as(filename: str | None, title: str | None, file: str) -> str | None:
+    """A source's title under one of its names. A document that states none is titled after the file that brought it."""
+    return Path(filename).stem if filename and title == Path(file).stem else title
 
 
 def _named(name: str) -> Query:

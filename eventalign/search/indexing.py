@@ -7,10 +7,11 @@ import numpy as np
 import sqlalchemy as sa
 
 from eventalign.search.passages import TEXTS, Span, cut
+from preprocessing_assets.batches import READY
 from preprocessing_assets.sources.versions import delete_rows
 from resources.milvus.vectors import Vectors
 from resources.mysql.database import Database, Query, Row, chunks, execute_in, insert, rows_in
-from resources.mysql.schema import T_Source, T_Stale_Vector, T_Store
+from resources.mysql.schema import T_Batch, T_Source, T_Stale_Vector, T_Store
 from resources.mysql.search_schema import T_Passage, T_Split
 from resources.stamps import stamp
 
@@ -40,6 +41,11 @@ def waiting(db: Database) -> dict[str, int]:
     """How many sources wait, in each batch that has any."""
     query = sa.select(T_Source.c.batch, sa.func.count()).where(WAITS).group_by(T_Source.c.batch)
     return {batch: count for batch, count in db.all(query)}
+
+
+def is_ingesting(db: Database) -> bool:
+    """Whether a batch is in a run or waits for one. Embedding gives way to those."""
+    return bool(db.all(sa.select(T_Batch.c.batch).where(T_Batch.c.state.in_(READY)).limit(1)))
 
 
 def forget_vectors(db: Database, vectors: Vectors, text_model: TextModel) -> None:

@@ -2,20 +2,21 @@
 
 import math
 import re
+import shutil
 import unicodedata
-from collections.abc import Iterator, Sequence
-from functools import cache
-from operator import add
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 import tantivy
-from semantic_text_splitter import TextSplitter
 from tantivy import Filter, Occur, Query
 
 from alignment_assets.fingerprint.words import HAN, simplified, words
-from eventalign.search.passages import TEXTS, cut
+from alignment_assets.vectors.rarity import frequencies_by_language
+from eventalign.search.passages import TEXTS, has_parts, parts_of
+from eventalign.search.syntax import AllOf, AnyOf, Node, Words, parse
 from resources.errors import UserError
 from resources.files import file_lock
 from resources.home import Home
@@ -25,8 +26,8 @@ from resources.progress import progress
 from resources.stamps import stamp
 
 VERSION = 3
-PART_BYTES = 600  # about a passage, in Chinese as in English
 MAX_TERMS = 64  # a longer query keeps only its rarest words
+STOP_WORD = 6.2  # the Zipf frequency that "their" and 我们 reach
 Revision = T_Revision.c
 _WORD = re.compile(r"[^\W_]+")
 _SEPARATORS = {code: " " for code in range(128) if not chr(code).isalnum()}
@@ -42,11 +43,11 @@ ANALYZER = (
 )
 
 
-def schema(*integers: str) -> tantivy.Schema:
+def schema(*integers: str, phrases: bool = False) -> tantivy.Schema:
     """The fields that this index and that of papers share, plus any integer fields."""
     builder = (
         tantivy.SchemaBuilder()
-        .add_text_field("words", tokenizer_name="words", index_option="freq")
+        .add_text_field("words", tokenizer_name="words", index_option="position" if phrases else "freq")
         .add_text_field("tags", tokenizer_name="raw", index_option="basic")
         .add_integer_field("number", indexed=True, fast=True)
     )
@@ -55,7 +56,7 @@ def schema(*integers: str) -> tantivy.Schema:
     return builder.build()
 
 
-SCHEMA = schema("start", "end")
+SCHEMA = schema("start", "end", phrases=True)
 
 
 class Match(NamedTuple):
@@ -69,30 +70,44 @@ def terms(text: str) -> list[str]:
     return ANALYZER.analyze(spaced(text))
 
 
+def has_phrase(text: str, phrase: str) -> bool:
+    return f" {' '.join(terms(phrase))} " in f" {' '.join(terms(text))} "
+
+
 class Keywords:
-    """One query's words, against the index as it stood when this was made."""
+    """One query's words and operators, against the index as it stood when this was made."""
 
     def __init__(self, home: Home, text: str, section: str | None = None, besides: str | None = None) -> None:
-        self._searcher = searcher = _searcher_for_query(home)
+        self._searcher = _searcher_for_query(home)
         self._sections = [_tagged(f"section {section}")] if section else []
         if besides:
             others = [(Occur.Must, _tagged("in a section")), (Occur.MustNot, _tagged(f"section {besides}"))]
             self._sections.append(Query.boolean_query(others))
-        counts = {term: searcher.doc_freq("words", term) for term in terms(text)}
-        rarest = sorted(counts, key=lambda term: (not counts[term], counts[term]))[:MAX_TERMS]
-        size = max([searcher.num_docs, *counts.values()])  # a word's count includes deleted texts
-        self._total = sum(math.log(1 + (size - counts[term] + 0.5) / (counts[term] + 0.5)) for term in rarest)
+        self.expression = expression = parse(text)
+        scored, self._total = self._weighed(expression.wanted)
+        every = _matching(expression.wanted)
         # Add a bonus for having every word: BM25 alone rates even a rare word low in a long text.
-        every = Query.boolean_query([(Occur.Must, _word(term)) for term in set(terms(" ".join(words(text))))])
-        wanted = [*map(_word, rarest), Query.const_score_query(every, self._total)]
-        self._query = Query.boolean_query([(Occur.Should, query) for query in wanted])
+        self._query = _any([scored, Query.const_score_query(every, self._total)])
+        self._enough = _any([every, *map(_matching, expression.required or _telling_words(expression.plain))])
 
-    def sources_with(self, section: str) -> set[int]:
-        return set(field_values(self._searcher, "number", _all(self._searcher, f"section {section}")))
+    def knows(self, word: str) -> bool:
+        """Whether some source has this word."""
+        return bool(self._searcher.search(_matching(Words(word, phrase=True)), 1, count=False).hits)
 
-    def best(self, limit: int, among: list[int] | None, *, parts: bool = False) -> list[Match]:
-        """The strongest matches among whole sources, or among their parts. Only parts have sections."""
-        filters = [*self._sections] or [_tagged("part" if parts else "whole")]
+    def sources_with(self, node: Node) -> set[int]:
+        return self._numbers(_matching(node).and_must_match(_tagged("whole")))
+
+    def sources_with_section(self, section: str) -> set[int]:
+        return self._numbers(_tagged(f"section {section}"))
+
+    def best(self, limit: int, among: list[int] | None, *, parts: bool = False, strict: bool = False) -> list[Match]:
+        """The strongest matches among whole sources, or among their parts. Only parts have sections.
+
+        With `strict`, each has all that the query requires. Otherwise one such thing, or one telling word, is enough.
+        """
+        filters = [self._enough, *(self._sections or [_tagged("part" if parts else "whole")])]
+        if strict:
+            filters += map(_matching, self.expression.required)
         if among is not None:
             filters.append(Query.term_set_query(SCHEMA, "number", among))
         query = self._query.and_must_match(*(Query.const_score_query(only, 0) for only in filters))
@@ -100,11 +115,48 @@ class Keywords:
         fields = (field_values(self._searcher, name, hits) for name in ("number", "start", "end"))
         return list(map(Match, *fields, (score / self._total for score, _ in hits), strict=True))
 
+    def _numbers(self, query: Query) -> set[int]:
+        return set(field_values(self._searcher, "number", _all(self._searcher, query)))
+
+    def _weighed(self, node: Node) -> tuple[Query, float]:
+        """A query that scores by BM25, and its weight: about what a text that has all of it once scores."""
+        if isinstance(node, Words):
+            counts = {term: self._searcher.doc_freq("words", term) for term in terms(node.text)}
+            rarest = sorted(counts, key=lambda term: (not counts[term], counts[term]))[:MAX_TERMS]
+            size = max([self._searcher.num_docs, *counts.values()])  # a word's count includes deleted texts
+            weight = sum(math.log(1 + (size - counts[term] + 0.5) / (counts[term] + 0.5)) for term in rarest)
+            return _any(map(_word, rarest)), weight
+        parts = [(query, weight) for query, weight in map(self._weighed, node.parts) if weight]
+        total = sum(weight for _, weight in parts)
+        if isinstance(node, AllOf) or not parts:
+            return _any(query for query, _ in parts), total
+        mean = total / len(parts)  # each side of an OR counts the same, however long or rare it is
+        return Query.disjunction_max_query([Query.boost_query(query, mean / weight) for query, weight in parts]), mean
+
+
+def _matching(node: Node) -> Query:
+    """The texts that have all of the words, the phrase, or one side of the OR."""
+    if isinstance(node, AnyOf):
+        return _any(map(_matching, node.parts))
+    if isinstance(node, AllOf):
+        needed = list(map(_matching, node.parts))
+    elif node.phrase and len(sequence := terms(node.text)) > 1:
+        return Query.phrase_query(SCHEMA, "words", [*sequence])
+    else:
+        needed = list(map(_word, set(terms(" ".join(words(node.text))))))
+    return Query.boolean_query([(Occur.Must, query) for query in needed])
+
+
+def _telling_words(text: str) -> list[Words]:
+    """Leave out words like "the", and lone letters or characters: most texts share some of those with any query."""
+    english, chinese = (frequencies_by_language()[language] for language in ("en", "zh"))
+    return [Words(w) for w in set(words(text)) if len(w) > 1 and english.get(w, chinese.get(w, 0)) < STOP_WORD]
+
 
 def refresh_keywords(home: Home) -> tantivy.Searcher:
     """Make the index agree with SQL, whatever has happened to either, and return a view of it."""
     with file_lock(home.settings.home / ".keywords.lock"), home.db.read() as connection:
-        index = open_index(_folder(home), SCHEMA)
+        index = _open_for_writing(home)
         if not _has(index.searcher(), f"all {revisions_stamp(connection)}"):
             _update(index, connection)
         return index.searcher()
@@ -113,7 +165,7 @@ def refresh_keywords(home: Home) -> tantivy.Searcher:
 def erase_keywords(home: Home) -> None:
     """Empty the index, which the next search or `serve` builds anew."""
     with file_lock(home.settings.home / ".keywords.lock"):
-        empty_index(open_index(_folder(home), SCHEMA))
+        empty_index(_open_for_writing(home))
 
 
 def empty_index(index: tantivy.Index) -> None:
@@ -152,7 +204,14 @@ def _revisions_after(connection: sa.Connection, revision: int) -> Sequence[int]:
 
 
 def _folder(home: Home) -> Path:
-    return home.settings.home / "keywords" / f"v{VERSION}"
+    return home.settings.home / "keywords" / f"sources-{VERSION}"
+
+
+def _open_for_writing(home: Home) -> tantivy.Index:
+    """Earlier releases' indexes are deleted, or they would keep the words of sources that are purged later."""
+    for earlier in _folder(home).parent.glob("v[0-9]*"):
+        shutil.rmtree(earlier)
+    return open_index(_folder(home), SCHEMA)
 
 
 def open_index(folder: Path, fields: tantivy.Schema) -> tantivy.Index:
@@ -168,7 +227,7 @@ def open_index(folder: Path, fields: tantivy.Schema) -> tantivy.Index:
 
 def _update(index: tantivy.Index, connection: sa.Connection) -> None:
     searcher = index.searcher()
-    held = indexed_versions(searcher, _all(searcher, "whole"))
+    held = indexed_versions(searcher, _all(searcher, _tagged("whole")))
     current = stored_versions(connection, sa.select(*T_Source.c["number", "content"]))
     with index.writer(num_threads=1) as writer:
         # Document 0 has the stamps of the revisions that are indexed, as tags. New sources are deleted first too,
@@ -189,17 +248,14 @@ def _update(index: tantivy.Index, connection: sa.Connection) -> None:
 
 def _documents(source: Row) -> Iterator[tantivy.Document]:
     text = source.tweet_topic
-    size = PART_BYTES * len(text) // len(text.encode()) if text else 1
     whole = {"content": as_integer(source.content), "start": 0, "end": len(text)}
-    if len(text) <= size and not source.outline:
+    if not has_parts(text, source.outline):
         yield _document(source.number, spaced(text), ["whole", "part"], **whole)
         return
-    every = []
-    for part in cut(text, source.outline, _splitter(size)):
-        every.append(spaced(part.text))
+    for part in parts_of(text, source.outline):
         tags = ["part", "in a section", f"section {part.section}"] if part.section else ["part"]
-        yield _document(source.number, every[-1], tags, start=part.start, end=part.start + len(part.text))
-    yield _document(source.number, " ".join(every), ["whole"], **whole)
+        yield _document(source.number, spaced(part.text), tags, start=part.start, end=part.start + len(part.text))
+    yield _document(source.number, spaced(text), ["whole"], **whole)
 
 
 def _document(number: int, spaced: str, tags: list[str], **integers: int) -> tantivy.Document:
@@ -212,11 +268,6 @@ def _document(number: int, spaced: str, tags: list[str], **integers: int) -> tan
     return document
 
 
-@cache
-def _splitter(characters: int) -> TextSplitter:
-    return TextSplitter(characters)
-
-
 def spaced(text: str) -> str:
     """Chinese goes in as characters and their pairs, which match wherever a segmenter would put the word breaks."""
     if text.isascii():  # a table is quicker than a pattern
@@ -226,19 +277,24 @@ def spaced(text: str) -> str:
 
 
 def _characters_and_pairs(run: re.Match[str]) -> str:
-    return " ".join(["", *run[0], *map(add, run[0], run[0][1:], strict=False), ""])
+    """Each pair stands between its two characters, so a phrase's terms follow one another in any longer run too."""
+    return f" {''.join(f'{one} {one}{other} ' for one, other in pairwise(run[0]))}{run[0][-1]} "
 
 
 def _word(term: str) -> Query:
     return Query.term_query(SCHEMA, "words", term, "freq")
 
 
+def _any(queries: Iterable[Query]) -> Query:
+    return Query.boolean_query([(Occur.Should, query) for query in queries])
+
+
 def _has(searcher: tantivy.Searcher, tag: str) -> bool:
     return bool(searcher.search(_tagged(tag), 1).hits)
 
 
-def _all(searcher: tantivy.Searcher, tag: str) -> Hits:
-    return searcher.search(_tagged(tag), searcher.num_docs + 1, count=False).hits
+def _all(searcher: tantivy.Searcher, query: Query) -> Hits:
+    return searcher.search(query, searcher.num_docs + 1, count=False).hits
 
 
 def _tagged(tag: str) -> Query:

@@ -1,23 +1,27 @@
 """Cutting a source's text into spans that keep to one page and one section."""
 
-from bisect import bisect
+import re
+from bisect import bisect, bisect_left
 from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import pairwise
 from operator import itemgetter
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
+from semantic_text_splitter import TextSplitter
 
 from resources.mysql.schema import T_Source
-
-if TYPE_CHECKING:
-    from semantic_text_splitter import TextSplitter
 
 type Outline = Sequence[Sequence[Any]]  # offset, page and section, at each change of either
 # The splitter's time grows faster than its input, so it gets a very long section in pieces of this many characters.
 PIECE = 20_000
+PART_BYTES = 600  # about a passage, in Chinese as in English
 TEXTS = sa.select(
     *T_Source.c["number", "source_id", "content", "tweet_topic"], T_Source.c.details["outline"].label("outline")
 )
+_ENDLESS_SENTENCE = re.compile(r"(?<![^\n。！？.!?])[^\n。！？.!?]{500,}")
+_LINE = re.compile(r".{10,40}\W|.{1,40}")
 
 
 class Span(NamedTuple):
@@ -33,6 +37,20 @@ def place_of(offset: int, outline: Outline | None) -> tuple[int | None, str | No
     return page, section
 
 
+def has_parts(text: str, outline: Outline | None) -> bool:
+    return bool(outline) or len(text) > PART_BYTES or len(text.encode()) > PART_BYTES
+
+
+def parts_of(text: str, outline: Outline | None) -> Iterator[Span]:
+    """Spans of about a passage's size, which are quick to cut since no tokenizer measures them."""
+    return cut(text, outline, _by_characters(PART_BYTES * len(text) // len(text.encode()) if text else 1))
+
+
+@cache
+def _by_characters(size: int) -> TextSplitter:
+    return TextSplitter(size)
+
+
 def cut(text: str, outline: Outline | None, splitter: TextSplitter) -> Iterator[Span]:
     """Spans of the splitter's size, which end at paragraphs where they can, then at sentences, then at words.
 
@@ -42,13 +60,26 @@ def cut(text: str, outline: Outline | None, splitter: TextSplitter) -> Iterator[
         start = 0
         while start < len(stretch):
             stop = start + PIECE
-            chunks = splitter.chunk_indices(stretch[start:stop])
+            chunks = _chunks(stretch[start:stop], splitter)
             if stop < len(stretch) and len(chunks) > 1:  # the last was cut short, so the next piece starts with it
                 stop = start + chunks.pop()[0]
-            for offset, chunk in chunks:
-                end = (first := origin + start + offset) + len(chunk)
+            for offsets in chunks:
+                first, end = (origin + start + offset for offset in offsets)
                 yield Span(first, text[first:end], *place_of(end - 1, outline))
             start = stop
+
+
+def _chunks(text: str, splitter: TextSplitter) -> list[tuple[int, int]]:
+    """The start and end of each chunk.
+
+    The splitter is given an endless sentence in lines, or it would look up all of its Chinese words for each chunk.
+    """
+    endless = _ENDLESS_SENTENCE.finditer(text)
+    breaks = [line.end() for sentence in endless for line in _LINE.finditer(text, *sentence.span())]
+    lined = "\n".join(text[start:end] for start, end in pairwise([0, *breaks, len(text)]))
+    added = [offset + count for count, offset in enumerate(breaks)]  # where the new line feeds are
+    spans = ((start, start + len(chunk)) for start, chunk in splitter.chunk_indices(lined))
+    return [(start - bisect_left(added, start), end - bisect_left(added, end)) for start, end in spans]
 
 
 def _stretches(text: str, places: Outline) -> Iterator[tuple[int, str]]:

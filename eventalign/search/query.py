@@ -63,3 +63,5 @@ class Hit:
     page: int | None = None
     section: str | None = None
     picture_id: int | None = None
+    start: int | None = None  # where the snippet lies in a long source's text, in characters
+    end: int | None = None

@@ -1,16 +1,19 @@
 """One score from keywords and meaning, for sources and for passages."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 
 from eventalign.search.keywords import Keywords, Match
 from eventalign.search.meaning import Found, Meaning, best_first
 
+LOWEST_SCORE = 0.0001  # the least that shows. One rare word in a very long text would score less
+PARTS_PER_SOURCE = 10
+
 
 def combine(strength: float, nearness: float) -> float:
     """The chance that keywords or meaning is right. Weak keyword matches count for little: most texts have some."""
-    return 1 - (1 - nearness) / (1 + strength**2)
+    return max(1 - (1 - nearness) / (1 + strength**2), LOWEST_SCORE)
 
 
 def rank_sources(keywords: Keywords, meaning: Meaning, among: list[int] | None, depth: int) -> list[Found]:
@@ -27,15 +30,24 @@ def rank_sources(keywords: Keywords, meaning: Meaning, among: list[int] | None, 
 def rank_passages(keywords: Keywords, meaning: Meaning, among: list[int] | None, depth: int) -> list[Found]:
     near = meaning.nearest(depth, whole_sources=False)[:depth]
     numbers = list({found.number for found in near})
-    matches = {match for wanted in (numbers, among) for match in keywords.best(depth, wanted, parts=True)}
-    return _merge(near, matches, meaning.within({match.number for match in matches}))
+    matches = {match for wanted in (numbers, among) for match in keywords.best(depth, wanted, parts=True, strict=True)}
+    return _merge(keywords, near, matches, meaning.within({match.number for match in matches}))
 
 
 def best_passages(keywords: Keywords, meaning: Meaning, numbers: Collection[int]) -> dict[int, Found]:
     """Where each of these sources matches best."""
     near = meaning.within(numbers)
-    matches = [match for number in numbers for match in keywords.best(3, [number], parts=True)]
-    return {found.number: found for found in reversed(_merge(near, matches, near))}
+    return {found.number: found for found in reversed(_merge(keywords, near, _best_parts(keywords, numbers), near))}
+
+
+def _best_parts(keywords: Keywords, numbers: Collection[int]) -> Iterator[Match]:
+    """The strongest few parts of each source. All are asked for together, then those that were crowded out."""
+    left = set(numbers)
+    while left:
+        limit = PARTS_PER_SOURCE * len(left)
+        matches = keywords.best(limit, list(left), parts=True)
+        yield from matches
+        left = left - {match.number for match in matches} if len(matches) == limit else set()
 
 
 def _by_source(ranked: list[Found]) -> dict[int, float]:
@@ -45,16 +57,20 @@ def _by_source(ranked: list[Found]) -> dict[int, float]:
     return best
 
 
-def _merge(near: list[Found], matches: Iterable[Match], around_matches: list[Found]) -> list[Found]:
-    """Keywords are indexed in parts, before there are passages. A part and a passage that coincide are one hit."""
+def _merge(keywords: Keywords, near: list[Found], matches: Iterable[Match], around_matches: list[Found]) -> list[Found]:
+    """Keywords are indexed in parts, before there are passages. A part and a passage that coincide are one hit.
+
+    Only a part is known to have the words that a query requires, so such a query is shown no passage.
+    """
+    only_parts = bool(keywords.expression.required)
     passages = defaultdict(list)
     for found in around_matches:
         passages[found.number].append(found)
-    candidates = list(near)
+    candidates = [] if only_parts else list(near)
     for number, start, end, strength in matches:
         part = Found(combine(strength, 0), number, start, end)
         passage = max((other for other in passages[number] if _coincide(part, other)), default=part._replace(score=0))
-        shown = passage if passage.end and passage.score > part.score else part
+        shown = passage if passage.end and passage.score > part.score and not only_parts else part
         candidates.append(shown._replace(score=combine(strength, passage.score)))
     kept: defaultdict[int, list[Found]] = defaultdict(list)
     for found in sorted(candidates, key=best_first):

@@ -19,6 +19,7 @@ type Refuse = Callable[[Scope, int, str], Response]  # makes the answer, from th
 READS = ("GET", "HEAD")
 OPEN = ("/login", "/logout", "/language/", "/static/")
 FORM_BYTES = 2**20  # for all but uploads
+SEVERAL_FILES_BYTES = 4 << 30
 OTHER_HOST = "This server answers only as localhost. The explorer takes other names with tokens."
 NO_TOKEN = "Send a token: `Authorization: Bearer TOKEN`."
 HEADERS = {
@@ -148,6 +149,9 @@ class AccessControl:
         if (path.endswith("/documents") or path == "/api/batches") and request.state.access == "write":
             limit += self.settings.upload_mb * 2**20
             cause = f"The upload is larger than {self.settings.upload_mb} MB, the setting upload_mb."
+            if not path.startswith("/api/"):  # a form has several files, and each is held to upload_mb on its own
+                limit += SEVERAL_FILES_BYTES
+                cause = f"The files are larger than {SEVERAL_FILES_BYTES >> 30} GB together. Upload a few at a time."
         declared, received = int(request.headers.get("content-length", 0)), 0
 
         async def receive_within_limit() -> Message:

@@ -9,6 +9,8 @@ from pydantic import Field
 from alignment_assets.events.evidence import explain_source
 from alignment_assets.events.exports import resolve_event
 from eventalign.event_filters import Text
+from eventalign.search.collections import FOLDER, LIVE, title_as
+from eventalign.search.search import shortened
 from eventalign.web.parameters import Paging, Role
 from eventalign.web.queries.entities import ENTITIES, Entity
 from eventalign.web.queries.pictures import Picture, pictures_of
@@ -17,6 +19,7 @@ from resources.errors import UserError
 from resources.home import Home
 from resources.mysql.database import Query, rows_in
 from resources.mysql.schema import T_Derived, T_Entity_Bind, T_Event_Bind, T_Mention, T_Picture, T_Source
+from resources.mysql.search_schema import T_Document
 
 Bind, Src = T_Event_Bind.c, T_Source.c
 PREVIEW = 400  # characters of a source's text in a list
@@ -25,6 +28,7 @@ SOURCES = sa.select(
     *Bind["event_id", "role", "score", "reason", "duplicate_of"],
 ).outerjoin(T_Event_Bind, Bind.source_id == Src.source_id)
 NUMBERS = sa.select(Src.number)
+UPLOADS = sa.select(T_Document).select_from(LIVE).order_by(*T_Document.c["collection", "filename"])
 UNDATED_LAST = Src.published_at.is_(None)
 
 
@@ -40,7 +44,7 @@ class Source(Model):
     source_id: str
     source_type: str
     original_id: str
-    title: str | None
+    title: str | None = Field(description="In a list, at most 300 characters of it. In CSV, all of it.")
     text: str = Field(description="The start of its text. In CSV, all of it.")
     published_at: datetime | None
     author: str | None
@@ -50,6 +54,12 @@ class Source(Model):
     score: float | None
     reason: str | None
     duplicate_of: str | None
+
+
+class Upload(Model):
+    collection: str
+    filename: str
+    batch: str
 
 
 class SourceDetail(Source):
@@ -65,6 +75,10 @@ class SourceDetail(Source):
     keywords: list[str] | None
     entities: list[Entity]
     pictures: list[Picture]
+    outline: list[tuple[int, int | None, str | None]] | None = Field(
+        description="A document's offset in `text`, page and section, at each change of page or section."
+    )
+    uploads: list[Upload] = Field(description="The collections that have this file, each with its name there.")
     evidence: dict[str, Any] | None = Field(description="As `eventalign explain --json` prints it.")
 
 
@@ -97,11 +111,12 @@ def preview(home: Home, source_id: str) -> Source | None:
         return next(iter(_page(connection, NUMBERS.where(Src.source_id == source_id), Paging()).items), None)
 
 
-def get_source(home: Home, source_id: str) -> SourceDetail:
+def get_source(home: Home, source_id: str, collection: str | None = None) -> SourceDetail:
     parent = T_Source.alias()
     query = SOURCES.add_columns(
         Src.tweet_topic.label("text"),
         *Src["batch", "file", "line", "warning", "relation", "links"],
+        Src.details["outline"].label("outline"),
         *T_Derived.c["language", "keywords"],
         parent.c.source_id.label("parent_source_id"),
     )
@@ -117,7 +132,13 @@ def get_source(home: Home, source_id: str) -> SourceDetail:
             "pictures": pictures_of(connection, T_Picture.c.source_id == source_id),
             "evidence": explain_source(connection, source_id) if row.reason and row.language else None,
         }
-    return SourceDetail.model_validate(row._asdict() | details)
+        uploads = connection.execute(UPLOADS.where(T_Document.c.source_id == source_id)).all()
+    source = SourceDetail.model_validate(row._asdict() | details | {"uploads": uploads})
+    if own := next((upload for upload in source.uploads if upload.collection == collection), None):
+        source.title = title_as(own.filename, source.title, source.file)
+        source.batch = own.batch
+        source.file = source.original_id = f"{FOLDER}/{own.filename}"
+    return source
 
 
 def _page(connection: sa.Connection, numbers: Query, paging: Paging) -> Page[Source]:
@@ -126,4 +147,8 @@ def _page(connection: sa.Connection, numbers: Query, paging: Paging) -> Page[Sou
     text = Src.tweet_topic if paging.format == "csv" else sa.func.substr(Src.tweet_topic, 1, PREVIEW)
     query = SOURCES.add_columns(Src.number, text.label("text"))
     found = {row.number: row for row in rows_in(connection, query, Src.number, [row.number for row in rows])}
-    return page_of((Source.model_validate(found[row.number]) for row in rows), paging, more)
+    sources = [Source.model_validate(found[row.number]) for row in rows]
+    if paging.format != "csv":
+        for source in sources:
+            source.title = source.title and shortened(source.title)
+    return page_of(sources, paging, more)

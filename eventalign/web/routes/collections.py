@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, File, Request, Response, UploadFile
+from fastapi import APIRouter, Depends, File, Request, Response, UploadFile
 from pydantic import BaseModel, Field
 
 from eventalign.maintenance import removal
@@ -20,6 +20,12 @@ pages = APIRouter()
 
 class Named(BaseModel):
     name: Word = Field(description="Up to 100 characters, with no slash.")
+
+
+async def _one_file(request: Request) -> None:
+    """FastAPI would take the last of several, and drop the others."""
+    if len((await request.form()).getlist("file")) > 1:
+        raise UserError("Send each file in a request of its own.")
 
 
 @api.get("/collections")
@@ -42,7 +48,7 @@ def list_documents(home: CurrentHome, name: str, paging: Paged) -> Page[Document
     return json_or_csv(home, search.list_documents(home, name, paging), paging, Document)
 
 
-@api.post("/collections/{name}/documents", status_code=202)
+@api.post("/collections/{name}/documents", status_code=202, dependencies=[Depends(_one_file)])
 def upload(home: CurrentHome, name: str, file: Annotated[UploadFile, File(description="The document.")]) -> Document:
     """Upload a PDF, DOCX, Markdown or text file. Then ask for the document until it is ready or has failed."""
     return collections.upload(home, name, file.filename or "", file.file)
@@ -94,7 +100,7 @@ def delete_collection_form(home: CurrentHome, name: str) -> Response:
 
 @pages.post("/collections/{name}/documents")
 def upload_form(home: CurrentHome, name: str, file: list[UploadFile]) -> Response:
-    refusals = []
+    name, refusals = collections.find_collection(home, name), []
     for each in file:
         try:
             collections.upload(home, name, each.filename or "", each.file)

@@ -4,13 +4,17 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
+from eventalign.search.search import shortened
 from eventalign.web.parameters import CurrentHome, Number
 from eventalign.web.queries import pictures, sources
+from eventalign.web.queries.excerpts import excerpt_of
 from eventalign.web.rendering import render
 from eventalign.web.responses import Page, json_or_csv
 
 api = APIRouter(tags=["sources"])
 pages = APIRouter()
+InCollection = Annotated[str | None, Query(description="A collection, whose own name for the document is then given.")]
+Offset = Annotated[int, Query(ge=0)]
 
 
 @api.get("/sources")
@@ -19,8 +23,8 @@ def list_sources(home: CurrentHome, params: Annotated[sources.SourceParams, Quer
 
 
 @api.get("/sources/{source_id}")
-def get_source(home: CurrentHome, source_id: str) -> sources.SourceDetail:
-    return sources.get_source(home, source_id)
+def get_source(home: CurrentHome, source_id: str, collection: InCollection = None) -> sources.SourceDetail:
+    return sources.get_source(home, source_id, collection)
 
 
 @api.get("/pictures/{picture_id}", response_class=Response)
@@ -31,5 +35,14 @@ def get_picture(home: CurrentHome, picture_id: Number) -> Response:
 
 
 @pages.get("/sources/{source_id}")
-def source_page(request: Request, home: CurrentHome, source_id: str) -> Response:
-    return render(request, "source.html", source=sources.get_source(home, source_id))
+def source_page(
+    request: Request,
+    home: CurrentHome,
+    source_id: str,
+    collection: InCollection = None,
+    start: Offset = 0,
+    end: Offset = 0,
+) -> Response:
+    source = sources.get_source(home, source_id, collection)
+    excerpt = excerpt_of(source, start, end, whole=bool(request.query_params.get("all")))
+    return render(request, "source.html", source=source, excerpt=excerpt, title=shortened(source.title or ""))

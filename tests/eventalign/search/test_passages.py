@@ -1,8 +1,11 @@
+import random
+import time
+
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from semantic_text_splitter import TextSplitter
 
-from eventalign.search.passages import PIECE, cut, place_of
+from eventalign.search.passages import PART_BYTES, PIECE, cut, parts_of, place_of
 from resources.models.text import word_model
 from resources.models.transformer import transformer
 from resources.settings import Settings
@@ -51,3 +54,15 @@ def test_a_section_longer_than_a_piece_loses_nothing_and_breaks_no_word():
     spans = list(cut(text, None, TextSplitter(300, 40)))
     assert_covers(text, spans)
     assert {word for span in spans for word in span.text.split()} == set(text.split())
+
+
+def test_chinese_without_punctuation_is_cut_whole_and_as_quickly_as_prose():
+    words = random.Random(0).choices(["河水", "决堤", "市场", "居民", "转移", "消防员", "连夜", "的"], k=50_000)
+    seconds = []
+    for text in ("".join(word + "。" * (n % 10 == 0) for n, word in enumerate(words)), "".join(words)):
+        began = time.thread_time()
+        parts = list(parts_of(text, None))
+        seconds.append(time.thread_time() - began)
+        assert "".join(part.text for part in parts) == text
+        assert max(len(part.text.encode()) for part in parts) <= PART_BYTES
+    assert seconds[1] < 10 * seconds[0] + 0.2

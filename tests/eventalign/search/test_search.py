@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from datetime import UTC, datetime
 
@@ -6,6 +7,7 @@ import dagster as dg
 import pytest
 import sqlalchemy as sa
 from click.testing import CliRunner
+from fastapi.testclient import TestClient
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -18,6 +20,7 @@ from eventalign.search import search as searching
 from eventalign.search.collections import create_collection
 from eventalign.search.search import Query, search, warm_up
 from eventalign.status import batch_statuses
+from eventalign.web.app import create_app
 from preprocessing_assets import batches
 from preprocessing_assets.batches.archiving import back_up
 from preprocessing_assets.batches.scanning import scan
@@ -27,8 +30,9 @@ from resources.files import file_lock
 from resources.home import open_home
 from resources.milvus.lite import reach_lite
 from resources.models.image import DEFAULT_QUERY_MODEL
-from resources.mysql.schema import T_Source
+from resources.mysql.schema import T_Picture, T_Source
 from resources.settings import Settings
+from tests.drawn_media import SCENES, draw_scene
 from tests.driving import take_in, write_batch
 from tests.servers import new_database
 from tests.tiny_clip import shape_batch
@@ -113,6 +117,43 @@ def test_meaning_finds_a_passage_in_the_other_language(library):
     assert "ran aground" in hits[0].snippet
     assert hits[0].section == "Harbour"
     assert sum("ran aground" in hit.snippet for hit in hits) == 1
+
+
+@pytest.mark.parametrize("text", ["asdfghjkl", "xqzjk wvvpt zzrrq", "the qwrtzp", "犇猋骉麤", "啊啵呲嘚", "9182736455"])
+@pytest.mark.parametrize("kind", ["sources", "passages", "events"])
+def test_nonsense_finds_nothing(library, titles, text, kind):
+    assert titles(library, text, kind=kind) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ('"destroyed houses"', {"Quake"}),
+        ('"destroyed rescuers"', set()),
+        ("“森林大火”", {"山火"}),
+        ("“大火森林”", set()),
+        ("football OR 消防员", {"Final", "山火"}),
+        ('"interest rates" OR (cup Madrid) OR (cup Lisbon)', {"Rates", "Final"}),
+        ("football OR inflation -Merkel", {"Final"}),
+        ('"ran aground" treasurer', {"Annual report"}),
+    ],
+)
+@pytest.mark.parametrize("kind", ["sources", "passages"])
+def test_operators_hold_for_every_hit(library, titles, text, kind, expected):
+    assert set(titles(library, text, kind=kind)) == expected
+
+
+@pytest.mark.parametrize("kind", ["sources", "passages"])
+def test_a_hit_shows_its_phrase_and_an_exclusion_holds_for_meaning(library, titles, kind):
+    (hit,) = search(library, Query('"ran aground" committee budget treasurer', kind))
+    assert "ran aground" in hit.snippet
+    assert "山火" in titles(library, "wildfire forces people to flee", kind=kind)
+    assert "山火" not in titles(library, "wildfire forces people to flee -消防员", kind=kind)
+
+
+@pytest.mark.parametrize("text", ['"football final', "football: -5 cup-final", "(football", "足球“决赛”进球"])
+def test_text_that_looks_like_syntax_is_searched(library, titles, text):
+    assert titles(library, text)[0] == "Final"
 
 
 def test_a_threshold_parts_matches_from_the_rest(library, titles):
@@ -311,6 +352,8 @@ def test_words_find_pictures(make_home, tmp_path, clip):
     take_in(home, folder)
     with pytest.raises(UnavailableError, match="still wait"):
         search(home, Query("blue square", "pictures"))
+    client = TestClient(create_app(home), base_url="http://localhost")
+    assert "still wait for the image model" in client.get("/search?kind=pictures&q=square").text
 
     shutil.copytree(clip, model)
     represent_pictures(home.db, home.archive, home.vectors, home.image_model, home.settings, "batch")
@@ -322,19 +365,43 @@ def test_words_find_pictures(make_home, tmp_path, clip):
     earlier = search(home, Query("blue square", "pictures", until=datetime(2024, 3, 2), limit=1))
     assert {shown[hit.source_id] for hit in earlier} <= {"circle"}
 
+    with home.db.write() as connection:
+        connection.execute(T_Picture.update().where(T_Picture.c.id == best.picture_id).values(vector=None))
+    assert "1 picture waits for the image model" in client.get("/search?kind=pictures&q=square").text
+    assert client.get("/api/search?kind=pictures&q=square").json()["waiting"] == 1
+
 
 def test_the_default_models_find_pictures_in_both_languages(home, tmp_path, monkeypatch):
+    folder = shape_batch(tmp_path / "batch", *SHAPES)
+    write_batch(
+        folder, website=[{"id": name, "text": f"Photo {n}", "image": f"{n}.png"} for n, name in enumerate(SCENES)]
+    )
+    for n, name in enumerate(SCENES):
+        draw_scene(name).save(folder / f"website-a/{n}.png")
     with monkeypatch.context() as patch:
         patch.setattr("resources.models.image.transformer", pytest.fail)  # an ingest needs no query model
-        take_in(home, shape_batch(tmp_path / "batch", *SHAPES))
-    shown = {source_id: shape for source_id, shape in home.db.all(sa.select(*T_Source.c["source_id", "original_id"]))}
+        take_in(home, folder)
+    shown = {source_id: name for source_id, name in home.db.all(sa.select(*T_Source.c["source_id", "original_id"]))}
+    client = TestClient(create_app(home), base_url="http://localhost")
+
+    def on_the_page(text):
+        page = client.get("/search", params={"q": text, "kind": "pictures"}).text
+        return [(shown[source], url) for source, url in re.findall(r'href="/sources/(\w+)"><img src="([^"]+)', page)]
+
     queries = {
         "circle": ("a red circle", "红色的圆形"),
         "square": ("a blue square", "蓝色的正方形"),
         "triangle": ("a green triangle", "绿色的三角形"),
+        "house": ("a house", "一座房子"),
+        "boat": ("a sailing boat at sea", "海上的帆船"),
     }
-    for shape, texts in queries.items():
-        assert [shown[search(home, Query(text, "pictures"))[0].source_id] for text in texts] == [shape, shape]
+    for name, texts in queries.items():
+        assert [on_the_page(text)[0][0] for text in texts] == [name, name]
+    assert client.get(on_the_page("a house")[0][1]).headers["content-type"] == "image/jpeg"
+    assert {name for name, _ in on_the_page("house OR 帆船")[:2]} == {"house", "boat"}
+    assert on_the_page("xqzjk wvvpt") == []
+    printed = CliRunner().invoke(cli, ["search", "海上的帆船", "--kind", "pictures", "--json"]).stdout
+    assert shown[json.loads(printed)[0]["source_id"]] == "boat"
 
 
 def test_an_unusable_query_model_stops_only_the_search_for_pictures(make_home, tmp_path, clip, caplog):
