@@ -35,9 +35,12 @@ def happened_on(members: Sequence[Item]) -> Day | None:
 
 def _votes(item: Item) -> Iterator[tuple[str, float]]:
     """The first days that a source names, but for those still to come. Each counts for less than the one before."""
-    days, earliest = item.dates, ""
+    days, earliest, doubtful = item.dates, "", ""
     if days and item.published_at and 1 < item.published_at.year < 9999:
         today = (item.published_at + AHEAD_OF_UTC[item.language]).date()
         days, earliest = [day for day in days if day <= today.isoformat()], (today - RECENT).isoformat()
+        if item.published_at.hour >= 12:  # "Friday", written where it is Friday already, is taken for last week's
+            doubtful = (item.published_at.date() - timedelta(days=6)).isoformat()
     for position, day in enumerate(days[:4]):
-        yield day, (1 if item.voice == "report" else 0.2) * (1 if day >= earliest else 0.25) / (position + 1)
+        weight = 0.2 if item.voice != "report" or day == doubtful else 1
+        yield day, weight * (1 if day >= earliest else 0.25) / (position + 1)

@@ -4,17 +4,19 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
+from math import fsum
 from typing import NamedTuple
 
 from alignment_assets.briefs.coverage import cite, in_time
 from alignment_assets.briefs.model import Sentence, Source
 from alignment_assets.briefs.sentences import is_furniture, length, sentences, terms, without_dateline
-from resources.settings import SOCIAL
+from alignment_assets.briefs.standing import NEWS, PAGE, POST, first_reports, kind_of, standing
 
 MIN_SENTENCES, MAX_SENTENCES = 2, 4
 MAX_ARTICLES, MAX_POSTS = 30, 300  # that are read
 OPENING = 8  # sentences of each
 MAX_REPEATED = 0.5  # the share of a sentence's words that may have been said already
+TRUST = {NEWS: 1.0, PAGE: 0.7, POST: 0.4}
 _FINISHED = re.compile(r"""(?<!\.\.)(?<!\. \.)(?<!\. )[.!。！][ "”’'」』）)]*$""")
 _CUT_OFF = re.compile(r"(?:\.\.|…|[?？:：])\W*$")
 # Such a sentence leans on the one before it, or is somebody's voice, and reads wrongly among strangers.
@@ -26,6 +28,7 @@ _LEANS = re.compile(
     r"\w+(?-i:[a-z ,]{1,40})\b(?:he|she|his|her|they)\b",
     re.I,
 )
+_PERSONAL = re.compile(r"\b(?:I|[Ww]e|[Oo]ur|[Mm]y|me|[Yy]our?|[Pp]lease)\b|[!！我你您咱]|(?<![申邀聘])[请請]")
 
 
 class _Candidate(NamedTuple):
@@ -38,44 +41,55 @@ class _Candidate(NamedTuple):
 
 def summary(sources: Sequence[Source], core_id: str) -> list[Sentence]:
     """Of sources in one language. A source gives a second sentence only where the others have nothing to add."""
-    by_source = [list(_candidates(source)) for source in _worth_quoting(sources, core_id)]
+    quotable = _worth_quoting(sources, core_id)
+    by_source = [list(_candidates(source)) for source in quotable]
     counts = Counter(term for of_one in by_source for term in set().union(*(one.terms for one in of_one)))
-    # A word that only one source uses is worth little, but tells sentences apart where there are few sources.
-    weights = {term: count**0.6 - 0.75 for term, count in counts.items()}
     candidates = [one for of_one in by_source for one in of_one]
-    chosen: list[_Candidate] = []
-    said: set[str] = set()
+    best = min(map(standing, quotable), default=None)
+    first = {source.source_id for source in first_reports([one for one in quotable if standing(one) == best])}
 
-    def worth(one: _Candidate) -> float:
-        new = one.terms - said
-        if len(new) <= (1 - MAX_REPEATED) * len(one.terms):
-            return 0
-        early = 1 / (1 + one.position * (0.1 if chosen else 1))
-        if chosen and not one.position and one.source.source_type not in SOCIAL:
-            early = 0.3  # two articles open with the same news in other words
-        novelty = (len(new) / len(one.terms)) ** 2
-        return one.fitness * early * novelty * sum(weights[term] for term in sorted(new)) / (len(one.terms) + 8) ** 0.5
+    def as_lead(one: _Candidate) -> float:
+        return _worth(one, set(), counts) / (1 + one.position) ** 2 * (1 if one.source.source_id in first else 0.4)
 
-    while len(chosen) < MAX_SENTENCES:
+    def as_next(one: _Candidate) -> float:
+        on_topic = _worth(one, said, counts) * (1 if one.terms & said else 0.6)
+        if kind_of(one.source) == POST:
+            return on_topic / (1 + one.position)
+        # First reports and wikis open with the same news in other words, which comparing words does not show.
+        reopens = not one.position and (one.source.source_id in first or one.source.source_type == "wiki")
+        return on_topic * (0.3 if reopens else 1 / (1 + 0.1 * one.position))
+
+    chosen = [max(candidates, key=as_lead)] if candidates else []
+    while 0 < len(chosen) < MAX_SENTENCES:
+        said = set().union(*(one.terms for one in chosen))
         quoted = {one.source.source_id for one in chosen}
-        unquoted = [one for one in candidates if one.source.source_id not in quoted and worth(one)]
-        if len(chosen) >= MIN_SENTENCES:
-            unquoted = [one for one in unquoted if one.fitness == 1 and _adds_a_fact(one, said, counts)]
-        best = max(unquoted or (candidates if len(chosen) < MIN_SENTENCES else ()), key=worth, default=None)
-        if not best or not worth(best):
+        new = [one for one in candidates if as_next(one)]
+        unquoted = [one for one in new if one.source.source_id not in quoted]
+        enough = len(chosen) >= MIN_SENTENCES
+        if not (options := [one for one in unquoted if _adds_a_fact(one, said, counts)] if enough else unquoted or new):
             break
-        chosen.append(best)
-        said |= best.terms
-    chosen[1:] = sorted(chosen[1:], key=lambda one: (one.position, in_time(one.source)))
+        chosen.append(max(options, key=as_next))
+    chosen[1:] = sorted(
+        chosen[1:], key=lambda one: (one.source.source_id not in first, one.position, in_time(one.source))
+    )
     return [Sentence(one.text, cite(one.source)) for one in chosen]
 
 
-def _adds_a_fact(one: _Candidate, said: set[str], counts: Counter[str]) -> bool:
-    """Whether it is mostly new, and other sources use most of its new words too."""
+def _worth(one: _Candidate, said: set[str], counts: Counter[str]) -> float:
+    """How much it adds of what many sources say. `counts` has the number of sources that use each word."""
     new = one.terms - said
-    if len(new) < 0.65 * len(one.terms):
-        return False
-    return sum(counts[term] > 1 for term in new) >= max(3, len(new) / 2)
+    if len(new) <= (1 - MAX_REPEATED) * len(one.terms):
+        return 0
+    # A word that only one source uses is worth little, but tells sentences apart where there are few sources.
+    weight = fsum(counts[term] ** 0.6 - 0.75 for term in new) / (len(one.terms) + 8) ** 0.5
+    return TRUST[kind_of(one.source)] * one.fitness * weight * (len(new) / len(one.terms)) ** 2
+
+
+def _adds_a_fact(one: _Candidate, said: set[str], counts: Counter[str]) -> bool:
+    """Whether it stands alone, is mostly new, and is borne out: news by a few words, and others by most of theirs."""
+    new = one.terms - said
+    needed = 2 if kind_of(one.source) == NEWS else max(3, len(new) / 2)
+    return one.fitness == 1 and len(new) >= 0.65 * len(one.terms) and sum(counts[term] > 1 for term in new) >= needed
 
 
 def _worth_quoting(sources: Sequence[Source], core_id: str) -> list[Source]:
@@ -83,8 +97,8 @@ def _worth_quoting(sources: Sequence[Source], core_id: str) -> list[Source]:
     originals = [source for source in sources if source.text and not source.duplicate_of] or sources
     reports = [source for source in originals if source.voice == "report"] or originals
     reports = sorted(reports, key=lambda source: (source.source_id != core_id, -(source.score or 0), source.source_id))
-    articles = [source for source in reports if source.source_type not in SOCIAL][:MAX_ARTICLES]
-    posts = [source for source in reports if source.source_type in SOCIAL][:MAX_POSTS]
+    articles = [source for source in reports if kind_of(source) != POST][:MAX_ARTICLES]
+    posts = [source for source in reports if kind_of(source) == POST][:MAX_POSTS]
     return articles if len(articles) >= MAX_SENTENCES else articles + posts
 
 
@@ -94,9 +108,11 @@ def _candidates(source: Source) -> Iterator[_Candidate]:
     telling = (line for line in lines if 4 <= length(line) <= 80 and not _CUT_OFF.search(line[-8:]))
     usable = list(islice((line for line in telling if not is_furniture(line)), 2 * OPENING))
     finished = [line for line in usable if _FINISHED.search(line[-8:]) and line != source.title]
-    is_post = source.source_type in SOCIAL
+    is_post = kind_of(source) == POST
     for position, line in enumerate((usable if is_post else finished or usable[:1])[:OPENING]):
         fitness = 0.3 if _LEANS.match(line) or line.count('"') % 2 or line.count("“") != line.count("”") else 1
+        if _PERSONAL.search(line):
+            fitness *= 0.4
         if is_post:
             fitness *= 0.8 ** max(0, line.count("#") + line.count("@") - 1)
         yield _Candidate(line, source, position, terms(line), fitness)

@@ -7,8 +7,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from alignment_assets.briefs.sentences import SITE, is_furniture, length, sentences, terms, without_dateline
+from alignment_assets.briefs.standing import first_reports, standing
 from alignment_assets.matching.items import Item
-from resources.settings import SOCIAL
 
 TITLE_LENGTH = 120
 NO_TITLE = "(no text)"
@@ -30,18 +30,20 @@ class Title(NamedTuple):
 
 
 def choose_title(members: Sequence[Item], core_id: str, text_of: Callable[[Item], str]) -> Title | None:
-    """The core source's headline if that is a whole one, and else the most typical of the others.
+    """The most typical whole headline of the first reports, which is the core source's if that is one of them.
 
     `text_of` gives a source's text. It is asked only when no headline will do, as when a page has its site's name.
     """
-    ranked = sorted(members, key=lambda item: (_standing(item), item.source_id != core_id))[:MAX_CANDIDATES]
-    best = [item for item in ranked if _standing(item) == _standing(ranked[0])]
-    if best and best[0].source_id == core_id and _is_whole(title := headline_of(best[0].headline)):
-        return Title(title, core_id)
+    best = min(map(standing, members), default=None)
+    first = first_reports([item for item in members if standing(item) == best])
+    for item in first:
+        if item.source_id == core_id and _is_whole(title := headline_of(item.headline)):
+            return Title(title, core_id)
+    first = first[:: len(first) // MAX_CANDIDATES + 1]
     return (
-        _most_typical(best, lambda item: item.headline)
-        or _most_typical(best, text_of)
-        or _most_typical(ranked[len(best) :], lambda item: item.headline)
+        _most_typical(first, lambda item: item.headline)
+        or _most_typical(first, text_of)
+        or _most_typical(sorted(members, key=standing)[: 2 * MAX_CANDIDATES], lambda item: item.headline)
     )
 
 
@@ -61,11 +63,6 @@ def headline_of(text: str) -> str:
                 return _shortened(line)
             short = short or line
     return short
-
-
-def _standing(item: Item) -> tuple[bool, bool, bool]:
-    """Reports before remarks, first posts before replies, and articles before posts."""
-    return item.voice != "report", bool(item.relation), item.source_type in SOCIAL
 
 
 def _is_whole(title: str) -> bool:

@@ -49,7 +49,7 @@ class References:
         """A mark such as [3]. A title that a person set has no source, and gets none."""
         if source_id not in self.sources:
             return ""
-        return rf"\[{self.numbers.setdefault(source_id, len(self.numbers) + 1)}\]"
+        return f"[{self.numbers.setdefault(source_id, len(self.numbers) + 1)}]"
 
     def listed(self, most: int) -> list[Reference]:
         """Those cited so far, and then the others without their copies, oldest first."""

@@ -22,11 +22,14 @@ def stated_figures(text: str, year: int | None) -> list[Statement]:
     found: dict[Harm, Statement] = {}
     if not _CUE.search(text.lower()):
         return []
+    of_animals = False
     for sentence in islice(sentences(text), OPENING):
         plain = simplified(sentence[:MAX_SENTENCE]).lower()
+        of_animals = of_animals or bool(english.ANIMALS.search(plain))
         if not _CUE.search(plain) or any(int(a or b) != year for a, b in _YEAR.findall(plain) if year or found):
             continue
-        for statement in chain(chinese.statements(plain) if HAN.search(plain) else (), english.statements(plain)):
+        in_chinese = chinese.statements(plain) if HAN.search(plain) else ()
+        for statement in chain(in_chinese, english.statements(plain, of_animals=of_animals)):
             known = found.get(statement.harm)
             if not known or (known.of_group and not statement.of_group and statement.value >= known.value):
                 found[statement.harm] = statement._replace(quote=sentence[:MAX_SENTENCE])

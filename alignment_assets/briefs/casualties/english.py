@@ -108,14 +108,16 @@ _OTHER_INCIDENT = re.compile(
 )
 _SUPPOSED = re.compile(r"\b(?:could|would|might|may|will|if|expected to|likely to|threaten\w*|denie[ds])\b[^,;]*$")
 _INFINITIVE = re.compile(r"\bto (?:\w+ and )?$")
+ANIMALS = re.compile(r"\b(?:animals|whales|dolphins|birds|cattle|cows|sheep|pigs|horses|elephants|chickens|turtles)\b")
 _REVISED = re.compile(r"\b(?:revis|lower|correct)(?:e?s|e?d|ing)\b|\bdown (?:to|from)\b")
 
 
-def statements(sentence: str) -> Iterator[Statement]:
+def statements(sentence: str, *, of_animals: bool) -> Iterator[Statement]:
+    """In a text `of_animals`, "five died" need not be about people."""
     for match in in_order([*_PATTERNS, _NOBODY], sentence, _is_figure):
         if match.re is _NOBODY:
             yield from (one for word in match.groups() if word for one in nobody(_harm(word)))
-        else:
+        elif match["who"] or not of_animals:
             yield _statement(match)
 
 

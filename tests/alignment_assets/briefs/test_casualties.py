@@ -75,6 +75,7 @@ def test_figures_are_read(text, figures):
         "Two officers shot and killed a suspect.",
         "Three children and two adults were killed.",
         "10-15 injured",
+        "Thirty whales stranded. Sadly five died.",
         "No serious injuries were reported.",
         "2019年该厂爆炸造成14人死亡。",
         "去年此路段有40人死亡",

@@ -1,6 +1,7 @@
 """Titles, the day, the summary and coverage, from sources in memory."""
 
 import random
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -80,6 +81,7 @@ def test_each_language_has_its_own_title_or_none():
         ([["2024-05-04"]], "2024-05-04"),
         ([["2024-05-20"]], None),  # still to come
         ([["1961-02-03", "2024-05-05"]], "2024-05-05"),  # a birth, and the death that is the news
+        ([["2024-04-30"], ["2024-05-06"]], "2024-05-06"),  # "Tuesday", where Tuesday has begun
         ([["2021-03-03"]], "2021-03-03"),
         ([["2024-05-06", "2024-05-04"], ["2024-05-04"], ["2024-05-06", "2024-05-04"]], "2024-05-04"),
         ([["2024-05-05"], ["2024-05-05"], ["2024-05-01"]], "2024-05-05"),
@@ -112,6 +114,21 @@ def test_a_summary_says_each_thing_once_and_from_different_sources():
     for fact in ("gravel", "rudder", "piers"):
         assert sum(fact in one.text for one in sentences) == 1
     assert all(one.text in REPORTS[int(one.source.source_id[1])] and "Wire" not in one.text for one in sentences)
+
+
+def test_the_first_news_leads_even_if_a_later_page_is_the_core():
+    later = NOON + timedelta(days=1)
+    notice = replace(item("page", "Detours while the Porto footbridge is shut", published=NOON), source_type="website")
+    members = [item("first", HEADLINE), notice, item("later", "Porto footbridge reopens", published=later)]
+    assert heading(members, "page", str).title == heading(members, "later", str).title == (HEADLINE, "first")
+    sources = [
+        Source("first", "news", "en", published_at=NOON, text=REPORTS[0]),
+        Source("post", "twitter", "en", published_at=NOON, text="We saw a gravel barge hit the Porto footbridge!"),
+        Source(
+            "later", "news", "en", published_at=later, text="The Porto footbridge that a barge struck has reopened."
+        ),
+    ]
+    assert summary(sources, "later")[0].source.source_id == "first"
 
 
 def test_a_lone_source_gives_its_opening():
