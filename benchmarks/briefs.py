@@ -42,7 +42,8 @@ def titles(events: Sample) -> Iterator[str]:
 def days(events: Sample) -> Iterator[str]:
     for event, core, _ in events:
         if event.happened_on and core.published_at:
-            yield f"{event.happened_on}, published {core.published_at:%a %F}: {' '.join(core.tweet_topic.split())[:330]}"
+            opening = " ".join(core.tweet_topic.split())[:1000]
+            yield f"{event.happened_on}, published {core.published_at:%a %F}: {opening}"
 
 
 def figures(events: Sample, chance: random.Random) -> Iterator[str]:

@@ -9,12 +9,13 @@ from alignment_assets.fingerprint.words import simplified
 HAN = re.compile("[\u3400-\u9fff]")
 MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:[a-z]*ry|ch|il|e|y|ust|t|[a-z]{0,3}b?er)?"
 _ABBREVIATIONS = (
-    "Mr Mrs Ms Dr Prof St Mt Ft Jr Sr Gov Sen Rep Gen Col Lt Sgt Cpl Capt Det Rev Supt Insp No vs Inc Corp Co Ltd Ave "
-    "Blvd Rd Mon Tue Tues Wed Thu Thurs Fri Jan Feb Aug Sept Sep Oct Nov Dec "
+    "Mr Mrs Ms Dr Prof St ST Mt Ft Jr Sr Gov Sen Rep Gen Col Lt Sgt Cpl Capt Det Rev Supt Insp No vs Inc Corp Co Ltd "
+    "Ave Blvd Rd Mon Tue Tues Wed Thu Thurs Fri Jan Feb Aug Sept Sep Oct Nov Dec "
     "Calif Fla Ill Mass Mich Pa Va Ga Ky La Md Mo Ala Ariz Colo Conn Ind Tenn"
 )
 _ABBREVIATED = re.compile(rf"(?:\b(?:{'|'.join(_ABBREVIATIONS.split())}|[A-Z])|\b[A-Za-z] ?\. ?[A-Za-z]) ?\.$")
-_END = re.compile(r"""[.!?](?<! \.(?= \d))["”’']*(?= +["“‘]?[A-Z\d\u3400-\u9fff])|[。！？]+[”」』）]?""")
+_GLUED = r"|\.(?<=[a-z]{3}\.)(?=[A-Z][a-z]+ )"  # paragraphs that lost the break between them
+_END = re.compile(r"""[.!?](?<! \.(?= \d))["”’']*(?= +["“‘]?[A-Z\d\u3400-\u9fff])|[。！？]+[”」』）]?""" + _GLUED)
 _ADDRESSEES = re.compile(r"^(?:(?:RT|MT|via)\s+|[\"“.]?@\w+:?\s*)+", re.I)
 _WORD = re.compile(r"[\u3400-\u9fff]|[a-zA-ZÀ-ɏ]+|[^\W\d_\u3400-\u9fff]{1,6}")  # Thai, for one, has no spaces
 _TIMES = re.compile(
@@ -39,6 +40,7 @@ _OPENS_FURNITURE = re.compile(
 )
 _FURNITURE = re.compile(
     r"©|all rights reserved|uses? cookies|javascript (?:is|must|to)|enable javascript|your browser|our newsletter|"
+    r"\((?:file )?photo[: ]|^image \d+ of \d+|"
     r"page (?:not|cannot be|could not be) found|版权所有|版權所有|未经授权|不得转载|页面不存在|您的浏览器|您的瀏覽器"
 )
 _SITE = (
@@ -49,7 +51,7 @@ _SITE = (
 )
 SITE = re.compile(rf"(?:{_SITE})$")
 _DATELINE = re.compile(
-    r"(?:[A-Z][A-Z.' ]{3,30}(?:, [A-Z][\w. ]{1,20})?(?:\([^()]{2,25}\))?|[\w.,' ]{0,40}\([A-Z][^()]{1,25}\))"
+    r"(?:[A-Z][A-Z.' ]{3,30}(?:, [A-Z][\w. ]{1,20})?(?:\([^()]{2,25}\))?|[\w.,' ]{0,40}\([A-Z][^()]{1,25}\))?"
     r" ?(?:[–—―]+|--| -) ?(?=[A-Z\d“\"])"
     r"|[^，。：]{2,24}?(?:日电|日電|[网報报網快]讯|[報網快]訊)(?![视視影话話力])[ ，：]*"
     r"(?:[(（][^()（）]{2,30}[)）])? *"

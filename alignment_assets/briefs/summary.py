@@ -14,7 +14,8 @@ from alignment_assets.briefs.standing import NEWS, PAGE, POST, first_reports, ki
 
 MIN_SENTENCES, MAX_SENTENCES = 2, 4
 MAX_ARTICLES, MAX_POSTS = 30, 300  # that are read
-OPENING = 8  # sentences of each
+OPENING = 6  # sentences of each
+LONG = 50  # words in a sentence
 MAX_REPEATED = 0.5  # the share of a sentence's words that may have been said already
 TRUST = {NEWS: 1.0, PAGE: 0.7, POST: 0.4}
 _FINISHED = re.compile(r"""(?<!\.\.)(?<!\. \.)(?<!\. )[.!。！][ "”’'」』）)]*$""")
@@ -29,6 +30,8 @@ _LEANS = re.compile(
     re.I,
 )
 _PERSONAL = re.compile(r"\b(?:I|[Ww]e|[Oo]ur|[Mm]y|me|[Yy]our?|[Pp]lease)\b|[!！我你您咱]|(?<![申邀聘])[请請]")
+# A quotation, or a speaker with only a surname, whom an earlier sentence must have introduced.
+_QUOTES = re.compile(r"""["“「][^"”」]{25}|''|(?:^|, )(?!Police|Officials|Authorities)[A-Z][a-z]+ (?:said|told)\b""")
 
 
 class _Candidate(NamedTuple):
@@ -44,12 +47,17 @@ def summary(sources: Sequence[Source], core_id: str) -> list[Sentence]:
     quotable = _worth_quoting(sources, core_id)
     by_source = [list(_candidates(source)) for source in quotable]
     counts = Counter(term for of_one in by_source for term in set().union(*(one.terms for one in of_one)))
+    headlines = Counter(term for source in quotable for term in terms(source.title or ""))
     candidates = [one for of_one in by_source for one in of_one]
     best = min(map(standing, quotable), default=None)
     first = {source.source_id for source in first_reports([one for one in quotable if standing(one) == best])}
 
     def as_lead(one: _Candidate) -> float:
-        return _worth(one, set(), counts) / (1 + one.position) ** 2 * (1 if one.source.source_id in first else 0.4)
+        source_id = one.source.source_id
+        preference = (1 if source_id in first else 0.4) * (1.3 if source_id == core_id else 1)
+        # A caption or an aside may come first, but it has little in common with the headlines.
+        as_headlined = 0.15 + sum(headlines[term] for term in one.terms) / (headlines.total() + 1)
+        return _worth(one, set(), counts) * preference * as_headlined / (1 + one.position) ** 1.5
 
     def as_next(one: _Candidate) -> float:
         on_topic = _worth(one, said, counts) * (1 if one.terms & said else 0.6)
@@ -57,7 +65,7 @@ def summary(sources: Sequence[Source], core_id: str) -> list[Sentence]:
             return on_topic / (1 + one.position)
         # First reports and wikis open with the same news in other words, which comparing words does not show.
         reopens = not one.position and (one.source.source_id in first or one.source.source_type == "wiki")
-        return on_topic * (0.3 if reopens else 1 / (1 + 0.1 * one.position))
+        return on_topic * (0.3 if reopens else 1 / (1 + 0.2 * one.position))
 
     chosen = [max(candidates, key=as_lead)] if candidates else []
     while 0 < len(chosen) < MAX_SENTENCES:
@@ -111,7 +119,7 @@ def _candidates(source: Source) -> Iterator[_Candidate]:
     is_post = kind_of(source) == POST
     for position, line in enumerate((usable if is_post else finished or usable[:1])[:OPENING]):
         fitness = 0.3 if _LEANS.match(line) or line.count('"') % 2 or line.count("“") != line.count("”") else 1
-        if _PERSONAL.search(line):
+        if _PERSONAL.search(line) or (position and (_QUOTES.search(line) or length(line) > LONG)):
             fitness *= 0.4
         if is_post:
             fitness *= 0.8 ** max(0, line.count("#") + line.count("@") - 1)

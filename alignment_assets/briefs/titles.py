@@ -16,9 +16,10 @@ MAX_CANDIDATES = 20
 FULL_STOPS = ".。"  # a headline often goes on after a question or an exclamation
 MAX_LINES = 12  # a title is looked for this far into a text
 MIN_LENGTH = 3  # in words. A shorter line is a label, such as "Breaking" or a section's name
-_PARTS = re.compile(r"\s*[|｜]\s*|(?<=[\u3400-\u9fff”》？！])_+")
+_PARTS = re.compile(r"\s*[|｜]\s*| :: |(?<=[\u3400-\u9fff”》？！])_+")
 _DASH = re.compile(r" [-–—]+ |(?<=[\u3400-\u9fff])[-–—]+")
-_STATION = re.compile(r"(?:[KW][A-Z]{3}|[A-Z]{3}\d* ?\d* News)\b.{0,30}$")  # WXOW, or CBS News 8
+# How a broadcaster's or site's name starts when its slogan follows: WXOW-TV, CBS News 8, wave3.com.
+_STATION = re.compile(r"[KW][A-Z]{2,3}(?:-TV| ?\d| News|$)|[A-Z]{3}\d* ?\d* News|\w+\.(?:com|org|net)\b")
 _UNFINISHED = re.compile(r"(?:…|\.\.\.|\b(?:a|the|of|and|to|with|from))$")
 _BRACKETED = re.compile(r"【([^】]{8,})】")  # the headline of a Chinese post
 _TRAILING_TAGS = re.compile(r"(?:\s+(?:via )?[#@]\w+){2,}$|\s+via @\w+$")

@@ -33,7 +33,7 @@ _MANNER = (
 )
 _PATTERNS = [
     re.compile(
-        rf"{_NUMBER}(?:个?人|例|[名位](?P<who>(?:(?![的致和与及])[\u3400-\u9fff]){{0,7}}?))"
+        rf"{_NUMBER}(?:个?人|例|[名位](?P<who>(?:(?![的致和与及说称见寻找])[\u3400-\u9fff]){{0,7}}?))"
         rf"(?:在[^，。,\d]{{1,10}}中)?"
         rf"(?:{_MANNER}){{0,3}}(?P<harm>{_STATE})(?!或?失踪|者|人员的?家属)"
     ),
@@ -54,6 +54,7 @@ _OTHER_INCIDENT = re.compile(
 _NO_COUNT = re.compile(
     "(?:新增|新添|再添|再增|又有|再有|包括|可能|或将|恐将|预计|如果|若|网传|谣言|谣传)[^，；,]{0,6}$"
 )
+_LISTED = re.compile("[名位][^，。]{1,6}[和与及、]其?$")  # 一位母亲和三名孩子 are four
 _REVISED = re.compile("下调|下修|修正|更正|订正")
 
 
@@ -65,9 +66,11 @@ def statements(sentence: str) -> Iterator[Statement]:
             yield _statement(match)
 
 
-def _is_figure(match: re.Match[str], _: str) -> bool:
+def _is_figure(match: re.Match[str], since_last: str) -> bool:
     before, after = match.string[: match.start()], match.string[match.end() :]
     if _OTHER_INCIDENT.search(before + match[0]) or _NO_COUNT.search(before[-12:]) or after.startswith("以上"):
+        return False
+    if match.groupdict().get("who") and _LISTED.search(since_last[-12:]):
         return False
     if match.re is _NOBODY or len(match["harm"]) > 1 or match[0][-2] == "人" or match["number"][0].isdigit():
         return True

@@ -95,7 +95,7 @@ _YEAR = re.compile(r"(?:\b(?:in|of|since|the|an?)|\d ?,) (?:1[89]|20)\d\d$")
 _AGE = re.compile(r"\b(?:man|woman|boy|girl|teen|teenager|child|mother|father|driver|son|daughter|baby) ?, $")
 _LISTED = re.compile(rf"\b(?:{_GROUP}|mother|father|wife|husband)(?: ?,| ?,? and)(?: (?:his|her|their))? $")
 _LIST_GOES_ON = re.compile(
-    rf",? and (?:an?|\d+|{_WORD}) (?:[a-z-]+ ){{0,2}}?(?:{_GROUP})\b(?! (?:\w+ ){{0,3}}(?:{_STATE}))"
+    rf"(?:,|,? and) (?:an?|\d+|{_WORD}) (?:[a-z-]+ ){{0,2}}?(?:{_GROUP})\b(?! (?:\w+ ){{0,3}}(?:{_STATE}))"
 )
 _PASSIVE = re.compile(rf"\b(?:{_AUXILIARY}|be|being)\b")
 _ADDITION = re.compile(r"\b(?:bring|rais|tak|push)(?:ing|e?s) .{0,30}\b(?:toll|total)\b")

@@ -33,6 +33,7 @@ def item(source_id, headline="", language="en", dates=(), published=NOON, voice=
         f"Skip to content\nThis site uses cookies to improve it\n{HEADLINE}",
         f"{HEADLINE} | World | The Douro Gazette",
         f"{HEADLINE} - dourodaily.com - Porto, Portugal",
+        f"{HEADLINE} - WDRO-TV: News, Weather and Sports for the whole of the Douro valley",
         f"Douro News - {HEADLINE}",
         f"PORTO (Reuters) - {HEADLINE}",
         f"RT @desk: {HEADLINE} #porto #barge",
