@@ -145,9 +145,8 @@ def source_conditions(home: Home, filters: EventFilters) -> list[Condition]:
     """What a row of T_Source must satisfy. Only a filter that a source cannot pass by itself asks for its event."""
     found = _in_period(home, filters) + _of_kind(filters)
     found += [Source.source_id.in_(source_ids.correlate(None)) for source_ids in _chosen_sources(home, filters)]
-    of_event = EventFilters(place=filters.place, story=filters.story, min_size=filters.min_size)
-    if of_event != EventFilters():
-        events = matching(home, of_event).with_only_columns(T_Event.c.event_id).correlate(None)
+    if of_event := filters.model_dump(include={"place", "story", "min_size"}, exclude_defaults=True):
+        events = matching(home, EventFilters(**of_event)).with_only_columns(T_Event.c.event_id).correlate(None)
         found.append(Source.source_id.in_(sa.select(Bind.source_id).where(Bind.event_id.in_(events)).correlate(None)))
     return found
 

@@ -114,7 +114,7 @@ def story_places(connection: sa.Connection, event_ids: Sequence[str]) -> default
     query = TIMELINE.with_only_columns(bind.story_id, T_Event.c.event_id)
     for story_id, event_id in rows_in(connection, query, bind.story_id, {story_id for (story_id,) in own}):
         timelines[story_id].append(event_id)
-    found = defaultdict(lambda: StoryPlace(None, []))
+    found: defaultdict[str, StoryPlace] = defaultdict(lambda: StoryPlace(None, []))
     for story_id, timeline in timelines.items():
         for position, event_id in enumerate(timeline):
             start = max(0, min(position - MAX_RELATED // 2, len(timeline) - MAX_RELATED - 1))

@@ -117,7 +117,8 @@ def delete_rows(connection: sa.Connection, table: sa.Table, source_ids: Sequence
 
 def delete_sources(connection: sa.Connection, ids: list[str]) -> None:
     events = rows_in(connection, sa.select(T_Event_Bind.c.event_id).distinct(), T_Event_Bind.c.source_id, ids)
-    execute_in(connection, T_Event.update().values(stale=True), T_Event.c.event_id, [row.event_id for row in events])
+    stale = T_Event.update().values(stale=True, heading_version=0)  # its title may be a deleted source's
+    execute_in(connection, stale, T_Event.c.event_id, [row.event_id for row in events])
     copies = T_Event_Bind.update().where(T_Event_Bind.c.event_id.in_([row.event_id for row in events]))
     execute_in(connection, copies.values(duplicate_of=None), T_Event_Bind.c.duplicate_of, ids)
     for table in metadata.tables.values():

@@ -88,7 +88,7 @@ def rewrite_headings(connection: sa.Connection, events: Sequence[Row]) -> None:
 
 
 def fill_headings(db: Database) -> None:
-    """Make the headings that an earlier version left out or made differently. As a rule there are none."""
+    """Make the headings that an earlier version left out, or that may quote a deleted source. Mostly none is due."""
     outdated = sa.select(*T_Event.c["event_id", "core_id", "size"]).where(T_Event.c.heading_version < HEADING_VERSION)
     count = db.scalar(outdated.with_only_columns(sa.func.count()).select_from(T_Event))
     if not count or db.scalar(sa.select(T_Store.c.closed)):

@@ -16,6 +16,8 @@ from alignment_assets.events.revisions import EVENTS_LOCK, align_batch
 from alignment_assets.events.writing import refresh_events
 from alignment_assets.stories import corrections as story_corrections
 from eventalign.maintenance import removal
+from preprocessing_assets.batches import delivered
+from preprocessing_assets.sources.versions import delete_sources
 from resources.errors import UserError
 from resources.home import open_home
 from resources.mysql.schema import T_Event, T_Source
@@ -169,6 +171,12 @@ def test_a_removed_source_leaves_the_brief(home, at):
     bridge = shown(at["bridge-1"])
     assert (bridge["title_zh"], bridge["summary_zh"]) == (None, [])
     assert "驳船" not in invoke("report", at["bridge-1"]).stdout + str(home.db.all(T_Event.select()))
+
+
+def test_it_leaves_even_before_its_event_is_repaired(home, at):
+    with home.db.write() as connection:
+        delete_sources(connection, list(connection.scalars(delivered("b"))))
+    assert "驳船" not in invoke("export", "briefs").stdout
 
 
 def test_a_language_outside_the_sample_gives_its_title(home, at, monkeypatch):
