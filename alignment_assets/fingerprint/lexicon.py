@@ -23,6 +23,20 @@ def word_lists() -> WordLists:
     return WordLists(*map(word_set, unpacked("words.txt.zst").split("\n")))
 
 
+@cache
+def _rare_words() -> frozenset[str]:
+    return word_set(unpacked("rare_words.txt.zst"))
+
+
+def is_dictionary_word(word: str) -> bool:
+    """Whether a dictionary has it in lower case, however rare it is. A plural of two words in one counts: rockfalls."""
+    ordinary = word_lists().ordinary
+    if word in ordinary or word in _rare_words():
+        return True
+    cuts = range(4, len(word) - 4) if word.endswith("s") else ()
+    return any(word[:cut] in ordinary and word[cut:] in ordinary for cut in cuts)
+
+
 def word_set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
@@ -56,14 +70,18 @@ CALENDAR = word_set(
 # Capitalised words that are not names.
 NOISE = word_set(
     """rt mt breaking update updated updates watch video photo photos live posted published copyright read click share
-    omg omfg lol lmao wtf rip pls plz fyi ok tv dj suv id dna icu ems covid god jr sr ex"""
+    omg omfg lol lmao wtf rip pls plz fyi ok tv dj suv id dna icu ems covid god jr sr ex
+    dui dwi gps vip llc ptsd isp suvs mps atv atm cpr er gdp ipo cfo pc ai hiv aids pdf url app wifi usd gbp eur rmb
+    javascript internet sw se nw ne"""
 )
 TITLES = word_set(
     """mr mrs ms miss dr prof professor sir dame lord lady king queen prince princess pope president premier minister
     chancellor secretary senator sen rep representative congressman congresswoman gov governor mayor judge attorney
     sheriff chief officer deputy detective det sgt sergeant lt lieutenant capt captain col colonel gen general maj cpl
     trooper superintendent commissioner coroner prosecutor chairman chairwoman director ceo spokesman spokeswoman
-    spokesperson speaker leader ambassador coach rev pastor bishop sheikh ayatollah councilman councilwoman"""
+    spokesperson speaker leader ambassador coach rev pastor bishop sheikh ayatollah councilman councilwoman
+    senators reps inspector insp constable const undersheriff commander cmdr supt admiral adm marshal executive founder
+    agent actor actress singer rapper"""
 )
 # A head is the last word of a name, which shows its kind: Baker Street, Acme Corp.
 PLACE_HEADS = word_set(
@@ -84,6 +102,7 @@ OWN_HEADS = word_set("province district region city coast")
 CIVIC_HEADS = OWN_HEADS | word_set("department dept office council court government school university college airport")
 HEADS = PLACE_HEADS | ORGANISATION_HEADS
 BEFORE_A_PLACE = word_set(
-    "in near outside across around north south east west downtown northern southern eastern western"
+    """in near outside across around north south east west downtown northern southern eastern western
+    northeast northwest southeast southwest ne nw se sw"""
 )
 AFTER_A_PLACE = word_set("police man woman teen boy girl resident residents area home mayor firefighters officials")

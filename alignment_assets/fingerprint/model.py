@@ -19,7 +19,7 @@ class Entity(NamedTuple):
     qid: str | None
     mentions: int
     within: tuple[str, ...] = ()  # keys of the region and country that a place lies in
-    written: tuple[str, ...] = ()  # the words by which the text names a place
+    written: tuple[str, ...] = ()  # the words by which the text names a place, or a Chinese name's English key
 
     @classmethod
     def from_json(cls, stored: Sequence[Any]) -> Entity:
@@ -37,7 +37,7 @@ class Entity(NamedTuple):
     @property
     def place_words(self) -> tuple[str, ...]:
         """The words that only say where. A landmark has none, since it is often the subject."""
-        return () if self.kind == "place" else self.written
+        return self.written if self.is_place and self.kind != "place" else ()
 
 
 class Alias(NamedTuple):

@@ -29,7 +29,14 @@ _INSTITUTION = re.compile(
     "(大学|学院|中学|小学|医院|法院|检察院|研究院|研究所|集团|公司|银行|航空|委员会|理事会|协会|基金会|议会|俱乐部|"
     "电视台|电台|日报|时报|晚报|通讯社|新闻网|派出所|交易所|监狱)$|(?<=..)[部局厅署委党社]$"
 )
+# Everyday words that end as the name of an institution does.
+_NOT_INSTITUTIONS = word_set(
+    """全部 内部 外部 局部 总部 干部 东部 南部 西部 北部 中部 东北部 东南部 西北部 西南部 中西部 头部 面部 腿部 胸部 腹部 背部
+    当局 结局 格局 布局 全局 大局 开局 政局 时局 战局 僵局 骗局 困局 变局 残局 部署 签署 大厅 餐厅 客厅 展厅 评委 执政党 在野党
+    反对党 政党 两党 大型 多家"""
+)
 _SPEAKER = re.compile(r".[\u4e00-\u9fff]{1,2}?(?=[:：]|表示|认为|指出|告诉|介绍|强调|透露|说[，：]|称[，：])")
+_COMMON_HEADS = ("公司", "中学", "小学", "医院", "大学", "学院", "银行", "集团", "法院")
 _JOB_TITLES = tuple(
     word_set("长 主席 主任 书记 总理 总统 委员 议员 立委 发言人 教授 记者 律师 经理 教练 负责人 男子 女子")
 )
@@ -170,7 +177,7 @@ def _unlisted(tagged: Tagged, position: int) -> Mention | None:
         ):
             word += following
         kind = "person"
-    elif tag in ("nt", "n", "j", "nz") and len(word) > 2 and _INSTITUTION.search(word):
+    elif tag in ("nt", "n", "j", "nz") and len(word) > 2 and _INSTITUTION.search(word) and not _is_generic(word):
         kind = "organisation"
     elif tag == "ns" and _PLACE.search(word):
         kind = "place"
@@ -181,6 +188,11 @@ def _unlisted(tagged: Tagged, position: int) -> Mention | None:
     if len(word) < 2 or _INSTITUTION.fullmatch(word) or word in ("有限公司", "总公司", "分公司"):
         return None
     return Mention(word, word, (), kind)
+
+
+def _is_generic(word: str) -> bool:
+    """Whether it is a kind of institution, not one of them: 保险公司 is any insurer."""
+    return word[-2:] in _NOT_INSTITUTIONS or (word[:-2] in word_lists().ordinary and word.endswith(_COMMON_HEADS))
 
 
 def _speaker(text: str, start: int, word: str, tag: str) -> Mention | None:
@@ -199,6 +211,8 @@ def _institution(tagged: Tagged, position: int, opening: Mention, names: Names) 
         if len(name) >= len(opening.surface) and (not tag.startswith((*_NOUNS, "vn")) or word in names.forms):
             return None
         name += word
+        if word in _NOT_INSTITUTIONS:
+            return None
         if len(name) > len(opening.surface) + 1 and _INSTITUTION.search(name):
             return Mention(name, fold(name), (), "organisation")
     return None

@@ -55,7 +55,7 @@ def mentions_in_run(
                 and not (form in _ALSO_GIVEN and following and not starts_sentence)
             )
             or (unit.surface.islower() and form in ordinary and form not in PARTICLES)  # "Tulsa-based"
-            or (form in TITLES and not after_given and following not in HEADS)
+            or (form in TITLES and (not after_given or following in given_names) and following not in HEADS)
             or (headline and is_ordinary_word(unit, after_given or (previous in TITLES and not pending)))
             or (
                 starts_sentence
@@ -146,6 +146,8 @@ def _in_phrase(units: list[Mention], titled: bool, forced_capital: bool, english
             return [first]
         if first.form in ordinary or first.form in lexicon.STOP_WORDS:
             return [first._replace(doubtful=True)] if first.form in surnames and not forced_capital else []
+        if forced_capital and lexicon.is_dictionary_word(first.form) and not first.surface.isupper():
+            return []
         if not english or len(first.form) < 3 or not first.form.replace(" ", "").isalpha():
             return []
         return [first._replace(kind="organisation") if first.surface.isupper() and len(first.form) < 6 else first]
@@ -175,7 +177,7 @@ def _in_phrase(units: list[Mention], titled: bool, forced_capital: bool, english
             return [*before, unit, *_in_phrase(units[position + 1 :], False, False, english)]
     if first.candidates and first.form not in ordinary and units[1].form in lexicon.AFTER_A_PLACE:
         return [first._replace(located=True)]
-    if forced_capital and all(form in ordinary for form in forms):
+    if forced_capital and all(map(lexicon.is_dictionary_word, forms)):
         return []
     return [_joined(units, "person" if last.form in surnames and first.form not in ordinary else "name")]
 

@@ -9,7 +9,15 @@ from alignment_assets.fingerprint.words import simplified
 
 _DROPPED = re.compile(r"[.'’‘ʻ`\u0300-\u036f]")
 _PART = re.compile(r"[^\W_]+")
-_SHORT = {"saint": "st", "mount": "mt", "fort": "ft", "avenue": "ave", "boulevard": "blvd", "road": "rd"}
+_SHORT = {
+    "saint": "st",
+    "mount": "mt",
+    "fort": "ft",
+    "avenue": "ave",
+    "boulevard": "blvd",
+    "road": "rd",
+    "twp": "township",
+}
 _KEY_LENGTH = 80  # leaves room for "@" and a QID
 
 
