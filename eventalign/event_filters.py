@@ -9,10 +9,9 @@ import sqlalchemy as sa
 from pydantic import BaseModel, BeforeValidator, Field
 
 from alignment_assets.briefs.storage.headings import fill_headings
-from alignment_assets.entities.lookup import find_keys
+from alignment_assets.entities.lookup import find_keys, mentioning
 from alignment_assets.events.exports import EVENTS
 from alignment_assets.stories.exports import resolve_story
-from eventalign.search.filters import mentioning
 from preprocessing_assets.batches import delivered
 from resources.errors import UserError
 from resources.home import Home
@@ -172,9 +171,9 @@ def _of_kind(filters: EventFilters) -> list[Condition]:
 def _chosen_sources(home: Home, filters: EventFilters) -> Iterator[Query]:
     """For each filter that names something, the ids of the sources that have it."""
     if filters.mention:
-        yield mentioning(home, filters.mention, inside=True)
+        yield mentioning(home.db, filters.mention, inside=True)
     if filters.entity:
-        yield mentioning(home, filters.entity)
+        yield mentioning(home.db, filters.entity)
     if filters.batch:
         yield delivered(filters.batch)
 

@@ -13,6 +13,7 @@ from resources.mysql.database import Query, Row, rows_in
 from resources.mysql.entity_schema import T_Entity_Correction, T_Name_Link, T_Wikidata_Name
 
 Link, Imported, Correction = T_Name_Link.c, T_Wikidata_Name.c, T_Entity_Correction.c
+MIN_EVENTS = 3  # in which two names must keep each other company, if nothing else shows them to be one
 CORRECTIONS = sa.select(T_Entity_Correction).where(~Correction.undone).order_by(Correction.id)
 
 
@@ -54,8 +55,9 @@ def _linked(connection: sa.Connection, keys: Collection[str]) -> dict[str, Ident
     """Where sources disagree on a Chinese name's English, one reading needs a clear lead."""
     if not has_rows(connection, T_Name_Link):
         return {}
+    plain = sa.func.sum(sa.case((Link.evidence == "company", 1), else_=MIN_EVENTS)) >= MIN_EVENTS
     named = sa.func.min(Link.name).label("name"), sa.func.max(Link.kind).label("kind")
-    query = sa.select(Link.entity_key, Link.same_as, *named, sa.func.count().label("sources"))
+    query = sa.select(Link.entity_key, Link.same_as, *named, sa.func.count().label("sources")).having(plain)
     found = {}
     for key, rows in _by_key(connection, query.group_by(Link.entity_key, Link.same_as), Link.entity_key, keys).items():
         if row := clear_leader(rows, lambda row: row.sources):

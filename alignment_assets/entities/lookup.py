@@ -4,16 +4,20 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from difflib import get_close_matches
+from functools import lru_cache
 from typing import Literal
 
 import sqlalchemy as sa
 
 from alignment_assets.entities.identity import CORRECTIONS, Correction, Imported, Link, identities
+from alignment_assets.fingerprint import fingerprint
 from alignment_assets.fingerprint.aliases import learned
 from alignment_assets.fingerprint.analysis import names_with
+from alignment_assets.fingerprint.entities.bodies import is_national, of_country
 from alignment_assets.fingerprint.entities.gazetteer import (
     PROMINENT,
     Candidates,
+    Entry,
     Names,
     dominant,
     entries,
@@ -21,12 +25,13 @@ from alignment_assets.fingerprint.entities.gazetteer import (
     listed,
     namesakes,
 )
+from alignment_assets.fingerprint.entities.resolution import ambiguous
 from alignment_assets.fingerprint.entities.spelling import fold, key_of, spelling
 from alignment_assets.fingerprint.model import PLACE_KINDS
 from alignment_assets.fingerprint.words import HAN
 from resources.errors import UserError
-from resources.mysql.database import Database, rows_in
-from resources.mysql.schema import T_Entity_Bind
+from resources.mysql.database import Database, Query, rows_in
+from resources.mysql.schema import T_Entity_Bind, T_Mention
 
 Named = T_Entity_Bind.c
 MAX_SUGGESTED_FROM = 20_000  # names of the home that are compared with an unknown one
@@ -57,12 +62,35 @@ def find_keys(db: Database, text: str, *, place: bool = False) -> set[str]:
         keys = stored | {entry.key for entry in candidates}
         # Yilan is a town, and also the county around it.
         keys |= {e.region for e in candidates if e.region.startswith(f"{key_of(e.name.removesuffix(' City'))}_")}
+        if not place:
+            keys |= _national_bodies(connection, text, keys, names)
         spelt = {key_of(text), key_of(_ARTICLE.sub("", text))}
         joined = identities(connection, keys | spelt)
         keys |= {found.key for key, found in joined.items() if key in keys or not place or found.kind in PLACE_KINDS}
+        # An event's place keeps its own key when a person merges that place into another.
+        keys |= {row.entity_key for row in rows_in(connection, CORRECTIONS, Correction.same_as, keys) if place}
         if not keys:
             raise UnknownNameError("place" if place else "entity", text, _suggestions(connection, text, place))
     return keys
+
+
+def mentioning(db: Database, text: str, *, inside: bool = False) -> Query:
+    """The ids of the sources that mention an entity. With `inside`, it is a place, and those in it count too."""
+    keys = find_keys(db, text, place=inside)
+    if inside and any(entry.kind != "place" for entry in filter(None, map(entry_of, keys))):
+        places = sa.select(Named.entity_key).where(Named.kind.in_(PLACE_KINDS))
+        keys |= {key for (key,) in db.all(places) if not keys.isdisjoint(_containers(key))}
+    return sa.select(T_Mention.c.source_id).where(T_Mention.c.entity_key.in_(keys))
+
+
+@lru_cache(1 << 17)
+def _containers(key: str) -> tuple[str, ...]:
+    """The region and country of a place. For a bare name, those that its likely namesakes share."""
+    if entry := entry_of(key):
+        return entry.containers
+    if home := entry_of(key.partition("@")[2]):
+        return (home.key, *home.containers)
+    return ambiguous(found).within if (found := namesakes(key)) else ()
 
 
 def _listed_as(text: str, names: Names) -> Candidates:
@@ -93,6 +121,15 @@ def _stored_as(connection: sa.Connection, text: str, place: bool) -> set[str]:
     return set(connection.scalars(query.where(Named.kind.in_(PLACE_KINDS)) if place else query))
 
 
+def _national_bodies(connection: sa.Connection, text: str, keys: set[str], names: Names) -> set[str]:
+    """That of one country for "China's Foreign Ministry", and those of all for "Foreign Ministry"."""
+    if bare := [key for key in keys | {key_of(text)} if is_national(key)]:
+        of_any = sa.or_(*(Named.entity_key.startswith(f"{key}@", autoescape=True) for key in bare))
+        return set(connection.scalars(sa.select(Named.entity_key).where(of_any)))
+    read = fingerprint(text, published=None, source_type="news", relation=None, names=names).entities
+    return {entity.key for entity in read if "@" in entity.key and entity.kind == "organisation"}
+
+
 def _present(connection: sa.Connection, keys: Iterable[str]) -> list[str]:
     return [key for (key,) in rows_in(connection, sa.select(Named.entity_key), Named.entity_key, keys)]
 
@@ -116,21 +153,29 @@ def names_in(connection: sa.Connection, keys: Iterable[str], language: Literal["
     """Each entity's name in the language, or in the other if it has none. An unknown key is left out."""
     keys = set(keys)
     names: dict[str, list[str | None]] = defaultdict(list)
-    queries = (
-        (Named.entity_key, Named.name),
-        (Imported.qid, Imported.name_zh),
-        (Link.same_as, Link.name_zh),
-    )
     for key in keys:
+        base, _, container = key.partition("@")
         if entry := entry_of(key):
             names[key] += entry.name, entry.name_zh
-    for column, name in queries:
-        for key, text in rows_in(connection, sa.select(column, name).distinct().order_by(name), column, keys):
-            names[key].append(text)
-    for row in rows_in(connection, CORRECTIONS, Correction.same_as, keys):
-        names[row.same_as].append(row.own_name)
+        elif is_national(base) and (country := entry_of(container)):
+            body = entry_of(base) or Entry(base, base, "organisation", name_zh=base if HAN.search(base) else "")
+            names[key].append(of_country(body, country).name_zh)
+    for key, name in rows_in(connection, sa.select(Named.entity_key, Named.name), Named.entity_key, keys):
+        # A ministry with only a Chinese name is stored with its country in English.
+        names[key].insert(len(names[key]) if language == "zh" else 0, name)
+    imported = sa.select(Imported.qid, Imported.name_zh).distinct()
+    for qid, name in rows_in(connection, imported, Imported.qid, keys):
+        names[qid].append(name)
+    linked = sa.select(Link.entity_key, Link.name_zh).order_by(Link.entity_key)
+    merged = sa.select(Correction.entity_key, Correction.own_name).order_by(Correction.id)
+    joined = rows_in(connection, linked.distinct(), Link.same_as, keys)
+    joined += rows_in(connection, merged, Correction.same_as, keys)
+    ends = identities(connection, (own for own, _ in joined))  # a name may have been parted since
+    for own, name in joined:
+        if own in ends and ends[own].key in keys:
+            names[ends[own].key].append(name)
     for key in keys & names.keys():
-        if language == "zh" and not entry_of(key) and len(chinese := {e.name_zh for e in namesakes(key)} - {""}) == 1:
+        if not entry_of(key) and len(chinese := {entry.name_zh for entry in namesakes(key)} - {""}) == 1:
             names[key] += chinese
     found = {key: [text for text in texts if text] for key, texts in names.items()}
     return {

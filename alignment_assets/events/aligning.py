@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import sqlalchemy as sa
 
+from alignment_assets.entities.mentions import resolve_names
 from alignment_assets.events import writing
 from alignment_assets.events.deciding import decide
 from alignment_assets.events.recall import Recalled, recall
@@ -75,7 +76,8 @@ def align_recalled(
 def _commit(connection: sa.Connection, alignment: Alignment, recalled: Recalled, when: str) -> list[str]:
     """Write the clusters that fresh sources touched, and return the events that took in parts of sampled ones."""
     items, rows = alignment.items, alignment.rows_by_cluster()
-    decision = decide(alignment, recalled.fresh, recalled.sampled, partial(writing.existing_events, connection))
+    taken, resolve = partial(writing.existing_events, connection), partial(resolve_names, connection)
+    decision = decide(alignment, recalled.fresh, recalled.sampled, taken, resolve)
     events, bound, successors = decision.events, decision.members, decision.successors
     ids = {cluster: event.event_id for cluster, event in events.items()}
     changed = _write_bindings(connection, decision.bindings, recalled, successors, when)

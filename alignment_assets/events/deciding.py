@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 
+from alignment_assets.entities.context import each_in_context
 from alignment_assets.events import bindings
 from alignment_assets.events.records import Binding, Event
 from alignment_assets.events.summaries import summarise
@@ -22,11 +23,19 @@ class Decision:
 
 
 def decide(
-    alignment: Alignment, fresh: set[str], sampled: Mapping[str, int], taken: Callable[[list[str]], set[str]]
+    alignment: Alignment,
+    fresh: set[str],
+    sampled: Mapping[str, int],
+    taken: Callable[[list[str]], set[str]],
+    resolve: Callable[[dict[int, list[Item]]], dict[int, list[Item]]] = each_in_context,
 ) -> Decision:
-    """`sampled` has the true sizes of the events that only a sample represents. `taken` tells which ids are in use."""
+    """`sampled` has the true sizes of the events that only a sample represents. `taken` tells which ids are in use.
+
+    `resolve` gives each cluster's sources with the final keys of their entities.
+    """
     items, rows = alignment.items, alignment.rows_by_cluster()
     members = {c: [items[row] for row in rows[c]] for c in bindings.touched_clusters(items, alignment.cluster, fresh)}
+    members = resolve(members)
     # What a person corrected stays an event, whatever its voice.
     anchored = {c for c in members if any(item.pinned for item in members[c])}
     unbound = {c: why for c in members if c not in anchored and (why := bindings.why_no_event(members[c]))}

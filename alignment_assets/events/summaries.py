@@ -1,12 +1,11 @@
 """An event's row, from its sources: core, time span, places and entities."""
 
-from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from statistics import median_high
 
-from alignment_assets.events.records import Event, EventEntity
-from alignment_assets.fingerprint.model import PLACE_KINDS, Entity
+from alignment_assets.entities.shown import shown
+from alignment_assets.events.records import Event
 from alignment_assets.matching.items import Item
 from resources.settings import SOCIAL
 
@@ -23,19 +22,15 @@ def summarise(event_id: str, members: Sequence[Item], centrality: Sequence[float
 
     core = members[max(range(len(members)), key=rank)]
     times = _credible_times(members)
-    entities = {entity.key: entity for item in members for entity in item.entities}
-    sources = Counter(entity.key for item in members for entity in item.entities)
-    common = ((entities[key], count) for key, count in sources.most_common(40) if count >= len(members) / 50)
-    often = [entity for entity, count in common if count > 1 or not _may_be_ordinary_word(entity)]
-    named = [EventEntity(key=entity.key, name=entity.name, kind=entity.kind, qid=entity.qid) for entity in often]
+    places, entities = shown(members)
     return Event(
         event_id,
         core.source_id,
         size=len(members),
         start=min(times, default=None),
         end=max(times, default=None),
-        places=[entity for entity in named if entity["kind"] in PLACE_KINDS][:6],
-        entities=[entity for entity in named if entity["kind"] not in PLACE_KINDS][:10],
+        places=places,
+        entities=entities,
     )
 
 
@@ -47,8 +42,3 @@ def _credible_times(members: Sequence[Item]) -> list[datetime]:
         return []
     middle = median_high(times)
     return [time for time in times if abs(time - middle) <= MAX_STRAY_TIME]
-
-
-def _may_be_ordinary_word(entity: Entity) -> bool:
-    """Whether only its capital marks it as a name, which any word has at the start of a sentence."""
-    return entity.kind == "name" and not entity.qid and entity.name.isalpha() and entity.name.istitle()

@@ -8,6 +8,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from alignment_assets.briefs.storage.headings import BLANK, heading_columns
+from alignment_assets.entities.mentions import resolve_names
 from alignment_assets.events.loading import load_items
 from alignment_assets.events.recall import sample_of
 from alignment_assets.events.records import Binding, BindingChange, Event
@@ -114,10 +115,11 @@ def refresh_events(connection: sa.Connection, event_ids: Sequence[str], text_mod
     groups = np.array([numbers[str(item.event_id)] for item in items])
     profiles = description.profiles.concat(description.profiles.summed(groups))
     typical = centrality(profiles.compare(np.arange(len(items)), len(items) + groups))
+    rows = {event_id: np.flatnonzero(groups == number) for event_id, number in numbers.items()}
+    members = resolve_names(connection, {event_id: [items[row] for row in rows[event_id]] for event_id in rows})
     events = []
-    for event_id, number in numbers.items():
-        rows = np.flatnonzero(groups == number)
-        event = summarise(event_id, [items[row] for row in rows], typical[rows].tolist())
+    for event_id in numbers:
+        event = summarise(event_id, members[event_id], typical[rows[event_id]].tolist())
         events.append(recount(connection, event))
     mark_cores(connection, events)
     write_events(connection, events, items, description, groups)

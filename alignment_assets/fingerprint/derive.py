@@ -1,6 +1,6 @@
 """Keeping T_Derived and the entities in step with the sources."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from alignment_assets.fingerprint.model import Entity
 from preprocessing_assets.sources.versions import delete_rows
 from preprocessing_assets.wash.rounds import is_washed, washed
 from resources import workers
-from resources.mysql.database import Database, chunks, insert, replace, rows_in
+from resources.mysql.database import Database, chunks, execute_in, insert, replace, rows_in
 from resources.mysql.schema import T_Derived, T_Entity_Bind, T_Mention, T_Source
 from resources.progress import progress
 from resources.settings import Settings
@@ -74,7 +74,7 @@ def derive_again(db: Database, settings: Settings, numbers: list[int]) -> None:
     rows = _analyse(db, settings, numbers, _stamp(db, settings), in_process=True)
     with db.write() as connection:
         _store(connection, rows)
-        replace(connection, T_Entity_Bind.c.entity_key, list(entity_rows(_entities(reversed(rows))).values()))
+        replace(connection, T_Entity_Bind.c.entity_key, list(_entity_rows(_entities(reversed(rows))).values()))
 
 
 def _stamp(db: Database, settings: Settings) -> sa.ColumnElement[str]:
@@ -99,12 +99,25 @@ def _store(connection: sa.Connection, rows: Sequence[Derived]) -> None:
     for table in (T_Derived, T_Mention):
         delete_rows(connection, table, [row.source_id for row in outdated])
     insert(connection, T_Derived, map(_columns, rows))
-    mentions = sorted({(row.source_id, entity.key) for row in rows for entity in row.analysis.entities})
+    add_mentions(connection, {row.source_id: row.analysis.entities for row in rows})
+
+
+def add_mentions(connection: sa.Connection, entities: Mapping[str, Sequence[Entity]]) -> None:
+    """Store these sources' mentions, and each entity that is new or has gained a QID."""
+    mentions = sorted({(source_id, entity.key) for source_id, own in entities.items() for entity in own})
     insert(connection, T_Mention, ({"source_id": source_id, "entity_key": key} for source_id, key in mentions))
-    entities, key_column = entity_rows(_entities(reversed(rows))), T_Entity_Bind.c.entity_key
-    for (key,) in rows_in(connection, sa.select(key_column), key_column, list(entities)):
-        del entities[key]
-    insert(connection, T_Entity_Bind, entities.values())
+    new, key = (
+        _entity_rows(entity for own in reversed([*entities.values()]) for entity in own),
+        T_Entity_Bind.c.entity_key,
+    )
+    stale = []
+    for row in rows_in(connection, sa.select(key, T_Entity_Bind.c.qid), key, list(new)):
+        if new[row.entity_key]["qid"] in (None, row.qid):
+            del new[row.entity_key]
+        else:
+            stale.append(row.entity_key)
+    execute_in(connection, T_Entity_Bind.delete(), key, stale)
+    insert(connection, T_Entity_Bind, new.values())
 
 
 def _columns(row: Derived) -> dict[str, object]:
@@ -116,6 +129,6 @@ def _entities(rows: Iterable[Derived]) -> list[Entity]:
     return [entity for row in rows for entity in row.analysis.entities]
 
 
-def entity_rows(mentions: Iterable[Entity]) -> dict[str, dict[str, str | None]]:
+def _entity_rows(mentions: Iterable[Entity]) -> dict[str, dict[str, str | None]]:
     """A row of T_Entity_Bind for each key, named as the last of its mentions names it."""
     return {e.key: {"entity_key": e.key, "name": e.name[:255], "kind": e.kind, "qid": e.qid} for e in mentions}

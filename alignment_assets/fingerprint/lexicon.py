@@ -72,7 +72,7 @@ NOISE = word_set(
     """rt mt breaking update updated updates watch video photo photos live posted published copyright read click share
     omg omfg lol lmao wtf rip pls plz fyi ok tv dj suv id dna icu ems covid god jr sr ex
     dui dwi gps vip llc ptsd isp suvs mps atv atm cpr er gdp ipo cfo pc ai hiv aids pdf url app wifi usd gbp eur rmb
-    javascript internet sw se nw ne"""
+    javascript internet sw se nw ne mv oh hey wow"""
 )
 TITLES = word_set(
     """mr mrs ms miss dr prof professor sir dame lord lady king queen prince princess pope president premier minister
@@ -81,7 +81,7 @@ TITLES = word_set(
     trooper superintendent commissioner coroner prosecutor chairman chairwoman director ceo spokesman spokeswoman
     spokesperson speaker leader ambassador coach rev pastor bishop sheikh ayatollah councilman councilwoman
     senators reps inspector insp constable const undersheriff commander cmdr supt admiral adm marshal executive founder
-    agent actor actress singer rapper"""
+    justice agent actor actress singer rapper"""
 )
 # A head is the last word of a name, which shows its kind: Baker Street, Acme Corp.
 PLACE_HEADS = word_set(

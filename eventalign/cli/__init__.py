@@ -8,6 +8,7 @@ from eventalign.cli import (
     alignment,
     batches,
     data,
+    entities,
     events,
     feeds,
     maintenance,
@@ -31,7 +32,21 @@ def cli() -> None:
     """
 
 
-for module in (batches, feeds, data, events, alignment, stories, training, search, match, papers, serve, maintenance):
+for module in (
+    batches,
+    feeds,
+    data,
+    events,
+    alignment,
+    entities,
+    stories,
+    training,
+    search,
+    match,
+    papers,
+    serve,
+    maintenance,
+):
     for command in module.COMMANDS:
         cli.add_command(command)
 

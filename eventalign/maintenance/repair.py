@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from alignment_assets.entities.mentions import rename
 from alignment_assets.events.revisions import EVENTS_LOCK, repair_events
 from alignment_assets.events.writing import refresh_events
-from alignment_assets.fingerprint.derive import entity_rows
-from alignment_assets.fingerprint.model import Entity
 from alignment_assets.stories.updating import update_stories
 from eventalign.maintenance.audit import audit
 from eventalign.maintenance.audit.stores import checksums
@@ -23,7 +22,7 @@ from preprocessing_assets.sources.mapping import map_batch
 from preprocessing_assets.sources.versions import delete_rows, delete_sources
 from resources.errors import UnavailableError, UserError
 from resources.home import Home
-from resources.mysql.database import execute_in, insert, rows_in
+from resources.mysql.database import execute_in, rows_in
 from resources.mysql.schema import (
     T_Batch,
     T_Delivery,
@@ -116,12 +115,9 @@ def _forget(home: Home, source_ids: list[str]) -> None:
 
 
 def _mend_entities(home: Home, keys: list[str]) -> None:
-    query = sa.select(T_Derived.c.entities).join(T_Mention, T_Mention.c.source_id == T_Derived.c.source_id)
-    with home.db.write() as connection:
-        rows = rows_in(connection, query, T_Mention.c.entity_key, keys)
-        named = entity_rows(Entity.from_json(entity) for row in rows for entity in row.entities)
+    with home.db.lock(EVENTS_LOCK), home.db.write() as connection:
         execute_in(connection, T_Entity_Bind.delete(), T_Entity_Bind.c.entity_key, keys)
-        insert(connection, T_Entity_Bind, (named[key] for key in keys if key in named))
+        rename(connection, keys)
 
 
 def _mend_events(home: Home, event_ids: list[str]) -> None:

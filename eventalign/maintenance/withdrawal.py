@@ -2,6 +2,7 @@
 
 import sqlalchemy as sa
 
+from alignment_assets.entities.mentions import forget_links
 from alignment_assets.events.revisions import EVENTS_LOCK, align_outdated, repair_events
 from alignment_assets.fingerprint.aliases.learned import forget_unsupported, mark_outdated
 from alignment_assets.fingerprint.outdated import OUTDATED, derive_outdated
@@ -47,6 +48,7 @@ def remove_batch(home: Home, batch: str, *, purge: bool = False) -> None:
                 connection.execute(table.delete().where(table.c.revision.in_(revisions)))
             for table in (T_Reject, T_Revision):
                 connection.execute(table.delete().where(table.c.batch == batch))
+            forget_links(connection)
             withdraw(connection, source_ids)
             tombstone = {"state": "removed", "reason": PURGING if purge else REMOVED, "changed_at": now()}
             tombstone |= dict.fromkeys(("accepted", "copied", "origin"))

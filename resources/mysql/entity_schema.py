@@ -14,7 +14,7 @@ T_Name_Link = table(
     column("same_as", EntityKey, index=True),  # the key of the English name
     column("name", Name),
     column("kind", Word),
-    column("evidence", Word),  # brackets, pinyin or company
+    column("evidence", Word),  # brackets, pinyin, sound or company
     column("witness_id", Id),  # the source that has the English name
     of_source=True,
 )

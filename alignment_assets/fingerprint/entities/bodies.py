@@ -59,4 +59,5 @@ def _implied(mention: Mention, body: Entry, mentions: list[Mention], traditional
     if mention.surface.isascii():
         return entry_of(named.pop()) if len(named) == 1 else None
     own = listed("台湾" if traditional else "中国")[0]
-    return own if own.key in named or not traditional else None
+    at_home = not traditional and (not named or body.key == "foreign_ministry")
+    return own if own.key in named or at_home else None

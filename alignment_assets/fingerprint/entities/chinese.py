@@ -31,9 +31,9 @@ _INSTITUTION = re.compile(
 )
 # Everyday words that end as the name of an institution does.
 _NOT_INSTITUTIONS = word_set(
-    """全部 内部 外部 局部 总部 干部 东部 南部 西部 北部 中部 东北部 东南部 西北部 西南部 中西部 头部 面部 腿部 胸部 腹部 背部
-    当局 结局 格局 布局 全局 大局 开局 政局 时局 战局 僵局 骗局 困局 变局 残局 部署 签署 大厅 餐厅 客厅 展厅 评委 执政党 在野党
-    反对党 政党 两党 大型 多家"""
+    """全部 内部 外部 局部 总部 干部 东部 南部 西部 北部 中部 东北部 东南部 西北部 西南部 中西部 头部 面部
+    腿部 胸部 腹部 背部 当局 结局 格局 布局 全局 大局 开局 政局 时局 战局 僵局 骗局 困局 危局 变局 残局 部署 签署
+    大厅 餐厅 客厅 展厅 评委 执政党 在野党 反对党 政党 两党 大型 多家 中小学 大中小学"""
 )
 _SPEAKER = re.compile(r".[\u4e00-\u9fff]{1,2}?(?=[:：]|表示|认为|指出|告诉|介绍|强调|透露|说[，：]|称[，：])")
 _COMMON_HEADS = ("公司", "中学", "小学", "医院", "大学", "学院", "银行", "集团", "法院")
@@ -167,7 +167,7 @@ def _unlisted(tagged: Tagged, position: int) -> Mention | None:
     kind: Kind
     if not HAN.fullmatch(word):
         return None
-    if tag.startswith("nr") and word[0] in _SURNAMES and len(word) <= 3:
+    if tag.startswith("nr") and word[0] in _SURNAMES and len(word) <= 3 and not word.endswith(("先生", "女士", "小姐")):
         following, its_tag = tagged[position + 1] if position + 1 < len(tagged) else ("", "")
         # jieba often cuts a name that it has not met after the second character.
         if (
@@ -181,13 +181,18 @@ def _unlisted(tagged: Tagged, position: int) -> Mention | None:
         kind = "organisation"
     elif tag == "ns" and _PLACE.search(word):
         kind = "place"
-    elif tag in ("nr", "nrt", "nrfg") and len(word) > 2 and (len(word) == 3 or tag != "nr"):
+    elif tag in ("nr", "nrt", "nrfg") and len(word) > 2 and (tag == "nrfg" or is_spelt_by_sound(word)):
         kind = "name"
     else:
         return None
     if len(word) < 2 or _INSTITUTION.fullmatch(word) or word in ("有限公司", "总公司", "分公司"):
         return None
     return Mention(word, word, (), kind)
+
+
+def is_spelt_by_sound(word: str) -> bool:
+    """jieba takes many words that it does not know for names. A foreign one has these characters, or nearly."""
+    return 3 * sum(character in _TRANSLITERATION for character in word) >= 2 * len(word)
 
 
 def _is_generic(word: str) -> bool:

@@ -9,6 +9,7 @@ from alignment_assets.fingerprint.lexicon import HEADS, TITLES, word_lists
 from alignment_assets.fingerprint.model import Kind
 
 PARTICLES = lexicon.word_set("de del da do dos la al el bin van von der")
+_JOINING = PARTICLES | {"of", "the", "for", "and"}
 _GLUED = re.compile(r"([A-Z][a-z]{2,})([A-Z][a-zß-ÿ]{2,})")
 NEVER_NAMES = lexicon.FUNCTION_WORDS["en"] | lexicon.CALENDAR | lexicon.NOISE
 _ALSO_GIVEN = lexicon.word_set("april june august will")
@@ -43,6 +44,8 @@ def mentions_in_run(
         after_given = len(pending) == 1 and pending[0].form in given_names
         if form in ("of", "the") and pending and pending[-1].form in HEADS | {"of"} and following:
             pending.append(unit)
+        elif form == "and" and following in ordinary and [unit.form for unit in pending[-2:-1]] == ["of"]:
+            pending.append(unit)  # Department of Health and Human Services
         elif form in HEADS and pending:
             pending.append(unit)
             if following != "of" and following not in HEADS:
@@ -52,7 +55,7 @@ def mentions_in_run(
             (
                 form in NEVER_NAMES
                 and not is_prominent(unit)
-                and not (form in _ALSO_GIVEN and following and not starts_sentence)
+                and not (form in _ALSO_GIVEN and following and following not in NEVER_NAMES and not starts_sentence)
             )
             or (unit.surface.islower() and form in ordinary and form not in PARTICLES)  # "Tulsa-based"
             or (form in TITLES and (not after_given or following in given_names) and following not in HEADS)
@@ -183,7 +186,9 @@ def _in_phrase(units: list[Mention], titled: bool, forced_capital: bool, english
 
 
 def _joined(units: list[Mention], kind: Kind) -> Mention:
-    surface = " ".join([unit.surface for unit in units])
+    # A word in lower case that joins no others came after a hyphen: Lai Cheng-en.
+    gaps = ["-" if unit.surface.islower() and unit.form not in _JOINING else " " for unit in units]
+    surface = "".join([gap + unit.surface for gap, unit in zip(gaps, units, strict=True)])[1:]
     if kind == "person":  # the same person with and without a middle initial
         units = [unit for unit in units if len(unit.form) > 1]
     return Mention(surface, " ".join([unit.form.lower() for unit in units]), (), kind)

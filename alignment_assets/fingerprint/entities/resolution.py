@@ -116,7 +116,7 @@ def _disambiguate(mention: Mention, located: bool, context: set[str]) -> Entry |
             obscure = form in surnames or near[0].weight < (10 if len(form) > 5 else 100)
             if form in given_names or (obscure and not regional):
                 return _unlisted(mention.surface, form, "name")
-    return dominant(near) or _ambiguous(near)
+    return dominant(near) or ambiguous(near)
 
 
 def _candidates_in_context(candidates: Candidates, context: set[str]) -> Candidates:
@@ -138,7 +138,7 @@ def _candidates_in_context(candidates: Candidates, context: set[str]) -> Candida
 
 
 @lru_cache(1 << 12)
-def _ambiguous(candidates: Candidates) -> Entry:
+def ambiguous(candidates: Candidates) -> Entry:
     """A name that several things bear: no QID, and only what is true of all the likely ones."""
     top = candidates[0]
     likely = [entry for entry in candidates if entry.weight * 4 >= top.weight]

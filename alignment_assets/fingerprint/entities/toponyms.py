@@ -1,7 +1,6 @@
 """Which of its namesakes each place name means, judged from all the sources of an event."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -118,6 +117,9 @@ def _note_reading(toponym: Toponym, entity: Entity) -> None:
     if not (entry := entry_of(entity.key)):
         if "@" in entity.key:
             toponym.odds[Entry(entity.key, entity.name, entity.kind, None, entity.within)] = 0.1
+        elif entity.written and not entity.written[0].isascii():
+            spelt = listed(entity.written[0])
+            toponym.odds |= {e: CHINESE_SPELLING * max(e.weight, 1) for e in spelt if e in toponym.odds}
     elif entity.written and not entity.written[0].isascii():
         toponym.odds[entry] = CHINESE_SPELLING * max(entry.weight, 1)
 
@@ -198,6 +200,8 @@ def are_neighbours(one: Entry, other: Entry) -> bool:
 
 
 def _affinity(entry: Entry, other: Entry) -> float:
+    if other.key == entry.key:
+        return NEIGHBOUR
     if other.key in entry.containers:
         return SAME_COUNTRY if other.kind == "country" else REGION_NAMED
     if entry.key in other.containers:

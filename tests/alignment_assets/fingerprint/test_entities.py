@@ -87,6 +87,16 @@ def test_an_unlisted_town_takes_the_state_after_it():
         ("局长孙卫东表示欢迎", ["孙卫东"]),
         ("记者采访了乔治·史密斯", ["George Smith"]),
         ("美国德州发生山火", ["United States", "Texas"]),
+        ("Roads shut. Rockfalls closed one. Seismologists expect more.", []),
+        ("The fault spread. Voltbay said so.", ["Voltbay"]),
+        ("船上的中国游客全部获救", ["China"]),
+        ("台湾当局发表声明", ["Taiwan"]),
+        ("啊啊啊，这应答器太漂亮了", []),
+        ("他点了一个汉堡", []),
+        ("德国汉堡发生火灾", ["Germany", "Hamburg"]),
+        ("It was Columbus Mayor Andrew Quill who spoke.", ["Columbus", "Andrew Quill"]),
+        ("The warning came from Lai Cheng-en at noon.", ["Lai Cheng-en"]),
+        ("A crash in Prince George's County hurt two.", ["Prince George's County"]),
     ],
 )
 def test_names_are_told_from_words(text, expected):
@@ -96,6 +106,23 @@ def test_names_are_told_from_words(text, expected):
 @pytest.mark.parametrize("text", ["so sad #BostonMarathon", "#prayforboston", "thinking of boston tonight"])
 def test_posts_name_places_in_tags_and_lower_case(text):
     assert shown(text, "twitter") == ["Boston"]
+
+
+@pytest.mark.parametrize(
+    ("text", "country"),
+    [
+        ("A note from Japan's Foreign Ministry reached China.", "Japan"),
+        ("The Chinese Foreign Ministry wrote to Japan.", "China"),
+        ("MOSCOW - The Foreign Ministry had no comment.", "Russia"),
+        ("俄罗斯外交部回应美国制裁", "Russia"),
+        ("外交部回应美国制裁", "China"),
+        ("台灣外交部譴責中國", "Taiwan"),
+        ("France and Spain await word from the Foreign Ministry.", None),
+    ],
+)
+def test_a_ministry_has_its_country_in_its_key(text, country):
+    (key,) = (entity.key for entity in entities(text) if entity.kind == "organisation")
+    assert key == "foreign_ministry" + (f"@{only(f'He left {country}.').key}" if country else "")
 
 
 def test_handles_and_foreign_words_are_no_places():

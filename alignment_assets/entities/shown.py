@@ -1,0 +1,139 @@
+"""The places and names that an event shows: those that its sources leave little doubt about."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from alignment_assets.events.records import EventEntity
+from alignment_assets.fingerprint.entities.gazetteer import FAMOUS, PROMINENT, entry_of, listed
+from alignment_assets.fingerprint.lexicon import CALENDAR, HEADS, TITLES, is_dictionary_word, word_lists, word_set
+from alignment_assets.fingerprint.model import Entity
+from alignment_assets.matching.items import Item
+
+MAX_PLACES, MAX_NAMES = 6, 10
+MAX_CANDIDATES = 40
+MIN_SOURCES = 0.02  # the share of an event's sources that must name what it shows
+_PLAIN_PLACE_HEADS = word_set("street st ave blvd rd drive lane parkway highway county township river airport bridge")
+_PLAIN_BODY_HEADS = word_set("department ministry navy guard")
+# These have a capital, and name no one thing.
+_PEOPLES = word_set(
+    """muslim muslims islamic islamist christian christians catholic jew jews jewish hindu buddhist sunni shia shiite
+    arab arabs kurd kurds kurdish latino hispanic nazi nazis olympic western lgbt lgbtq"""
+)
+
+
+class _Use(NamedTuple):
+    entity: Entity
+    sources: int
+    mentions: int
+
+
+def shown(members: Sequence[Item]) -> tuple[list[EventEntity], list[EventEntity]]:
+    """Places, and other names, each most often named first."""
+    uses: dict[str, _Use] = {}
+    for entity in (entity for item in members for entity in item.entities):
+        _, sources, mentions = uses.get(entity.key) or (entity, 0, 0)
+        uses[entity.key] = _Use(entity, sources + 1, mentions + entity.mentions)
+    around = Counter(key for use in uses.values() for key in (use.entity.key, *use.entity.within))
+    openings = " ".join(item.headline for item in members[:100])
+    places: list[Entity] = []
+    names: list[Entity] = []
+    for use in sorted(uses.values(), key=lambda use: (-use.sources, -use.mentions))[:MAX_CANDIDATES]:
+        if use.sources < MIN_SOURCES * len(members):
+            break
+        if use.entity.is_place:
+            places += [use.entity] if _is_plainly_a_place(use, around) else []
+        elif len(names) < MAX_NAMES and _is_plainly_a_name(use, openings) and not _repeats(use.entity, names):
+            names.append(use.entity)
+    return list(map(_row, places[:MAX_PLACES])), list(map(_row, names))
+
+
+def _row(entity: Entity) -> EventEntity:
+    return EventEntity(key=entity.key, name=entity.name, kind=entity.kind, qid=entity.qid)
+
+
+def _repeats(entity: Entity, others: list[Entity]) -> bool:
+    """Whether an unlisted name is a more common one, cut short or run on: "Ann Quill Says" after "Ann Quill"."""
+    if entity.qid or "@" in entity.key or entry_of(entity.key):
+        return False
+    keys = (other.key for other in others)
+    if entity.key.isascii():
+        own = f"_{entity.key}_"
+        return any(own in f"_{key}_" or f"_{key}_" in own or f"_{key}s_".endswith(own) for key in keys)
+    return any(entity.key in key or key in entity.key for key in keys)
+
+
+def _is_plainly_a_place(use: _Use, around: Counter[str]) -> bool:
+    """A small town that is named once, far from every other place, is more often a person or a word."""
+    entity, _, mentions = use
+    entry = entry_of(entity.key)
+    if entity.key.partition("@")[0] in _PEOPLES:
+        return False
+    if entry and entry.weight >= FAMOUS:
+        return entry.kind != "city" or mentions > 1 or any(around[key] > 1 for key in entity.within)
+    if entry or "@" in entity.key:
+        in_company = bool(entity.within) and around[entity.within[0]] > 1
+        sizeable = bool(entry and entry.weight >= PROMINENT)
+        # Two Chinese characters are often someone's name, however often they come.
+        recurs = mentions > 2 and (sizeable or not entity.within or any(len(word) > 2 for word in entity.written))
+        return recurs or (in_company and (mentions > 1 or sizeable or len(entity.within) > 1))
+    if not entity.key.isascii():
+        return mentions > 1 and not entity.key.endswith("区")
+    head = entity.key.rpartition("_")[2]
+    return head in _PLAIN_PLACE_HEADS or (
+        mentions > 1 and (head in HEADS or (entity.kind != "place" and head not in word_lists().surnames))
+    )
+
+
+def _is_plainly_a_name(use: _Use, openings: str) -> bool:
+    """A well-known name is. So is one with the shape of a person's or an organisation's, and any other if it recurs."""
+    entity = use.entity
+    entry = entry_of(entity.key)
+    if entity.qid or "@" in entity.key or (entry and entry.weight >= FAMOUS):
+        return True
+    if entry and entry.kind != "name":
+        words = entity.key.split("_")
+        generic = len(words) == 2 and all(map(is_dictionary_word, words))  # Election Committee
+        return use.mentions > 1 and entity.key not in _PEOPLES and not generic
+    if not entity.key.isascii():
+        return _is_chinese_name(use, openings)
+    return _is_phrase_a_name(use) if "_" in entity.key else _is_word_a_name(use, openings)
+
+
+def _is_chinese_name(use: _Use, openings: str) -> bool:
+    key, kind = use.entity.key, use.entity.kind
+    if "_" in key:  # a foreign name in parts
+        return True
+    if kind == "organisation":
+        return use.mentions > 1 and len(key) > 3
+    if len(key) == 2:  # if the same character always follows, jieba has cut the name short
+        following = re.findall(rf"{re.escape(key)}(\w?)", openings)
+        return use.mentions > 2 and (len(following) < 2 or len(set(following)) > 1 or not following[0])
+    has_a_word = len(key) == 3 and not word_lists().ordinary.isdisjoint((key[:2], key[1:]))
+    return use.mentions > (2 if has_a_word or kind == "name" else 1) and not (has_a_word and kind == "name")
+
+
+def _is_word_a_name(use: _Use, openings: str) -> bool:
+    word = use.entity.key
+    if is_dictionary_word(word) or word in _PEOPLES or word in word_lists().given_names or f" {word} " in openings:
+        return False
+    if word.endswith("s") and (is_dictionary_word(word[:-1]) or listed(word[:-1]) or use.entity.name[:-1].isupper()):
+        return False
+    # An abbreviation is as often that of a term as that of a name.
+    return use.mentions > 2 and (use.sources > 2 or not use.entity.name.isupper())
+
+
+def _is_phrase_a_name(use: _Use) -> bool:
+    _, given_names, surnames = word_lists()
+    words = use.entity.key.split("_")
+    if len(words) > 7 or any(word in TITLES or word in CALENDAR for word in words[:-1]):
+        return False
+    if words[-1] == "news" and listed(" ".join(words[:-1])):  # the heading of a site's local section
+        return False
+    everyday = [is_dictionary_word(word) for word in words]
+    if use.entity.kind == "person":
+        return len(words) <= 4 and all(w in given_names or w in surnames or not is_dictionary_word(w) for w in words)
+    if words[-1] in HEADS or "of" in words:
+        return not all(everyday) or (use.mentions > 1 and (len(words) > 2 or words[-1] in _PLAIN_BODY_HEADS))
+    return (use.sources > 1 or use.mentions > 2) and not all(everyday)
