@@ -51,7 +51,7 @@ def renamed(item: Item, new: Mapping[str, Entity]) -> Item:
     entities: dict[str, Entity] = {}
     for entity in item.entities:
         if other := new.get(entity.key):
-            written = entity.written if entity.is_place == other.is_place else ()
+            written = entity.written if entity.is_place and other.is_place else ()
             entity = other._replace(mentions=entity.mentions, written=written)
         if same := entities.get(entity.key):
             entity = same._replace(mentions=same.mentions + entity.mentions)
@@ -101,14 +101,17 @@ def _full_names(entities: Mapping[str, Entity]) -> dict[str, Entity]:
     """The one person whom a bare surname can mean, and the one country's body that a bare "Foreign Ministry" can."""
     meanings = defaultdict(list)
     for key, entity in entities.items():
-        if entity.kind == "person" and "_" in key:
+        if entity.kind in ("person", "name") and "_" in key:
             meanings[key.rpartition("_")[2]].append(entity)
         elif entity.kind == "organisation" and "@" in key:
             meanings[key.partition("@")[0]].append(entity)
     return {
         key: found[0]
         for key, found in meanings.items()
-        if len(found) == 1 and key in entities and (is_national(key) or _may_be_surname(entities[key]))
+        if len(found) == 1
+        and found[0].kind != "name"
+        and key in entities
+        and (is_national(key) or _may_be_surname(entities[key]))
     }
 
 

@@ -16,12 +16,12 @@ _WADE_GILES = (
 )  # fmt: skip
 _INITIALS = {"zh": "ch", "ch": "ch", "b": "p", "d": "t", "g": "k", "j": "ch", "q": "ch", "x": "hs", "z": "ts"}
 _INITIALS |= {"c": "ts", "r": "j"}
-# Consonants in classes that transliteration does not tell apart. A stands for a vowel at the start.
-_CHINESE_CLASSES = {"bp": "P", "fw": "F", "dt": "T", "gk": "K", "jq": "[SK]", "x": "[SH]", "zcs": "S", "lr": "L"}
-_CHINESE_CLASSES |= {"m": "M", "n": "N", "h": "[HF]"}
+# Consonants in classes that transliteration does not tell apart. A is a vowel at the start, and G is either g.
+_CHINESE_CLASSES = {"bp": "P", "fw": "F", "dt": "T", "gk": "[KG]", "jq": "[SKG]", "x": "[SH]", "zcs": "[SG]"}
+_CHINESE_CLASSES |= {"lr": "L", "m": "M", "n": "N", "h": "[HF]"}
 _ENGLISH_CLASSES = re.compile(
-    r"(?P<A>^[aeiouy])|(?P<F>ph|[fv]|w(?=[aeiou]))|(?P<S>[cs]h|t?[sz]+|c(?=[eiy])|[jx]|g(?=e))|(?P<P>[bp]+)"
-    r"|(?P<T>[dt]+h?)|(?P<K>ck|[cgkq]+h?)|(?P<L>l+|r+)|(?P<M>m+)|(?P<N>n+g?)|(?P<H>h(?=[aeiou]))"
+    r"(?P<A>^[aeiouy])|(?P<F>ph|[fv]|w(?=[aeiou]))|(?P<S>[cs]h|t?[sz]+|c(?=[eiy])|[jx])|(?P<G>g(?=[ei]))|(?P<P>[bp]+)"
+    r"|(?P<T>[dt]+h?)|(?P<K>ck|[cgkq]+h?)|(?P<L>l+|r+)|(?P<M>m+)|(?P<N>n+(?:g(?![aeiou]))?)|(?P<H>h(?=[aeiou]))"
 )
 
 

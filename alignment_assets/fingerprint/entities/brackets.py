@@ -1,6 +1,7 @@
 """A name that a text gives in both languages, one of them in brackets: 高通（Qualcomm）."""
 
 import re
+from itertools import takewhile
 
 import rjieba
 
@@ -13,6 +14,7 @@ _CHINESE, _ENGLISH = r"[\u4e00-\u9fff·•‧・]", r"[A-Z][A-Za-zÀ-ÿ .&'’-]
 _ENGLISH_INSIDE = re.compile(rf"[（(] ?({_ENGLISH})[）),，]")
 _CHINESE_BEFORE = re.compile(rf"({_CHINESE}{{2,}})[”」》]? ?$")
 _CHINESE_INSIDE = re.compile(rf"(?<=[a-z.]) ?[（(]({_CHINESE}{{2,20}})[）)]")
+_FUNCTION_TAGS = "cdfmpqruv"  # the first letters of jieba's word classes that no name is made of
 _TRADES = word_set("公司 集团 科技 电子 汽车 能源 航空 航运 制药 生物 银行 控股")
 
 
@@ -50,6 +52,9 @@ def _last_name_in(text: str, entities: list[Entity]) -> str:
     """The name with which a Chinese text ends: one found already, or a word that no dictionary has."""
     if found := max((e for e in entities if text.endswith(e.name)), key=_length, default=None):
         return found.name
-    *_, before, last = "", *rjieba.cut(text)
-    word, name = (before, before + last) if last in _TRADES else (last, last)
-    return name if len(word) > 1 and len(rjieba.cut(word, False)) > 1 else ""
+    tagged = rjieba.tag(text)
+    trade = tagged.pop()[0] if len(tagged) > 1 and tagged[-1][0] in _TRADES else ""
+    # jieba leaves a new name whole, or falls back on its single characters.
+    singles = takewhile(lambda pair: len(pair[0]) == 1 and pair[1][0] not in _FUNCTION_TAGS, reversed(tagged))
+    word = "".join(character for character, _ in singles)[::-1] or tagged[-1][0]
+    return word + trade if 2 <= len(word) <= 6 and len(rjieba.cut(word, False)) > 1 else ""

@@ -101,6 +101,10 @@ def _scan(text: str, tagged: Tagged, names: Names) -> Iterator[tuple[int, Mentio
         if mention:
             yield start, mention
             done = start + len(mention.surface)
+            # jieba has a few countries' ministries as single words.
+            if done not in edges and lower[done : done + 2] in prefixes:
+                rest = _gazetteer_mention(lower, done, edges, names)
+                yield from [(done, rest)] if rest and rest.candidates[0].kind == "organisation" else ()
             if mention.kind != "person" and done in edges and (body := _institution(tagged, position, mention, names)):
                 yield start, body
                 done = start + len(body.surface)

@@ -24,7 +24,7 @@ _LETTER = "A-Za-zÀ-ÖØ-öø-ɏА-я"
 # What follows a word's capital: the rest of "U.S.", or of "O'Neil", "Ing-wen" or "St.".
 _REST = (
     rf"(?:\.(?:[A-Z]\b\.?)*+|[{_LETTER}\d]*+(?:['’][{_LETTER}]{{2,}}+|['’][tT]\b"
-    rf"|['’]s(?= (?:County|Hospital|Cathedral|Square))|-[a-z]{{2,5}}\b|\.(?<=(?:[SMF][tT]|Mr|Ms|Dr|Lt)\.)"
+    rf"|['’]s(?= (?:County|Hospital|Cathedral|Square))|-[a-z]{{2,6}}\b|\.(?<=(?:[SMF][tT]|Mr|Ms|Dr|Lt)\.)"
     rf"|\.(?<=(?:Mrs|Sen|Rep|Gov|Gen|Sgt|Det|Col|Rev)\.)|\.(?<=Capt\.))?)"
 )
 _JOINT = rf"(?:[ -]| (?:of the |of |for |and |{'|'.join(f'{particle}[ -]' for particle in sorted(PARTICLES))}){{1,2}})"
