@@ -121,7 +121,7 @@ def _is_word_a_name(use: _Use, openings: str) -> bool:
     if word.endswith("s") and (is_dictionary_word(word[:-1]) or listed(word[:-1]) or use.entity.name[:-1].isupper()):
         return False
     # An abbreviation is as often that of a term as that of a name.
-    return use.mentions > 2 and (use.sources > 2 or not use.entity.name.isupper())
+    return use.sources > 2 or ((use.sources > 1 or use.mentions > 2) and not use.entity.name.isupper())
 
 
 def _is_phrase_a_name(use: _Use) -> bool:

@@ -19,7 +19,7 @@ def naming(*names):
 def test_a_capitalised_word_needs_a_second_source_to_be_an_entity():
     one = naming(("Rockfalls", "name"), ("Nordkontor", "name"), ("Storm Edda", "name"), ("Okafor", "person"))
     event = summarise("e", [one, naming(("Nordkontor", "name"))], [1, 1])
-    assert [entity["name"] for entity in event.entities] == ["Nordkontor", "Storm Edda", "Okafor"]
+    assert [entity["name"] for entity in event.entities] == ["Nordkontor"]
 
 
 @pytest.mark.parametrize(
