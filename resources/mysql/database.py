@@ -7,8 +7,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from itertools import batched
+from operator import itemgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import orjson
 import sqlalchemy as sa
@@ -200,7 +201,24 @@ def execute_in(connection: sa.Connection, statement: sa.Update | sa.Delete, colu
 
 def insert(connection: sa.Connection, table: sa.Table, rows: Iterable[Mapping[str, Any]]) -> None:
     for chunk in chunks(rows):
-        connection.execute(table.insert(), chunk)
+        if connection.dialect.name == "sqlite":
+            _insert_by_columns(connection, table, chunk)
+        else:
+            connection.execute(table.insert(), chunk)
+
+
+def _insert_by_columns(connection: sa.Connection, table: sa.Table, rows: list[Mapping[str, Any]]) -> None:
+    """SQLAlchemy prepares parameters row by row, which takes longer than SQLite takes to store them."""
+    dialect, columns = connection.dialect, []
+    statement = table.insert().compile(dialect=dialect, column_keys=[key for key in rows[0] if key in table.c])
+    for key in statement.positiontup or ():
+        column = table.c[key]
+        values = (
+            map(itemgetter(key), rows) if key in rows[0] else [cast(sa.ColumnDefault, column.default).arg] * len(rows)
+        )
+        process = column.type.dialect_impl(dialect).bind_processor(dialect)
+        columns.append(map(process, values) if process else values)
+    connection.exec_driver_sql(statement.string, list(zip(*columns, strict=True)))
 
 
 def replace(connection: sa.Connection, column: sa.Column[Any], rows: Sequence[Mapping[str, Any]]) -> None:

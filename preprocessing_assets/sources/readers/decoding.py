@@ -129,6 +129,10 @@ def _encoding(stream: io.BufferedReader) -> str:
 
 
 def _detect(sample: bytes) -> tuple[str, float]:
+    if b"\0" not in sample and b"\x1b" not in sample:  # which are the signs of UTF-16 and of ISO 2022
+        with suppress(UnicodeDecodeError):  # valid UTF-8 spares the time that chardet takes to load
+            codecs.getincrementaldecoder("utf-8")().decode(sample, final=len(sample) < _BLOCK)
+            return "utf-8-sig", 1.0
     import chardet
 
     found = chardet.detect(
