@@ -1,6 +1,6 @@
 """How the real command's time grows with the batch and with history, and how long each command takes.
 
-    python benchmarks/speed.py BATCHES growth trickle viral commands
+    python benchmarks/speed.py BATCHES start idle growth trickle viral commands
 
 BATCHES is any folder of batches. Larger inputs are copies of it with shifted times and other names.
 """
@@ -15,6 +15,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from itertools import batched, islice
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 
 import psutil
@@ -26,6 +27,7 @@ from resources.home import open_home
 from resources.settings import load_settings
 
 COMMAND = Path(sys.executable).with_name("eventalign")
+SERVE = [COMMAND, "serve", "--port", "8765", "--dagster-port", "8766"]
 
 
 def run(home: Path, *args: object) -> tuple[float, float]:
@@ -73,8 +75,7 @@ def trickle(folder: Path, sources: list[Source]) -> None:
         files = {str(file.relative_to(part)): {"size": file.stat().st_size} for file in part.glob("*/*")}
         (part / "manifest.json").write_text(json.dumps({"files": files}))
     environment = os.environ | {"EVENTALIGN_HOME": str(folder / "served")}
-    serve = [COMMAND, "serve", "--port", "8765", "--dagster-port", "8766"]
-    with open_home(load_settings(folder / "served")) as home, subprocess.Popen(serve, env=environment) as server:
+    with open_home(load_settings(folder / "served")) as home, subprocess.Popen(SERVE, env=environment) as server:
 
         def drop(some: list[Path], total: int) -> float:
             start = time.perf_counter()
@@ -93,6 +94,34 @@ def trickle(folder: Path, sources: list[Source]) -> None:
     print(f"one batch of 50 takes {one:.1f} s; 60 take {many:.1f} s, which is {many / whole:.1f} times one ingest")
 
 
+def start_up(folder: Path, sources: list[Source]) -> None:
+    """100 records into a new home, in turns with importing Dagster, which no ingest can do without."""
+    ratios = []
+    for turn in range(3):
+        start = time.perf_counter()
+        subprocess.run([sys.executable, "-c", "import dagster"], check=True)
+        importing = time.perf_counter() - start
+        ratios.append(ingest(folder / f"start-{turn}", "100 into a new home", islice(copies(sources), 100)) / importing)
+    print(f"that is {median(ratios):.1f} times as long as importing Dagster")
+
+
+def idle(folder: Path, sources: list[Source]) -> None:
+    """A minute of `serve` with nothing to do, once it has loaded its models and indexed 100 records."""
+    ingest(folder / "idle", "100 to serve", islice(copies(sources), 100))
+    with subprocess.Popen(SERVE, env=os.environ | {"EVENTALIGN_HOME": str(folder / "idle")}) as server:
+        try:
+            time.sleep(60)
+            family = [root := psutil.Process(server.pid), *root.children(recursive=True)]
+            for process in family:
+                process.cpu_percent()  # each call reports on the time since the last
+            time.sleep(60)
+            share = sum(process.cpu_percent() for process in family)
+            memory = sum(process.memory_info().rss for process in family)
+        finally:
+            server.terminate()
+    print(f"idle, serve holds {memory / 2**30:.1f} GiB and uses {share:.1f}% of a core")
+
+
 def one_event(folder: Path, _: list[Source]) -> None:
     ingest(folder / "viral", "one viral event", viral(50_000))
 
@@ -109,7 +138,14 @@ def commands(folder: Path, sources: list[Source]) -> None:
 
 
 if __name__ == "__main__":
-    measures = {"growth": growth, "trickle": trickle, "viral": one_event, "commands": commands}
+    measures = {
+        "start": start_up,
+        "idle": idle,
+        "growth": growth,
+        "trickle": trickle,
+        "viral": one_event,
+        "commands": commands,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("batches", type=Path)
     parser.add_argument("measures", nargs="+", choices=measures)

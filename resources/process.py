@@ -1,14 +1,22 @@
 """How our processes are set up."""
 
+import atexit
 import gc
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 
+@cache
 def collect_garbage_rarely() -> None:
-    """A batch is millions of small objects with few cycles. Looking for them would take a fifth of the time."""
+    """A batch is millions of small objects with few cycles. Looking for them would take a fifth of the time.
+
+    At exit they are left to the system, since freeing the modules and the tokenizer takes over a second. So whatever
+    must be written out is closed by a `with`, never by the collector.
+    """
     gc.set_threshold(500_000, 20, 20)
+    atexit.register(gc.freeze)
 
 
 def disable_telemetry() -> None:

@@ -2,6 +2,10 @@ telemetry:
   enabled: false
 nux: # a dialog that offers a newsletter
   enabled: false
+freshness: # no asset has a policy of either kind, so their daemons would only use the processor
+  enabled: false
+auto_materialize:
+  enabled: false
 concurrency:
   runs:
     max_concurrent_runs: 3

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 import dagster as dg
 import sqlalchemy as sa
 
-from eventalign.orchestration.instance import EVENT_INDEX, open_instance
+from eventalign.orchestration.instance import EVENT_INDEX, RUNS, open_instance
 from preprocessing_assets.batches.partitions import possible_keys, sync_partitions, unless_key_is_refused
 from preprocessing_assets.batches.sharing import BATCHES_TAG, PARTITION_TAG, short_name
 from resources.home import Home
@@ -51,7 +51,7 @@ def forget_runs(home: Home, batches: Sequence[str]) -> None:
             instance.delete_run(run_id)
         _restore(instance, kept)
     if not on_mysql:
-        for database in (index, folder / "history/runs.db"):
+        for database in (index, folder / RUNS):
             erase_deleted_rows(database)
 
 

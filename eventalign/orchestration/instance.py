@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from importlib.util import find_spec
 from pathlib import Path
+from uuid import uuid4
 
 import dagster as dg
 import sqlalchemy as sa
@@ -20,7 +21,7 @@ from resources.mysql.database import MYSQL_NO_TIMEOUTS
 from resources.stamps import stamp
 
 MYSQL_URL = "DAGSTER_MYSQL_URL"
-EVENT_INDEX = "history/runs/index.db"  # without MySQL
+EVENT_INDEX, RUNS, SCHEDULES = "history/runs/index.db", "history/runs.db", "schedules/schedules.db"  # without MySQL
 # They are named, because the database may hold a user's own tables too.
 DAGSTER_TABLES = (
     *("asset_check_executions", "asset_daemon_asset_evaluations", "asset_event_tags", "asset_keys", "backfill_tags"),
@@ -59,12 +60,31 @@ def open_instance(home: Home) -> Iterator[dg.DagsterInstance]:
     with home.db.lock("schema"), _created_whole(home, folder):
         instance = dg.DagsterInstance.local_temp(str(folder), overrides={"compute_logs": no_capture})
     with instance, ExitStack() as stack:
-        # Dagster connects anew for each event. MySQL is slow to connect, and SQLite to close its last connection.
-        if home.db.kind == "mysql":
+        if home.db.kind == "mysql":  # Dagster would connect anew for each operation
             instance.optimize_for_webserver(statement_timeout=0, pool_recycle=60, max_overflow=20)
         else:
-            stack.enter_context(closing(sqlite3.connect(folder / EVENT_INDEX))).execute("PRAGMA schema_version")
+            for file in (EVENT_INDEX, RUNS, SCHEDULES):
+                stack.enter_context(_kept_open(folder / file))
         yield instance
+
+
+@contextmanager
+def new_run_id(home: Home, instance: dg.DagsterInstance) -> Iterator[str]:
+    """The id for a run in this process. Without MySQL each run has a file for its events, which is kept open."""
+    run_id = str(uuid4())
+    with ExitStack() as stack:
+        if home.db.kind != "mysql":
+            instance.all_logs(run_id)  # which creates the file
+            stack.enter_context(_kept_open((home.settings.home / "dagster" / EVENT_INDEX).with_stem(run_id)))
+        yield run_id
+
+
+@contextmanager
+def _kept_open(database: Path) -> Iterator[None]:
+    """Dagster connects anew for each operation, and SQLite syncs and deletes its log whenever its last user leaves."""
+    with closing(sqlite3.connect(database)) as connection:
+        connection.execute("PRAGMA schema_version")
+        yield
 
 
 def _not_a_retry(record: logging.LogRecord) -> bool:

@@ -13,6 +13,7 @@ from uuid import uuid4
 import dagster as dg
 
 from eventalign.definitions import job_named, reconstructable
+from eventalign.orchestration.instance import new_run_id
 from eventalign.orchestration.processes import HOME_WORKER, Start, process_group
 from preprocessing_assets.sensor import JOB
 from resources.errors import UnavailableError
@@ -50,9 +51,10 @@ def open_resources(home: Home) -> dict[str, object]:
 
 
 def _run_here(home: Home, instance: dg.DagsterInstance, job: dg.JobDefinition, tags: Tags) -> Sequence[dg.DagsterEvent]:
-    with redirect_stderr(_WithoutLogFailures(sys.stderr)):
-        resources = open_resources(home)
-        return job.execute_in_process(QUIET, instance, tags=tags, raise_on_error=False, resources=resources).all_events
+    with redirect_stderr(_WithoutLogFailures(sys.stderr)), new_run_id(home, instance) as run_id:
+        return job.execute_in_process(
+            QUIET, instance, raise_on_error=False, run_id=run_id, tags=tags, resources=open_resources(home)
+        ).all_events
 
 
 def _launch_on_workers(start: Start, instance: dg.DagsterInstance, tags: Tags) -> Wait:
