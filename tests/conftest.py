@@ -21,6 +21,14 @@ sys.path.append(SITE)  # which workers inherit
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), SITE]))
 collect_garbage_rarely()
 
+LONGEST = ("eventalign/orchestration/test_workers.py", "eventalign/test_serve.py", "maintenance/test_crashes.py")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """The longest tests go first, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: not item.path.as_posix().endswith(LONGEST))
+
 
 @pytest.fixture(scope="session", autouse=True)
 def _migrated_once(tmp_path_factory):
