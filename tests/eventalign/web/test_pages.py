@@ -54,7 +54,11 @@ def test_an_empty_home_says_what_to_do(home, connect):
 def test_the_pages_work_on_other_databases(request, server, connect, tmp_path):
     with open_home(settings_in(tmp_path, database_url=new_database(request.getfixturevalue(server)))) as home:
         fill(home, tmp_path / "wire")
-        pages = crawl(connect(home))
+        client, (one, other, _) = connect(home), export(home, "events")
+        client.post(f"/events/{one['event_id']}/story", data={"other": other["event_id"]})
+        client.post(f"/sources/{one['core_id']}/move", data={"origin": one["event_id"], "other": one["event_id"]})
+        pages = crawl(client)
+        assert pages["/corrections"].count("/undo") == 2
         for event in export(home, "events"):
             assert "Sources per" in pages[f"/events/{event['event_id']}"]
         assert "+3" in pages["/?order=growth"]
