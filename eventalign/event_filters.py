@@ -41,11 +41,13 @@ Code = Annotated[str, Field(pattern="^[a-z]{2,3}$")]
 
 
 class Filters(BaseModel):
-    since: Moment | None = Field(None, description="A day, or a time. With no offset, it is in the home's zone.")
-    until: Moment | None = Field(None, description="Likewise. A day is included, and a time is not.")
-    source_type: SourceType | None = Field(None, description="The kind of source, such as `news`.")
-    place: Text | None = Field(None, description="A name, QID or entity key. A country includes its towns.")
-    entity: Text | None = Field(None, description="A name, QID or entity key.")
+    since: Moment | None = Field(
+        default=None, description="A day, or a time. With no offset, it is in the home's zone."
+    )
+    until: Moment | None = Field(default=None, description="Likewise. A day is included, and a time is not.")
+    source_type: SourceType | None = Field(default=None, description="The kind of source, such as `news`.")
+    place: Text | None = Field(default=None, description="A name, QID or entity key. A country includes its towns.")
+    entity: Text | None = Field(default=None, description="A name, QID or entity key.")
 
     def period(self, zone: ZoneInfo) -> tuple[datetime | None, datetime | None]:
         """From the first instant to just before the second."""
@@ -54,14 +56,20 @@ class Filters(BaseModel):
 
 class EventFilters(Filters):
     order: Literal["recent", "size", "growth"] = Field(
-        "recent", description="By last source, by sources in the period, or by sources in its last 24 hours."
+        default="recent", description="By last source, by sources in the period, or by sources in its last 24 hours."
     )
-    min_size: int = Field(1, ge=1, le=10**9, description="The fewest sources that an event may have, over all time.")
-    place: Text | None = Field(None, description="Where it happened: a name, QID or key. A country includes its towns.")
-    mention: Text | None = Field(None, description="Likewise, a place that a source mentions.")
-    language: Code | None = Field(None, description="The language of a source, such as `en` or `zh`.")
-    story: Text | None = Field(None, description="The id of a story.")
-    batch: Text | None = Field(None, description="Only the events that have a source which this batch delivered.")
+    min_size: int = Field(
+        default=1, ge=1, le=10**9, description="The fewest sources that an event may have, over all time."
+    )
+    place: Text | None = Field(
+        default=None, description="Where it happened: a name, QID or key. A country includes its towns."
+    )
+    mention: Text | None = Field(default=None, description="Likewise, a place that a source mentions.")
+    language: Code | None = Field(default=None, description="The language of a source, such as `en` or `zh`.")
+    story: Text | None = Field(default=None, description="The id of a story.")
+    batch: Text | None = Field(
+        default=None, description="Only the events that have a source which this batch delivered."
+    )
 
 
 class Totals(NamedTuple):

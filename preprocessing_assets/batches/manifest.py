@@ -32,9 +32,13 @@ def _by_path(files: Any) -> Any:
     return files
 
 
+def _as_typed(mode: Any) -> Any:
+    return (mode.strip().lower() or None) if isinstance(mode, str) else mode
+
+
 class Manifest(BaseModel):
     files: Annotated[dict[str, Declared], BeforeValidator(_by_path)]
-    mode: Literal["snapshot", "increment"] | None = None
+    mode: Annotated[Literal["snapshot", "increment"] | None, BeforeValidator(_as_typed)] = None
 
 
 def read_manifest(folder: Path) -> Manifest | None:

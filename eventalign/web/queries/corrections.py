@@ -35,7 +35,7 @@ class Link(Model):
     title: str
     title_en: str | None = None
     title_zh: str | None = None
-    path: str | None = Field(None, description="Of its page.")
+    path: str | None = Field(default=None, description="Of its page.")
 
 
 class Correction(Model):

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from pydantic import Field
 
 from alignment_assets.briefs.model import LANGUAGES
+from alignment_assets.entities.corrections import joined_names
 from alignment_assets.entities.identity import identities
 from alignment_assets.entities.lookup import UnknownNameError, find_keys, names_in
 from eventalign.event_filters import Text
@@ -34,6 +35,7 @@ class Entity(Model):
 
 class EntityDetail(Entity):
     sources: int
+    joined: dict[str, str] = Field(description="The other names that count as this entity, by their own keys.")
     corrections: list[Correction]
 
 
@@ -74,6 +76,7 @@ def get_entity(home: Home, key: str) -> EntityDetail:
             return EntityDetail(
                 **dict(entity),
                 sources=connection.execute(sa.select(sa.func.count()).where(Mention.entity_key == key)).scalar_one(),
+                joined=joined_names(connection, key),
                 corrections=corrections.of_entity(connection, key),
             )
     raise UserError(f"There is no entity {key}.")

@@ -43,4 +43,5 @@ def scenes(home: Home, filters: EventFilters) -> list[Scene]:
 
 def scene_of(event: Event) -> list[Scene]:
     """The one scene of an event, or none if it has no coordinates."""
-    return [] if event.latitude is None else [Scene(*(getattr(event, field) for field in Scene._fields[:-1]), events=1)]
+    fields = event.model_dump(include=set(Scene._fields))
+    return [] if event.latitude is None else [Scene(**fields, events=1)]

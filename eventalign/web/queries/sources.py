@@ -12,7 +12,7 @@ from eventalign.event_filters import Text
 from eventalign.search.collections import FOLDER, LIVE, title_as
 from eventalign.search.search import shortened
 from eventalign.web.parameters import Paging, Role
-from eventalign.web.queries.entities import ENTITIES, Entity
+from eventalign.web.queries.entities import ENTITIES, Entity, named
 from eventalign.web.queries.pictures import Picture, pictures_of
 from eventalign.web.responses import Model, Page, page_of, page_rows
 from resources.errors import UserError
@@ -123,12 +123,13 @@ def get_source(home: Home, source_id: str, collection: str | None = None) -> Sou
     query = query.outerjoin(T_Derived, T_Derived.c.source_id == Src.source_id)
     query = query.outerjoin(parent, parent.c.source_id == Src.parent_source_id)
     mentioned = ENTITIES.join(T_Mention, T_Mention.c.entity_key == T_Entity_Bind.c.entity_key)
+    mentioned = mentioned.where(T_Mention.c.source_id == source_id)
     with home.db.read() as connection:
         row = connection.execute(query.where(Src.source_id == source_id)).first()
         if not row:
             raise UserError(f"There is no source {source_id}.")
         details = {
-            "entities": connection.execute(mentioned.where(T_Mention.c.source_id == source_id).order_by("name")).all(),
+            "entities": named(connection, connection.execute(mentioned.order_by("name")).all()),
             "pictures": pictures_of(connection, T_Picture.c.source_id == source_id),
             "evidence": explain_source(connection, source_id) if row.reason and row.language else None,
         }

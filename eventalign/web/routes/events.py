@@ -1,5 +1,6 @@
 """Events: the list, each event, its title, and the feed of changes."""
 
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Query, Request, Response
@@ -72,22 +73,26 @@ def delete_title(
 
 @pages.get("/")
 def event_list_page(request: Request, home: CurrentHome, params: Annotated[events.EventParams, Query()]) -> Response:
-    shared = {"params": params, "has_sources": events.has_sources(home), "receive_dir": home.settings.receive_dir}
+    show = partial(
+        render,
+        request,
+        "events.html",
+        params=params,
+        has_sources=events.has_sources(home),
+        receive_dir=home.settings.receive_dir,
+    )
     try:
         page = events.list_events(home, params)
     except UnknownNameError as unknown:  # the filters stay on the page, to be put right
-        return render(request, "events.html", unknown=unknown, **shared)
+        return show(unknown=unknown)
     with home.db.read() as connection:  # a link from a map or a name filters by a key, which tells a reader nothing
         names = entities.local_names(connection, set(filter(None, (params.place, params.mention, params.entity))))
-    return render(
-        request,
-        "events.html",
+    return show(
         page=page,
         totals=event_filters.totals(home, params),
         scenes=places.scenes(home, params),
         growth_ends=params.order == "growth" and event_filters.growth_ends(home, params),
         filter_names=names,
-        **shared,
     )
 
 

@@ -148,3 +148,21 @@ def test_geojson_and_reports_are_downloads(client, ids):
     report = client.get(f"/api/events/{ids['fire0'][1]}/report?format=html&language=zh")
     assert report.headers["content-disposition"].startswith("attachment") and "汉堡" in report.text
     assert client.get("/api/exports/none").status_code == 404
+
+
+def test_entities_are_merged_parted_and_each_is_undone(client, newsroom):
+    def names():
+        return {row["name"] for row in export(newsroom, "entities")}
+
+    before = names()
+    ((kept,), (other,)) = (client.get(f"/api/entities?name={name}").json()["items"] for name in ("汉堡", "Nordkontor"))
+    page = double_click(client, "/corrections/entities/merge", {"key": kept["key"], "other": "Nordkontor"})
+    assert names() == before - {other["name"]} and "Names merged" in page.text
+    assert client.get(f"/entities/{other['key']}").url == page.url
+    page = double_click(client, "/corrections/entities/part", {"key": kept["key"], "name": other["key"]})
+    assert names() == before and "Name parted #2 explorer" in text_of(page)
+    parting, merge = undo_forms(page)
+    double_click(client, parting)
+    assert names() == before - {other["name"]}
+    assert client.post(f"/api{merge}").status_code == 204
+    assert names() == before

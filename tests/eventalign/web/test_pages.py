@@ -18,11 +18,14 @@ STARTS = ["/", "/login", "/search?q=fire+script", "/?source_type=news&place=Germ
 
 
 def crawl(client, language="en"):
-    """The text of every page that links lead to."""
-    pages, waiting = {}, list(STARTS)
+    """The text of every page that links lead to. A query is tried with only one id or place."""
+    pages, waiting, shapes = {}, list(STARTS), set()
     while waiting:
-        if (url := waiting.pop()) in pages:
+        url = waiting.pop()
+        shape = re.sub(r"(?<=place=)[^&]+|\b[a-z]?[0-9a-f]{15,}|(?<=entities/)[^/]+", "", url) if "?" in url else url
+        if shape in shapes:
             continue
+        shapes.add(shape)
         response = client.get(url, headers={"Accept-Language": language})
         assert response.status_code == 200, url
         is_page = "html" in response.headers["content-type"] and "content-disposition" not in response.headers

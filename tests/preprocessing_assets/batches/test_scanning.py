@@ -10,6 +10,7 @@ import pytest
 from preprocessing_assets import batches
 from preprocessing_assets.batches.archiving import StillChangingError, archived_files, back_up
 from preprocessing_assets.batches.failures import dismiss, request_retry
+from preprocessing_assets.batches.manifest import read_manifest
 from preprocessing_assets.batches.scanning import scan, watch
 from preprocessing_assets.batches.staging import Placement, record_origins, staged
 from preprocessing_assets.sources.mapping import map_batch
@@ -245,3 +246,9 @@ def test_a_dismissed_batch_comes_back_when_its_files_change(home):
     assert scans(home) == [[]] * 3 and batches.status(home.db, home.settings)["b"]["state"] == "dismissed"
     fail(home, write_batch(folder, news=["{still broken"]))
     assert batches.status(home.db, home.settings)["b"]["state"] == "failed"
+
+
+@pytest.mark.parametrize(("typed", "mode"), [(" Snapshot ", "snapshot"), ("", None)])
+def test_a_manifest_s_mode_is_read_as_people_type_it(tmp_path, typed, mode):
+    (tmp_path / "manifest.json").write_text(json.dumps({"mode": typed, "files": []}))
+    assert read_manifest(tmp_path).mode == mode
