@@ -39,8 +39,8 @@ def item_of(source: Source, found: Analysis, delivery: Hashable = None) -> Item:
 
 
 def find_events(items: Sequence[Item], model: WordModel, score: Score) -> Decision:
-    """`items` are given oldest first."""
-    return decide(align(items, model, score), {item.source_id for item in items}, {}, _none_taken)
+    """`items` are given oldest first. Their names are left as they are, since no binding depends on resolving them."""
+    return decide(align(items, model, score), {item.source_id for item in items}, {}, _none_taken, resolve=dict)
 
 
 def find_stories(decision: Decision, model: WordModel) -> dict[str, str]:

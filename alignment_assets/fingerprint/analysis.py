@@ -63,9 +63,15 @@ def _analyse(source: Text, names: Names) -> Analysis:
         found.keywords,
         dates=[day.isoformat() for day in found.dates],
         entities=found.entities,
-        hashtags=[simplified(tag.lower()) for tag in HASHTAG.findall(text)],
-        words="\n".join(" ".join(words(HASHTAG.sub(_split_hashtag, RETWEETED.sub(" ", part)))) for part in parts),
+        hashtags=[simplified(tag.lower()) for tag in HASHTAG.findall(text)] if "#" in text else [],
+        words="\n".join(map(_compared_words, parts)),
     )
+
+
+def _compared_words(text: str) -> str:
+    if "@" in text:
+        text = RETWEETED.sub(" ", text)
+    return " ".join(words(HASHTAG.sub(_split_hashtag, text) if "#" in text else text))
 
 
 def _split_hashtag(hashtag: re.Match[str]) -> str:

@@ -1,6 +1,7 @@
 """`align`: rows in, and the same rows out with their events."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import chain, tee
 from typing import Literal, Unpack, overload
@@ -14,6 +15,7 @@ from alignment_assets.fingerprint.analysis import Analysis, Text, analyse
 from alignment_assets.fingerprint.derive import CHUNK, MIN_SOURCES_FOR_WORKERS
 from alignment_assets.matching.items import Item
 from alignment_assets.matching.scorer import load_scorer
+from alignment_assets.vectors.topics import topic_vectors
 from eventalign.frames.results import Placement, table_frame, with_placements
 from eventalign.frames.rows import Columns, Data, rows_of
 from preprocessing_assets.sources.records import Source
@@ -68,16 +70,19 @@ def align(
 
 
 def _analysed(sources: Iterable[Source], expected: int, settings: Settings) -> list[Analysis]:
-    """Workers analyse one chunk while this process reads the next."""
+    """Workers analyse chunks while this process reads the next ones, and loads the text model."""
     texts = chunks((Text.of(source, settings) for source in sources), CHUNK)
     if expected < MIN_SOURCES_FOR_WORKERS:
-        found: Iterator[list[Analysis]] = map(analyse, texts)
-    else:
-        found = workers.in_order(lambda chunk: workers.run(3600, analyse, chunk), texts)
-    try:
-        return list(chain.from_iterable(progress(found, "Reading", expected)))
-    finally:
-        workers.stop_idle_workers()
+        return list(chain.from_iterable(progress(map(analyse, texts), "Reading", expected)))
+    found = workers.in_order(lambda chunk: workers.run(3600, analyse, chunk), texts)
+    with ThreadPoolExecutor(1) as thread:
+        loading = thread.submit(topic_vectors, settings.text_model, [["word"]])
+        try:
+            analyses = list(chain.from_iterable(progress(found, "Reading", expected)))
+        finally:
+            workers.stop_idle_workers()
+        loading.result()
+    return analyses
 
 
 def _stand_alone(sources: list[Source]) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import warnings
 import weakref
 from contextlib import ExitStack
 from dataclasses import asdict, fields
@@ -98,7 +99,10 @@ class Home:
             from eventalign.orchestration.runs import ingest
 
             home = self._open(create=True)
-            (outcome,) = ingest(home, [write_batch(rows, Path(temporary))])
+            with warnings.catch_warnings():
+                # In a notebook, Dagster cannot run the clean-up of an event loop that it never used.
+                warnings.filterwarnings("ignore", "coroutine 'BaseEventLoop.shutdown_asyncgens'", RuntimeWarning)
+                (outcome,) = ingest(home, [write_batch(rows, Path(temporary))])
             if outcome.failure:
                 raise UserError(f"The batch {outcome.batch} failed. {outcome.failure}")
             frame = with_placements(rows, read, stored_placements(home.db, outcome.batch, sources), source_ids=True)

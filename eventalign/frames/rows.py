@@ -2,17 +2,20 @@
 
 import re
 import warnings
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from decimal import Decimal
 from pathlib import Path
 from typing import Any, TypedDict
 
 import numpy as np
 import pandas as pd
 
-from preprocessing_assets.sources.fields.names import Record, kinds_named
+from preprocessing_assets.sources.fields.ids import id_text, is_rounded
+from preprocessing_assets.sources.fields.names import Record, find_fields, kinds_named
 from preprocessing_assets.sources.platforms.dispatch import PLATFORMS
 from preprocessing_assets.sources.platforms.guessing import likely_type
 from preprocessing_assets.sources.platforms.normalise import Origin
@@ -31,6 +34,7 @@ SUFFIX = "_aligned"  # for those whose name the caller has used
 CALLER = (str(Path(__file__).parent),)  # a warning names the first line outside this folder
 MAX_DEPTH = 100  # of the lists and dicts in a cell
 MAX_NUMBERS = 16  # a longer list of floats is an embedding, which is slow to convert and never read
+FLOAT_PRECISION = 10**15  # a float is off by less than one part in this many
 _BODIES = {"body", "other_body", "rich_body", "sections", "lead"}
 _TEXTS = {*_BODIES, "title"}
 # For each option, the name that its column is given, and the kinds of field that it then takes the place of.
@@ -107,6 +111,7 @@ def rows_of(data: Data, columns: Columns) -> Rows:
         elif not any(isinstance(cell, dict | list) for cell in records[0].values()):  # which may hold the text
             raise UserError(f"No column is named like a text. Name one with text=. {_listed(names)}")
     read = _with_usual_names(records, names, chosen) if chosen else records
+    _restore_parents(read, [*names, _OPTIONS["parent"][0]])
     files: defaultdict[str, dict[int, Record]] = defaultdict(dict)
     for row, folder in enumerate(_folders(records, names, stated_type, likely_type(read))):
         files[f"{folder}/rows.jsonl"][row] = read[row]
@@ -205,6 +210,19 @@ def _with_usual_names(records: list[Record], names: Sequence[str], chosen: Mappi
         | {new: record.get(old) for new, old in usual.items()}
         for record in records
     ]
+
+
+def _restore_parents(records: list[Record], names: Sequence[str]) -> None:
+    """pandas makes floats of a column with gaps, which rounds long ids. If just one row's id fits, that was meant."""
+    columns = [name for name in names if kinds_named([name]) & {"reply", "retweet", "quote"}]
+    rounded = [(record, name) for record in records for name in columns if is_rounded(record.get(name))]
+    own = (id_text(find_fields(record).get("id", [None])[0]) for record in (records if rounded else ()))
+    ids = sorted({int(name) for name in own if name.isdecimal() and len(name) < 30})
+    for record, name in rounded:
+        number = int(Decimal(record[name].replace(",", ".")))
+        slack = number // FLOAT_PRECISION
+        if len(near := ids[bisect_left(ids, number - slack) : bisect_right(ids, number + slack)]) == 1:
+            record[name] = near[0]
 
 
 def _folders(records: list[Record], names: Sequence[str], stated: Hashable, likely: str) -> list[str]:

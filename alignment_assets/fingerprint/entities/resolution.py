@@ -43,8 +43,13 @@ def resolve(mentions: list[Mention]) -> list[Entity]:
 
 
 def _entity(entry: Entry, surfaces: list[str]) -> Entity:
-    written = words(" ".join(dict.fromkeys(surfaces))) if entry.kind in PLACE_KINDS else []
-    return Entity(entry.key, entry.name, entry.kind, entry.qid, len(surfaces), entry.within, (*dict.fromkeys(written),))
+    written = _distinct_words(" ".join(dict.fromkeys(surfaces))) if entry.kind in PLACE_KINDS else ()
+    return Entity(entry.key, entry.name, entry.kind, entry.qid, len(surfaces), entry.within, written)
+
+
+@lru_cache(1 << 14)
+def _distinct_words(text: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(words(text)))
 
 
 def _may_be_personal(mention: Mention, person: Entry) -> bool:

@@ -5,10 +5,9 @@ import unicodedata
 from functools import lru_cache
 from hashlib import blake2b
 
-from alignment_assets.fingerprint.words import simplified
+from alignment_assets.fingerprint.words import letter_runs, simplified
 
 _DROPPED = re.compile(r"[.'’‘ʻ`\u0300-\u036f]")
-_PART = re.compile(r"[^\W_]+")
 _SHORT = {
     "saint": "st",
     "mount": "mt",
@@ -26,7 +25,9 @@ def fold(name: str) -> str:
     """Lower case, simplified, and without accents or punctuation."""
     if not name.isascii():
         name = simplified(unicodedata.normalize("NFKD", name))
-    return " ".join([_SHORT.get(part, part) for part in _PART.findall(_DROPPED.sub("", name.lower()))])
+    elif name.isalnum():
+        return _SHORT.get(name := name.lower(), name)
+    return " ".join([_SHORT.get(part, part) for part in letter_runs(_DROPPED.sub("", name.lower()))])
 
 
 def spelling(name: str) -> str:

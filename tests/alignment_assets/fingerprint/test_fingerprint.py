@@ -1,8 +1,11 @@
+import re
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from alignment_assets.fingerprint import Names, fingerprint
+from alignment_assets.fingerprint.words import letter_runs
 
 NAMES = Names()
 REPORT = "A crane fell across the harbour road at dawn, and the port was shut, officials said."
@@ -52,3 +55,8 @@ def test_any_text_gives_a_sound_fingerprint(text, source_type, published):
         (entity.qid in (None, entity.key) or "@" in entity.key) and entity.mentions > 0 for entity in found.entities
     )
     assert found == read(text, source_type, None, published)
+
+
+def test_letter_runs_are_those_of_the_plain_regex_for_every_character():
+    text = "".join(f"a{chr(code)}b " for code in range(0x20000))
+    assert letter_runs(text) == re.findall(r"[^\W_]+", text)

@@ -100,6 +100,7 @@ assert not {{"dagster", "pymilvus", "torch"}} & sys.modules.keys()
     assert [path.name for path in tmp_path.iterdir()] == ["script.py"]
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning", "error::pytest.PytestUnraisableExceptionWarning")
 def test_the_docs_examples_run_inside_an_event_loop_as_in_a_notebook(tmp_path, monkeypatch):
     page = (Path(__file__).parents[3] / "docs" / "python.md").read_text(encoding="utf-8")
     examples = re.findall(r"```python\n(.*?)```", page, re.S)

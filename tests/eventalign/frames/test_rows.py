@@ -1,5 +1,6 @@
 from datetime import UTC, date, datetime
 from decimal import Decimal
+from io import StringIO
 from uuid import UUID
 
 import numpy as np
@@ -60,6 +61,14 @@ def test_long_ids_in_dicts_are_not_rounded():
     post, reply = rows.read(SETTINGS)
     assert reply.parent_source_id == post.source_id
     assert rows.frame["reply_to"][1] == BIG
+
+
+def test_long_parent_ids_that_pandas_rounded_are_restored_unless_two_rows_fit():
+    ids = [BIG, BIG + 10**9, BIG + 10**9 + 1]
+    table = f"id,text,to\n{ids[0]},{TEXT},\n{ids[1]},Again?,{ids[0]}\n7,Yes.,{ids[1]}\n{ids[2]},No.,\n"
+    post, reply, unclear, _ = read(pd.read_csv(StringIO(table)), parent="to")
+    assert (reply.parent_source_id, reply.warnings) == (post.source_id, [])
+    assert unclear.parent_source_id is None and "lost digits" in unclear.warnings[0]
 
 
 def test_an_index_gives_times_and_ids():
