@@ -9,6 +9,7 @@ from eventalign.feeds.jobs import feed_schedule, poll_feeds
 from eventalign.maintenance import jobs as maintenance
 from eventalign.papers.assets import arxiv_collect, arxiv_daily, arxiv_search, catalogue
 from eventalign.search.assets import passages
+from eventalign.watches.assets import alert_schedule, alerts, send_alerts
 from preprocessing_assets.assets import big_wash_json, raw_backup, t_source
 from preprocessing_assets.sensor import JOB, batch_sensor
 from resources.configurable import build_resources
@@ -24,6 +25,7 @@ INGEST = [
     topic_representations,
     events_and_bindings,
     stories,
+    alerts,
 ]
 
 
@@ -41,8 +43,9 @@ def build_definitions() -> dg.Definitions:
             arxiv_search,
             arxiv_collect,
             poll_feeds,
+            send_alerts,
         ],
-        schedules=[*maintenance.SCHEDULES, arxiv_daily, feed_schedule],
+        schedules=[*maintenance.SCHEDULES, arxiv_daily, feed_schedule, alert_schedule],
         sensors=[batch_sensor],
         resources=build_resources(),
         executor=executor,

@@ -18,6 +18,7 @@ from eventalign.cli import (
     serve,
     stories,
     training,
+    watches,
 )
 from resources.errors import describe
 from resources.process import collect_garbage_rarely, disable_telemetry
@@ -43,6 +44,7 @@ for module in (
     training,
     search,
     match,
+    watches,
     papers,
     serve,
     maintenance,

@@ -10,6 +10,7 @@ import click
 from eventalign.cli.events import print_events
 from eventalign.cli.home import pass_home
 from eventalign.cli.output import json_option, one_line, print_json, print_table
+from eventalign.cli.watches import send_due_alerts
 
 if TYPE_CHECKING:
     from eventalign.orchestration.runs import Outcome
@@ -178,6 +179,7 @@ def _report(home: Home, outcomes: Iterable[Outcome]) -> int:
     for outcome in outcomes:
         print_outcome(home, outcome.batch, outcome.failure, outcome.revisions)
         failures.append(outcome.failure)
+    send_due_alerts(home)
     if any(failures):
         raise SystemExit(1)
     return len(failures)

@@ -7,6 +7,7 @@ import click
 
 from eventalign.cli.home import pass_home
 from eventalign.cli.output import json_option, one_line, print_json, print_table
+from eventalign.cli.watches import send_due_alerts
 
 if TYPE_CHECKING:
     from resources.home import Home
@@ -98,6 +99,7 @@ def poll(home: Home) -> None:
             failed |= bool(outcome.failure)
     else:
         click.echo("There is nothing new." if statuses else _NONE_YET)
+    send_due_alerts(home)
     if failed:
         raise SystemExit(1)
 

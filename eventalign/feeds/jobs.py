@@ -3,11 +3,10 @@
 import dagster as dg
 
 from eventalign.feeds.listing import LOCK, due_feeds
+from eventalign.orchestration.schedules import is_under_way
 from resources.archive import Archive
 from resources.mysql.database import Database
 from resources.settings import Settings
-
-_WAITING = [dg.DagsterRunStatus.QUEUED, dg.DagsterRunStatus.STARTING]
 
 
 @dg.op(description="Archives what is new in the feeds that are due as batches, for the sensor to take.")
@@ -37,7 +36,6 @@ def feed_schedule(
     """Starts a run when a feed is due: once it is added, and then every feed_minutes."""
     if not due_feeds(mysql, settings):
         return dg.SkipReason("No feed is due.")
-    with mysql.lock(LOCK, wait=False) as free:
-        if not free or context.instance.get_run_ids(dg.RunsFilter(job_name=poll_feeds.name, statuses=_WAITING)):
-            return dg.SkipReason("The last poll has not finished.")
+    if is_under_way(context.instance, mysql, poll_feeds.name, LOCK):
+        return dg.SkipReason("The last poll has not finished.")
     return dg.RunRequest()

@@ -31,12 +31,26 @@ from eventalign.web.routes import (
     sources,
     stories,
     visitors,
+    watches,
 )
 from eventalign.web.sessions import needs_token
 from resources.errors import UnavailableError, UserError, describe
 from resources.home import Home
 
-SUBJECTS = (events, stories, sources, entities, search, match, corrections, batches, feeds, collections, downloads)
+SUBJECTS = (
+    events,
+    stories,
+    sources,
+    entities,
+    search,
+    match,
+    watches,
+    corrections,
+    batches,
+    feeds,
+    collections,
+    downloads,
+)
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"

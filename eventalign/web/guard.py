@@ -17,7 +17,7 @@ from resources.settings import Settings
 
 type Refuse = Callable[[Scope, int, str], Response]  # makes the answer, from the request, a status and its cause
 READS = ("GET", "HEAD")
-OPEN = ("/login", "/logout", "/language/", "/static/")
+OPEN = ("/login", "/logout", "/language/", "/static/", "/alerts.atom")  # the feed checks a key of its own
 FORM_BYTES = 2**20  # for all but uploads
 SEVERAL_FILES_BYTES = 4 << 30
 OTHER_HOST = "This server answers only as localhost. The explorer takes other names with tokens."

@@ -15,6 +15,7 @@ from eventalign.web.parameters import CurrentHome, FormField, Signed, Word
 from eventalign.web.queries import entities, events, places, sources
 from eventalign.web.rendering import render
 from eventalign.web.responses import Page, json_or_csv, redirect
+from eventalign.web.routes.watches import news_for
 from eventalign.web.sessions import AUTHOR
 
 api = APIRouter(tags=["events"])
@@ -93,6 +94,7 @@ def event_list_page(request: Request, home: CurrentHome, params: Annotated[event
         scenes=places.scenes(home, params),
         growth_ends=params.order == "growth" and event_filters.growth_ends(home, params),
         filter_names=names,
+        news=news_for(request, home),
     )
 
 
