@@ -37,10 +37,12 @@ def excerpt_of(source: SourceDetail, start: int, end: int, *, whole: bool) -> Ex
         first = max(top, start - BEFORE)
         first = text.find("\n", first, start) + 1 or first
     last = len(text) if whole else first + SHOWN
-    paragraphs, page = [], None
+    paragraphs = []
+    earlier: int | None = None
     for line in re.compile(r"\S.*").finditer(text, first, last):
         left, right = (min(max(edge, line.start()), line.end()) for edge in (start, max(start, end)))
-        earlier, (page, section) = page, place_of(line.start(), source.outline)
+        page, section = place_of(line.start(), source.outline)
         pieces = text[line.start() : left], text[left:right], text[right : line.end()]
         paragraphs.append(Paragraph(*pieces, page if page != earlier else None, line[0].strip() == section))
+        earlier = page
     return Excerpt(paragraphs, first > top, last < len(text), *place_of(max(end - 1, 0), source.outline))
