@@ -98,11 +98,13 @@ def _with_places(item: Item, places: Mapping[str, Entity]) -> Item:
 
 
 def _full_names(entities: Mapping[str, Entity]) -> dict[str, Entity]:
-    """The one person whom a bare surname can mean, and the one country's body that a bare "Foreign Ministry" can."""
+    """The one person whom part of a name can mean, and the one country's body that a bare "Foreign Ministry" can."""
     meanings = defaultdict(list)
     for key, entity in entities.items():
         if entity.kind in ("person", "name") and "_" in key:
-            meanings[key.rpartition("_")[2]].append(entity)
+            first, *_, last = key.split("_")
+            for part in {last, first if last in word_lists().surnames else last}:
+                meanings[part].append(entity)
         elif entity.kind == "organisation" and "@" in key:
             meanings[key.partition("@")[0]].append(entity)
     return {

@@ -2,11 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from alignment_assets.events.records import EventEntity
 from alignment_assets.fingerprint.entities.gazetteer import FAMOUS, PROMINENT, entry_of, listed
+from alignment_assets.fingerprint.entities.spelling import fold
+from alignment_assets.fingerprint.entities.toponyms import has_word, is_nationality
 from alignment_assets.fingerprint.lexicon import CALENDAR, HEADS, TITLES, is_dictionary_word, word_lists, word_set
 from alignment_assets.fingerprint.model import Entity
 from alignment_assets.matching.items import Item
@@ -15,11 +18,13 @@ MAX_PLACES, MAX_NAMES = 6, 10
 MAX_CANDIDATES = 40
 MIN_SOURCES = 0.02  # the share of an event's sources that must name what it shows
 _PLAIN_PLACE_HEADS = word_set("street st ave blvd rd drive lane parkway highway county township river airport bridge")
-_PLAIN_BODY_HEADS = word_set("department ministry navy guard")
+_PLAIN_BODY_HEADS = word_set("department ministry navy guard hospital")
+_STRAY = re.compile(r"(?![市县区镇州省站港的在于向对和与据])[\u4e00-\u9fff]|d[eu]")
+_RUN_TOGETHER = re.compile(r"[a-z][A-Z].*[a-z][A-Z]")
 # These have a capital, and name no one thing.
 _PEOPLES = word_set(
-    """muslim muslims islamic islamist christian christians catholic jew jews jewish hindu buddhist sunni shia shiite
-    arab arabs kurd kurds kurdish latino hispanic nazi nazis olympic western lgbt lgbtq"""
+    """islam muslim muslims islamic islamist christian christians catholic jew jews jewish hindu buddhist
+    sunni shia shiite arab arabs kurd kurds kurdish latino hispanic nazi nazis olympic western lgbt lgbtq"""
 )
 
 
@@ -27,25 +32,33 @@ class _Use(NamedTuple):
     entity: Entity
     sources: int
     mentions: int
+    is_nationality: bool  # in every source
 
 
 def shown(members: Sequence[Item]) -> tuple[list[EventEntity], list[EventEntity]]:
     """Places, and other names, each most often named first."""
     uses: dict[str, _Use] = {}
     for entity in (entity for item in members for entity in item.entities):
-        _, sources, mentions = uses.get(entity.key) or (entity, 0, 0)
-        uses[entity.key] = _Use(entity, sources + 1, mentions + entity.mentions)
+        _, sources, mentions, nationality = uses.get(entity.key) or (entity, 0, 0, True)
+        nationality = nationality and is_nationality(entity)
+        uses[entity.key] = _Use(entity, sources + 1, mentions + entity.mentions, nationality)
     around = Counter(key for use in uses.values() for key in (use.entity.key, *use.entity.within))
     openings = " ".join(item.headline for item in members[:100])
+    titles = fold(" ".join(item.headline[:100] for item in members[:20]))
     places: list[Entity] = []
     names: list[Entity] = []
     for use in sorted(uses.values(), key=lambda use: (-use.sources, -use.mentions))[:MAX_CANDIDATES]:
         if use.sources < MIN_SOURCES * len(members):
             break
         if use.entity.is_place:
-            places += [use.entity] if _is_plainly_a_place(use, around) else []
-        elif len(names) < MAX_NAMES and _is_plainly_a_name(use, openings) and not _repeats(use.entity, names):
-            names.append(use.entity)
+            places += (
+                [use.entity]
+                if _is_plainly_a_place(use, around, _is_in(use.entity, titles))
+                and not _is_cut_short(use.entity, members)
+                else []
+            )
+        elif len(names) < MAX_NAMES and _is_plainly_a_name(use, openings):
+            names += [] if _repeats(use.entity, names) or _is_cut_short(use.entity, members) else [use.entity]
     return list(map(_row, places[:MAX_PLACES])), list(map(_row, names))
 
 
@@ -64,14 +77,15 @@ def _repeats(entity: Entity, others: list[Entity]) -> bool:
     return any(entity.key in key or key in entity.key for key in keys)
 
 
-def _is_plainly_a_place(use: _Use, around: Counter[str]) -> bool:
+def _is_plainly_a_place(use: _Use, around: Counter[str], is_in_title: bool) -> bool:
     """A small town that is named once, far from every other place, is more often a person or a word."""
-    entity, _, mentions = use
+    entity, _, mentions, nationality = use
     entry = entry_of(entity.key)
-    if entity.key.partition("@")[0] in _PEOPLES:
+    if entity.key.partition("@")[0] in _PEOPLES or (nationality and around[entity.key] == 1):
         return False
     if entry and entry.weight >= FAMOUS:
-        return entry.kind != "city" or mentions > 1 or any(around[key] > 1 for key in entity.within)
+        in_company = any(around[key] > 1 for key in (entity.key, *entity.within[:1]))
+        return mentions > 1 or in_company or is_in_title
     if entry or "@" in entity.key:
         in_company = bool(entity.within) and around[entity.within[0]] > 1
         sizeable = bool(entry and entry.weight >= PROMINENT)
@@ -86,6 +100,29 @@ def _is_plainly_a_place(use: _Use, around: Counter[str]) -> bool:
     )
 
 
+def _is_in(entity: Entity, titles: str) -> bool:
+    return any(has_word(titles, word) for word in entity.written[:1])
+
+
+def _is_cut_short(entity: Entity, members: Sequence[Item]) -> bool:
+    """Whether a name always has the same stray character or particle beside it, and so is part of a longer one."""
+    word = entity.written[0] if entity.written else entity.key
+    if entity.key.isascii() and not entity.within and not entity.qid and not entry_of(entity.key):
+        word = entity.key.replace("_", " ")
+    elif len(word) != 2 or word.isascii() or entity.qid == entity.key:
+        return False
+    sides = [found for item in members[:20] for found in _beside(word, item.words)]
+    return len(sides) > 1 and any(
+        len(side) == 1 and _STRAY.fullmatch(*side) for side in map(set, zip(*sides, strict=True))
+    )
+
+
+def _beside(word: str, words: str) -> Iterator[tuple[str, str]]:
+    """What comes before and after each use of a word, up to the next space."""
+    for before, after in pairwise(words.split(word)):
+        yield before[-20:].removesuffix(" ").rpartition(" ")[2], after[:20].removeprefix(" ").partition(" ")[0]
+
+
 def _is_plainly_a_name(use: _Use, openings: str) -> bool:
     """A well-known name is. So is one with the shape of a person's or an organisation's, and any other if it recurs."""
     entity = use.entity
@@ -97,19 +134,18 @@ def _is_plainly_a_name(use: _Use, openings: str) -> bool:
         generic = len(words) == 2 and all(map(is_dictionary_word, words))  # Election Committee
         return use.mentions > 1 and entity.key not in _PEOPLES and not generic
     if not entity.key.isascii():
-        return _is_chinese_name(use, openings)
+        return _is_chinese_name(use)
     return _is_phrase_a_name(use) if "_" in entity.key else _is_word_a_name(use, openings)
 
 
-def _is_chinese_name(use: _Use, openings: str) -> bool:
+def _is_chinese_name(use: _Use) -> bool:
     key, kind = use.entity.key, use.entity.kind
     if "_" in key:  # a foreign name in parts
         return True
     if kind == "organisation":
         return use.mentions > 1 and len(key) > 3
-    if len(key) == 2:  # if the same character always follows, jieba has cut the name short
-        following = re.findall(rf"{re.escape(key)}(\w?)", openings)
-        return use.mentions > 2 and (len(following) < 2 or len(set(following)) > 1 or not following[0])
+    if len(key) == 2:
+        return use.mentions > 2
     has_a_word = len(key) == 3 and not word_lists().ordinary.isdisjoint((key[:2], key[1:]))
     return use.mentions > (2 if has_a_word or kind == "name" else 1) and not (has_a_word and kind == "name")
 
@@ -117,6 +153,10 @@ def _is_chinese_name(use: _Use, openings: str) -> bool:
 def _is_word_a_name(use: _Use, openings: str) -> bool:
     word = use.entity.key
     if is_dictionary_word(word) or word in _PEOPLES or word in word_lists().given_names or f" {word} " in openings:
+        return False
+    if len(word) < (4 if use.entity.name.isupper() else 5) or _RUN_TOGETHER.search(use.entity.name):
+        return False
+    if word in word_lists().surnames and use.entity.kind != "person":
         return False
     if word.endswith("s") and (is_dictionary_word(word[:-1]) or listed(word[:-1]) or use.entity.name[:-1].isupper()):
         return False
@@ -127,13 +167,19 @@ def _is_word_a_name(use: _Use, openings: str) -> bool:
 def _is_phrase_a_name(use: _Use) -> bool:
     _, given_names, surnames = word_lists()
     words = use.entity.key.split("_")
-    if len(words) > 7 or any(word in TITLES or word in CALENDAR for word in words[:-1]):
+    if len(words) > 7 or max(map(len, words)) < 3 or any(word in TITLES or word in CALENDAR for word in words[:-1]):
         return False
     if words[-1] == "news" and listed(" ".join(words[:-1])):  # the heading of a site's local section
         return False
     everyday = [is_dictionary_word(word) for word in words]
     if use.entity.kind == "person":
+        if any(len(word) > 2 and word.isalpha() and word.isupper() for word in use.entity.name.split()):
+            return False  # letters after a name, or a sponsor's before it
+        if use.mentions == 1 and words[0] not in given_names:
+            return False
         return len(words) <= 4 and all(w in given_names or w in surnames or not is_dictionary_word(w) for w in words)
     if words[-1] in HEADS or "of" in words:
-        return not all(everyday) or (use.mentions > 1 and (len(words) > 2 or words[-1] in _PLAIN_BODY_HEADS))
+        if words[-1] in _PLAIN_BODY_HEADS:
+            return use.mentions > 1 or not all(everyday)
+        return use.mentions > 1 and (len(words) > 2 or not all(everyday))
     return (use.sources > 1 or use.mentions > 2) and not all(everyday)

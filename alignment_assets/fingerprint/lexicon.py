@@ -1,10 +1,13 @@
 """Lists of words that are not names, or that show what kind of name stands beside them."""
 
+import re
 from compression import zstd
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+_AMERICAN = {"isation": "ization", "ise": "ize", "our": "or", "tre": "ter", "fence": "fense"}
+_BRITISH = re.compile(rf"(?<=..)(?:{'|'.join(_AMERICAN)})(?=[sd]?$)")
 DATA = Path(__file__).with_name("data")
 
 
@@ -31,7 +34,9 @@ def _rare_words() -> frozenset[str]:
 def is_dictionary_word(word: str) -> bool:
     """Whether a dictionary has it in lower case, however rare it is. A plural of two words in one counts: rockfalls."""
     ordinary = word_lists().ordinary
-    if word in ordinary or word in _rare_words():
+    if any(
+        form in ordinary or form in _rare_words() for form in (word, _BRITISH.sub(lambda end: _AMERICAN[end[0]], word))
+    ):
         return True
     cuts = range(4, len(word) - 4) if word.endswith("s") else ()
     return any(word[:cut] in ordinary and word[cut:] in ordinary for cut in cuts)
@@ -81,7 +86,7 @@ TITLES = word_set(
     trooper superintendent commissioner coroner prosecutor chairman chairwoman director ceo spokesman spokeswoman
     spokesperson speaker leader ambassador coach rev pastor bishop sheikh ayatollah councilman councilwoman
     senators reps inspector insp constable const undersheriff commander cmdr supt admiral adm marshal executive founder
-    justice agent actor actress singer rapper"""
+    agent actor actress singer rapper"""
 )
 # A head is the last word of a name, which shows its kind: Baker Street, Acme Corp.
 PLACE_HEADS = word_set(

@@ -38,7 +38,10 @@ def with_countries(found: list[tuple[int, Mention]], *, traditional: bool) -> li
         country = None
         if position and start - before_start - len(before.surface) <= _MAX_GAP:
             country = next((entry for entry in before.candidates[:1] if entry.kind == "country"), None)
-        country = country or countries.get(body.key) or _implied(mention, body, mentions, traditional)
+        country = country or countries.get(body.key)
+        if not country and (implied := _implied(mention, body, mentions, traditional)):
+            # Once the text has named another country's body, a bare one may be the next in a list.
+            country = implied if set(countries.values()) <= {implied} else None
         if country:
             countries[body.key] = country
             mentions[position] = mention._replace(candidates=(of_country(body, country),))

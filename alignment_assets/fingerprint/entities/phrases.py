@@ -8,7 +8,7 @@ from alignment_assets.fingerprint.entities.spelling import fold, spelling
 from alignment_assets.fingerprint.lexicon import HEADS, TITLES, word_lists
 from alignment_assets.fingerprint.model import Kind
 
-PARTICLES = lexicon.word_set("de del da do dos la al el bin van von der")
+PARTICLES = lexicon.word_set("de del da do dos du la al el bin van von der")
 _JOINING = PARTICLES | {"of", "the", "for", "and"}
 _GLUED = re.compile(r"([A-Z][a-z]{2,})([A-Z][a-zß-ÿ]{2,})")
 NEVER_NAMES = lexicon.FUNCTION_WORDS["en"] | lexicon.CALENDAR | lexicon.NOISE
@@ -58,6 +58,7 @@ def mentions_in_run(
                 and not (form in _ALSO_GIVEN and following and following not in NEVER_NAMES and not starts_sentence)
             )
             or (unit.surface.islower() and form in ordinary and form not in PARTICLES)  # "Tulsa-based"
+            or (form == "justice" and not pending and following in given_names)
             or (form in TITLES and (not after_given or following in given_names) and following not in HEADS)
             or (headline and is_ordinary_word(unit, after_given or (previous in TITLES and not pending)))
             or (
@@ -162,6 +163,8 @@ def _in_phrase(units: list[Mention], titled: bool, forced_capital: bool, english
             inner = [
                 unit._replace(located=True) for unit in units if unit.candidates and not is_ordinary_word(unit, False)
             ]
+            if head in ("university", "college"):  # Howard University is named after a person
+                inner = [unit for unit in inner if is_prominent(unit) or unit.form not in surnames]
         else:
             inner = [unit for unit in units if is_prominent(unit) and head not in lexicon.PLACE_HEADS]
         if head in lexicon.OWN_HEADS and len(units) == 2 and inner:

@@ -7,7 +7,15 @@ from functools import lru_cache
 from math import log, prod
 from typing import Protocol
 
-from alignment_assets.fingerprint.entities.gazetteer import PROMINENT, Entry, entry_of, kilometres, listed, namesakes
+from alignment_assets.fingerprint.entities.gazetteer import (
+    FAMOUS,
+    PROMINENT,
+    Entry,
+    entry_of,
+    kilometres,
+    listed,
+    namesakes,
+)
 from alignment_assets.fingerprint.entities.spelling import fold
 from alignment_assets.fingerprint.lexicon import word_lists, word_set
 from alignment_assets.fingerprint.model import PLACE_KINDS, Entity
@@ -135,9 +143,9 @@ def _weighed(source: Source) -> Iterator[tuple[Entity, str, float, bool]]:
             continue
         following = entities[position + 1].key if position + 1 < len(entities) else ""
         word = entity.written[0] if entity.written else entity.key
-        demonym = entity.kind == "country" and all(_is_demonym(word, entity.name) for word in entity.written)
-        in_title, in_opening = _has_word(title, word), 0 <= text.find(f" {word} ") < OPENING
-        in_masthead = not in_title and entity.mentions == 1 and _has_word(masthead, word)
+        demonym = is_nationality(entity)
+        in_title, in_opening = has_word(title, word), 0 <= text.find(f" {word} ") < OPENING
+        in_masthead = not in_title and entity.mentions == 1 and has_word(masthead, word)
         after_cue, with_region = any(f" {cue} {word}" in text for cue in _CUES), following in entity.within
         factors = (
             (IN_TITLE, in_title),
@@ -154,8 +162,14 @@ def _weighed(source: Source) -> Iterator[tuple[Entity, str, float, bool]]:
         yield entity, following, salience, stressed and entity.is_place
 
 
-def _has_word(text: str, word: str) -> bool:
+def has_word(text: str, word: str) -> bool:
     return f" {word} " in f" {text} " if word.isascii() else len(word) > 1 and word in text
+
+
+def is_nationality(entity: Entity) -> bool:
+    """Whether a source names a country or a continent only by a word such as "Canadian"."""
+    wide = entity.kind == "country" or (entity.kind == "place" and not entity.within and entry_of(entity.key))
+    return bool(wide and entity.written) and all(_is_demonym(word, entity.name) for word in entity.written)
 
 
 @lru_cache(1 << 12)
@@ -169,13 +183,15 @@ def _priors(key: str) -> dict[Entry, float]:
     entry = entry_of(key)
     if entry and entry.is_territory:  # a fingerprint gives a QID only where it is sure
         return {entry: entry.weight**SIZE}
+    # Asia has no coordinates, and is still not the village of that name.
+    smallest = PROMINENT if entry and not entry.within and entry.weight >= FAMOUS else 0
     # A name that English uses for several places more often means one where English is spoken.
     english = {listed(country)[0].key for country in _ENGLISH_SPEAKING}
     return {
         entry: min(max(entry.weight, 1), MAX_WEIGHT) ** SIZE
         * (1 if english.isdisjoint(entry.within) else ENGLISH_SPEAKING)
         for entry in namesakes(key)
-        if entry.kind in PLACE_KINDS and (entry.point or entry.within)
+        if entry.kind in PLACE_KINDS and (entry.point or entry.within) and entry.weight >= smallest
     }
 
 
