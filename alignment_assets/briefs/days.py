@@ -1,16 +1,26 @@
 """The day on which an event happened, from the days that its sources name."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
 from typing import NamedTuple
 
+from alignment_assets.briefs.sentences import MONTH
 from alignment_assets.matching.items import Item
 
 RECENT = timedelta(days=14)  # a day further before publication than this is usually background
 MIN_WEIGHT = 0.25
 # Days are named in local time, and publication is in UTC. Chinese is mostly written eight hours ahead.
 AHEAD_OF_UTC = defaultdict(timedelta, zh=timedelta(hours=8))
+OPENING = 1500  # characters of a source's words
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+# A page's own "Updated: Monday, May 6" or "May 6, 2024 11:14 AM", as a source's words spell it.
+_STAMP = re.compile(
+    rf"\b(?:posted|published|updated|modified)(?: (?:on|at|\w+day|\d+|[ap]m|\w\wt))*"
+    rf" (?:{MONTH} (\d\d?)|(\d\d?) {MONTH})\b"
+    rf"|\b(?:\w+day )?{MONTH} (\d\d?) \d{{4}} \d\d? \d\d [ap]m\b"
+)
 
 
 class Day(NamedTuple):
@@ -35,7 +45,7 @@ def happened_on(members: Sequence[Item]) -> Day | None:
 
 def _votes(item: Item) -> Iterator[tuple[str, float]]:
     """The first days that a source names, but for those still to come. Each counts for less than the one before."""
-    days, earliest, doubtful = item.dates, "", ""
+    days, earliest, doubtful = _without_stamps(item) if item.dates else [], "", ""
     if days and item.published_at and 1 < item.published_at.year < 9999:
         today = (item.published_at + AHEAD_OF_UTC[item.language]).date()
         days, earliest = [day for day in days if day <= today.isoformat()], (today - RECENT).isoformat()
@@ -44,3 +54,17 @@ def _votes(item: Item) -> Iterator[tuple[str, float]]:
     for position, day in enumerate(days[:4]):
         weight = 0.2 if item.voice != "report" or day == doubtful else 1
         yield day, weight * (1 if day >= earliest else 0.25) / (position + 1)
+
+
+def _without_stamps(item: Item) -> list[str]:
+    """The days that a source names, but for those that only say when the page was published."""
+    opening = item.words[:OPENING]
+    stamped = {int("".join(numbers)) for numbers in _STAMP.findall(opening)}
+    if not stamped:
+        return item.dates
+    told = set(_STAMP.sub("", opening).split())
+
+    def is_told(day: date) -> bool:
+        return day.day not in stamped or not told.isdisjoint((_WEEKDAYS[day.weekday()], "today", "tonight"))
+
+    return [day for day in item.dates if is_told(date.fromisoformat(day))]

@@ -12,6 +12,7 @@ from alignment_assets.briefs.days import happened_on
 from alignment_assets.briefs.model import Source
 from alignment_assets.briefs.summary import summary
 from alignment_assets.briefs.titles import headline_of
+from alignment_assets.fingerprint.analysis import Text, analyse
 from alignment_assets.matching.items import Item
 
 NOON = datetime(2024, 5, 6, 12, tzinfo=UTC)
@@ -91,6 +92,13 @@ def test_each_language_has_its_own_title_or_none():
 def test_the_day_is_the_one_that_sources_tell(named, day):
     found = happened_on([item(f"s{n}", dates=dates) for n, dates in enumerate(named)])
     assert (found and found.day.isoformat()) == day
+
+
+@pytest.mark.parametrize(("told", "day"), [("Sunday", "2024-05-05"), ("Monday, as on Sunday", "2024-05-06")])
+def test_a_pages_own_date_is_not_the_day(told, day):
+    text = f"Posted: Monday, May 6, 2024 1:42 PM EST\nA barge hit the bridge on {told}."
+    (found,) = analyse([Text(text, None, NOON.date(), "news", None)])
+    assert happened_on([replace(item("a", dates=found.dates), words=found.words)]).day.isoformat() == day
 
 
 REPORTS = [
