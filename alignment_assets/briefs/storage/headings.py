@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from alignment_assets.briefs.compose import Heading, heading
 from alignment_assets.briefs.model import LANGUAGES
-from alignment_assets.briefs.titles import MAX_CANDIDATES, NO_TITLE
+from alignment_assets.briefs.titles import MAX_CANDIDATES, NO_TITLE, headline_of
 from alignment_assets.events.loading import load_items
 from alignment_assets.events.recall import SAMPLE_SIZE, sample_of
 from alignment_assets.events.records import Event
@@ -40,7 +40,7 @@ Bind = T_Event_Bind.c
 
 def heading_columns(
     connection: sa.Connection, events: Sequence[Event | Row], members: Mapping[str, Sequence[Item]]
-) -> Iterator[dict[str, object]]:
+) -> Iterator[dict[str, Any]]:
     """For each event in turn. `members` has its sources or, if it is large, a sample of them."""
     set_by_people = titles_set(connection, {event.event_id for event in events})
     text_of = partial(_text, connection)
@@ -84,12 +84,20 @@ def rewrite_headings(connection: sa.Connection, events: Sequence[Row]) -> None:
         members[str(item.event_id)].append(item)
     headings = zip(events, heading_columns(connection, events, members), strict=True)
     update = T_Event.update().where(T_Event.c.event_id == sa.bindparam("id"))
-    connection.execute(update, [columns | {"id": event.event_id} for event, columns in headings])
+    connection.execute(update, [_with_former_title(event, new) | {"id": event.event_id} for event, new in headings])
+
+
+def _with_former_title(event: Row, columns: dict[str, Any]) -> dict[str, Any]:
+    """An upgrade renames no event that had a sound title. That was always its core source's."""
+    is_upgrade = event.cited is None and not event.stale
+    if is_upgrade and columns["cited"].get("title") and headline_of(event.title) == event.title:
+        return columns | {"title": event.title, "cited": columns["cited"] | {"title": event.core_id}}
+    return columns
 
 
 def fill_headings(db: Database) -> None:
     """Make the headings that an earlier version left out, or that may quote a deleted source. Mostly none is due."""
-    outdated = sa.select(*T_Event.c["event_id", "core_id", "size"]).where(T_Event.c.heading_version < HEADING_VERSION)
+    outdated = sa.select(T_Event).where(T_Event.c.heading_version < HEADING_VERSION)
     count = db.scalar(outdated.with_only_columns(sa.func.count()).select_from(T_Event))
     if not count or db.scalar(sa.select(T_Store.c.closed)):
         return
