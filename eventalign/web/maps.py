@@ -21,6 +21,7 @@ UNITS_PER_DEGREE = 100
 FINE_FROM = 9  # pixels per degree
 LEAST_DEGREES = 12  # from south to north, so that one town is seen within its country
 SOUTH, NORTH = -58, 82  # the world's map leaves out the poles
+MAX_LABELS = 30  # only so many of the largest places may get one
 LABEL_PIXELS = 13  # the height of a label, and the width of a Chinese character in it
 
 
@@ -66,7 +67,7 @@ def lay_out(scenes: Sequence[Scene], width: int, height: int, name_of: Callable[
         x, y = view.pixels(np.array([nearest, scene.latitude])).round().astype(int).tolist()
         radius = round(4 + 10 * math.sqrt((scene.events - 1) / max(most, 10)))
         marker = Marker(scene, name_of(scene), x, y, radius, labelled=True)
-        markers.append(marker._replace(labelled=_has_room(marker, markers, width)))
+        markers.append(marker._replace(labelled=len(markers) < MAX_LABELS and _has_room(marker, markers, width)))
     return Map(width, height, _land(view), markers)
 
 
