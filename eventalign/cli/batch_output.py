@@ -25,10 +25,15 @@ SHOWN = 5
 
 def print_outcome(home: Home, batch: str, failure: str | None, revisions: Sequence[int]) -> None:
     rows = [revision for revision in batches.revisions(home.db, batch) if revision.revision in revisions]
-    counts = ", ".join(f"{sum(getattr(row, name) for row in rows):,} {name}" for name in batches.COUNTS)
+    # A retry finishes the revision that failed too, whose rejects the mended files have replaced.
+    rejects = sa.select(*T_Reject.c["file", "line", "reason"]).where(
+        T_Reject.c.revision.in_(revisions), T_Reject.c.current
+    )
+    figures = {name: sum(getattr(row, name) for row in rows) for name in batches.USABLE}
+    figures["rejects"] = home.db.scalar(rejects.with_only_columns(sa.func.count()))
+    counts = ", ".join(f"{count:,} {name}" for name, count in ({"read": sum(figures.values())} | figures).items())
     summary = f"failed. {failure}" if failure else f"ingested: {counts}" if rows else "up to date"
     click.echo(one_line(f"{batch}: {summary}"), err=bool(failure))
-    rejects = sa.select(*T_Reject.c["file", "line", "reason"]).where(T_Reject.c.revision.in_(revisions))
     warnings = sa.select(*T_Source.c["file", "line", "warning"]).where(T_Source.c.warning.is_not(None))
     warnings = warnings.where(T_Source.c.batch == batch, T_Source.c.revision.in_(revisions))
     for label, query, table in (("rejected", rejects, "rejects"), ("kept", warnings, "sources")):

@@ -83,6 +83,16 @@ def test_run_takes_what_is_stable_and_a_failure_shows_in_status(tmp_path):
     assert json.loads(invoke("wash", "done").stdout)["cursor"] == 1
 
 
+def test_a_failed_file_is_dismissed_and_then_mended_and_retried(tmp_path):
+    (file := tmp_path / "day.jsonl").write_text("{cut")
+    invoke("ingest", "--type", "news", file, expect=1)
+    invoke("dismiss", "day.jsonl")
+    assert "dismissed" in invoke("status", "--check").stdout and "No batch has failed" in invoke("retry").stdout
+    file.write_text('{"id": "dam", "title": "Dam gates opened"}')
+    outcome = invoke("retry", "day.jsonl").stdout
+    assert outcome == "day.jsonl: ingested: 1 read, 1 new, 0 updated, 0 duplicates, 0 rejects\n"
+
+
 def test_exports_keep_text_as_text(home, tmp_path):
     take_in(home, write_batch(tmp_path / "b", news=[{"id": "007", "title": "=1+1, 新闻"}, *MINE]))
     rows = list(csv.DictReader(io.StringIO(invoke("export", "sources", "--format", "csv").stdout.lstrip("\ufeff"))))
