@@ -46,8 +46,13 @@ def score(sources: list[Source], labels: dict[str, Any], names: Names, errors: b
         if label := labels.get(source.original_id):
             found = read(source, names, EXCERPT)
             qids = {name["qid"] for name in label["names"]}
+            # The labels have QIDs only for countries and major regions, which have them as their keys.
             checks = [
-                *(("QID precision", entity.name, entity.qid in qids) for entity in found.entities if entity.qid),
+                *(
+                    ("QID precision", entity.name, entity.qid in qids)
+                    for entity in found.entities
+                    if entity.qid == entity.key
+                ),
                 *(
                     ("name recall", name["spellings"][0], is_found(name, found.entities, names))
                     for name in label["names"]

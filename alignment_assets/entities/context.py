@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from alignment_assets.entities.sounds import is_surname_of
 from alignment_assets.fingerprint.entities.bodies import is_national
-from alignment_assets.fingerprint.entities.gazetteer import FAMOUS, entry_of
+from alignment_assets.fingerprint.entities.gazetteer import FAMOUS, entry_of, namesakes
 from alignment_assets.fingerprint.entities.toponyms import toponyms
 from alignment_assets.fingerprint.lexicon import is_dictionary_word, word_lists
 from alignment_assets.fingerprint.model import Entity
@@ -67,19 +67,20 @@ def with_entities(item: Item, more: Iterable[Entity]) -> Item:
 
 def _places(items: Sequence[Item], entities: Mapping[str, Entity]) -> dict[str, Entity]:
     """What each key of a place turns out to mean, where that is another key."""
-    names = Counter(key.partition("@")[0] for key in entities)
-    if len(names) == len(entities) and not any(
-        e.is_place and "@" not in key and not e.qid for key, e in entities.items()
-    ):
-        return {}  # no name is bare, or read in two ways
+    by_name = defaultdict(list)
+    for key in entities:
+        by_name[key.partition("@")[0]].append(key)
+    bare = (key for key, entity in entities.items() if entity.is_place and key in by_name and not entity.qid)
+    if len(by_name) == len(entities) and not any(map(namesakes, bare)):
+        return {}  # no name is read in two ways, or left open
     found = {}
     for toponym in toponyms(items):
-        keys = [key for key in entities if key.partition("@")[0] == toponym.name]
+        keys = by_name[toponym.name]
         if (entry := toponym.meaning()) and any(entities[key].is_place for key in keys):
             meant = Entity(entry.key, entry.name, entry.kind, entry.qid, 0, entry.within)
             for key in keys:
-                bare = key == toponym.name and (entities[key].is_place or entities[key].kind == "name")
-                if key != entry.key and (bare or ("@" in key and entry.key in entities)):
+                is_open = key == toponym.name and (entities[key].is_place or entities[key].kind == "name")
+                if key != entry.key and (is_open or ("@" in key and entry.key in entities)):
                     found[key] = meant
     return found
 

@@ -76,7 +76,7 @@ def _learn(connection: sa.Connection, events: Collection[list[Item]]) -> set[str
     found += [*votes, *translations.in_batch(items, joined)]
     keys = {link.entity_key for link in found}
     stored = {(*row,) for row in rows_in(connection, sa.select(Link.source_id, Link.entity_key), Link.entity_key, keys)}
-    new = {}
+    new: dict[tuple[str, str], translations.Link] = {}
     for link in found:
         # An event vouches for a pair once, however many batches touch it.
         voters = [item.source_id for item in votes[link]] if link.evidence == "company" else [link.source_id]

@@ -17,18 +17,18 @@ class WordLists(NamedTuple):
     surnames: frozenset[str]
 
 
-def unpacked(name: str) -> str:
-    return zstd.decompress((DATA / name).read_bytes()).decode()
+def unpacked(name: str) -> bytes:
+    return zstd.decompress((DATA / name).read_bytes())
 
 
 @cache
 def word_lists() -> WordLists:
-    return WordLists(*map(word_set, unpacked("words.txt.zst").split("\n")))
+    return WordLists(*map(word_set, unpacked("words.txt.zst").decode().split("\n")))
 
 
 @cache
 def _rare_words() -> frozenset[str]:
-    return word_set(unpacked("rare_words.txt.zst"))
+    return word_set(unpacked("rare_words.txt.zst").decode())
 
 
 def is_dictionary_word(word: str) -> bool:

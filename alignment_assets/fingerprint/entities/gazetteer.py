@@ -58,20 +58,20 @@ class Mention(NamedTuple):
 
 
 class _Table(NamedTuple):
-    """The gazetteer as text. Most rows are never asked for, and parsing them all would slow every start."""
+    """The gazetteer as bytes. Most rows are never asked for, and parsing them all would slow every start."""
 
-    rows: list[str]  # in order of key
-    numbers: dict[str, str]  # for each spelling, those of its rows
+    rows: list[bytes]  # in order of key
+    numbers: dict[str, bytes]  # for each spelling, those of its rows
 
 
 @cache
 def _table() -> _Table:
-    rows, forms, numbers = (block.split("\n") for block in unpacked("gazetteer.txt.zst").split("\n\n"))
-    return _Table(rows, dict(zip(forms, numbers, strict=True)))
+    rows, forms, numbers = unpacked("gazetteer.txt.zst").split(b"\n\n")
+    return _Table(rows.split(b"\n"), dict(zip(forms.decode().split("\n"), numbers.split(b"\n"), strict=True)))
 
 
-def _entry(row: str) -> Entry:
-    key, name, kind, qid, within, weight, name_zh, point, region = row.split("\t")
+def _entry(row: bytes) -> Entry:
+    key, name, kind, qid, within, weight, name_zh, point, region = row.decode().split("\t")
     latitude, _, longitude = point.partition(" ")
     where = (float(latitude), float(longitude)) if point else None
     return Entry(key, name, cast(Kind, kind), qid or None, (*within.split(),), int(weight), name_zh, where, region)
@@ -81,7 +81,7 @@ def _entry(row: str) -> Entry:
 def listed(form: str) -> Candidates:
     """What the built-in gazetteer has under a spelling or a QID."""
     rows, numbers = _table()
-    return tuple(sorted((_entry(rows[int(n)]) for n in numbers.get(form, "").split()), key=lambda e: -e.weight))
+    return tuple(sorted((_entry(rows[int(n)]) for n in numbers.get(form, b"").split()), key=lambda e: -e.weight))
 
 
 @lru_cache(1 << 16)
@@ -100,12 +100,12 @@ def namesakes(key: str) -> Candidates:
 
 def entries(min_weight: int) -> Iterator[Entry]:
     """Every built-in entry of at least this weight."""
-    return (_entry(row) for row in _table().rows if int(row.split("\t")[5]) >= min_weight)
+    return (_entry(row) for row in _table().rows if int(row.split(b"\t")[5]) >= min_weight)
 
 
 def _rows_from(prefix: str) -> Iterator[Entry]:
-    rows = _table().rows
-    return map(_entry, rows[bisect_left(rows, prefix) : bisect_left(rows, prefix + "\U0010ffff")])
+    rows, start = _table().rows, prefix.encode(errors="replace")
+    return map(_entry, rows[bisect_left(rows, start) : bisect_left(rows, start + b"\xff")])
 
 
 def kilometres(one: Point, other: Point) -> float:
