@@ -17,7 +17,7 @@ import pandas as pd
 import eventalign
 
 files = sorted(Path(sys.argv[1]).glob("*/*.bcp"))
-frame = pd.DataFrame(json.loads(line) | {"folder": f.parent.name} for f in files for line in f.open("rb"))
+frame = pd.DataFrame(json.loads(r) | {"folder": f.parent.name} for f in files for r in f.read_bytes().splitlines())
 aligned = eventalign.align(frame[:: int(sys.argv[2])], source_type="folder")
 print(len(aligned), "rows,", aligned["event_id"].nunique(), "events,", aligned["story_id"].nunique(), "stories")
 """

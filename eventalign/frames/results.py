@@ -57,7 +57,7 @@ def with_placements(
         elif item.warnings:
             doubtful[row] = item.warnings[0]
     rows.warn(rejected, "could not be read, and are in no event")
-    rows.warn(doubtful, "have a cell that could not be read, and were aligned without it")
+    rows.warn(doubtful, "were aligned, but could be read only in part")
     nothing = Placement(None, reason="rejected: it holds no record")
     placed = pd.DataFrame([by_row.get(row, nothing) for row in range(len(rows.frame))], columns=Placement._fields)
     frame = rows.frame.copy(deep=False)
