@@ -43,11 +43,15 @@ def test_a_mistyped_path_makes_no_home(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_match_names_the_event_through_every_interface_and_stores_nothing(ingested, report):
+def test_match_names_the_event_through_every_interface_and_stores_nothing(ingested, report, monkeypatch):
     (home, _), (event_id, text, time) = ingested, report
     with open_home(load_settings(home.path)) as stores:
         writes = stores.db.scalar(sa.select(T_Store.c.writes))
         assert home.match(text, time=time)["event_id"].tolist() == [event_id]
+        with monkeypatch.context() as as_in_a_large_home:
+            as_in_a_large_home.setattr("alignment_assets.events.recall.SMALL_HOME", 0)
+            as_in_a_large_home.setattr("alignment_assets.events.recall.RECENT_SOURCES", 0)
+            assert home.match(text, time=time)["event_id"].tolist() == [event_id]
         client = TestClient(create_app(stores), base_url="http://localhost")
         answer = client.get("/api/match", params={"text": text, "time": time.isoformat()}).json()
         arguments, variables = ["match", "--time", str(time), "-"], {"EVENTALIGN_HOME": str(home.path)}
@@ -56,6 +60,11 @@ def test_match_names_the_event_through_every_interface_and_stores_nothing(ingest
         assert [(one["event_id"], one["role"]) for one in answer] == [(event_id, "core")]
         assert client.get("/api/match", params={"text": text, "time": "soon"}).status_code == 400
         assert stores.db.scalar(sa.select(T_Store.c.writes)) == writes
+
+
+def test_an_empty_home_matches_nothing():
+    result = CliRunner().invoke(cli, ["match", "A crane fell across the harbour road."], catch_exceptions=False)
+    assert result.stdout.startswith("It would join no event.")
 
 
 @pytest.mark.parametrize("text", ["Astronomers in Chile have found a comet beyond Neptune.", "@ann lol good morning"])
