@@ -144,7 +144,7 @@ def _class(claim: Any) -> str:
 
 def _rows(entity: dict[str, Any], kind: Kind) -> list[dict[str, Any]]:
     labels, aliases = entity.get("labels") or {}, entity.get("aliases") or {}
-    names = [_text(labels[code]) for code in LANGUAGES if code in labels]
+    names = [name for code in LANGUAGES if code in labels and fold(name := _text(labels[code]))]
     if not names:
         return []
     chinese = next((simplified(name) for name in names if HAN.search(name)), None)

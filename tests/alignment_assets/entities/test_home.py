@@ -7,6 +7,7 @@ import os
 from unittest.mock import patch
 
 import pytest
+import sqlalchemy as sa
 
 from alignment_assets.entities.corrections import describe_entities
 from alignment_assets.entities.dump import import_dump
@@ -18,6 +19,7 @@ from eventalign.maintenance.audit import audit
 from eventalign.maintenance.withdrawal import remove_batch
 from resources.errors import UserError
 from resources.home import open_home
+from resources.mysql.entity_schema import T_Wikidata_Name
 from resources.settings import load_settings
 from tests.alignment_assets.entities.reading import items
 from tests.driving import SAMPLE, export, take_in, write_batch
@@ -153,6 +155,7 @@ def test_an_import_gives_qids_to_earlier_sources(demo, tmp_path):
     [
         lambda one: gzip.compress(as_dump(one)),
         lambda one: json.dumps(one).encode() + b"\r\n",
+        lambda one: as_dump(item(one["id"], "", mul="Mary Quillon")),
         lambda one: json.dumps([one], indent=2).encode("utf-16"),
         lambda one: json.dumps({"entities": {one["id"]: one}}).encode(),
         lambda one: json.dumps(
@@ -164,6 +167,7 @@ def test_an_extract_is_read_in_each_shape(home, tmp_path, written):
     (path := tmp_path / "extract").write_bytes(written(item("Q900000001", "Mary Quillon")))
     assert import_dump(home.db, path).imported == 1
     assert find_keys(home.db, "Mary Quillon") == {"Q900000001"}
+    assert home.db.scalar(sa.select(T_Wikidata_Name.c.name)).startswith("Mary")
 
 
 def test_a_damaged_dump_keeps_its_good_items_and_names_the_bad_lines(home, tmp_path):
