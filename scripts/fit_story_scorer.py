@@ -51,7 +51,7 @@ def as_follow_ups(items: list[Item], rng: Random) -> list[Item]:
 
 
 def training_sets(stories: Collections, incidents: Collections, model: WordModel) -> Iterator[TrainingSet]:
-    rng, mixed = Random(0), []
+    rng, mixed, whole = Random(0), [], []
     for name, items in (stories | incidents).items():
         events = [one for one, _ in events_of(items, model)]
         weight = 3 * min(1, len(events) / 2000) ** (0.2 if name in stories else 0.7)
@@ -63,7 +63,9 @@ def training_sets(stories: Collections, incidents: Collections, model: WordModel
             yield weight / 12, sample_events(events, size, rng)
         yield weight / 6, with_lookalikes(sample_events(events, 800, rng), rng)
         mixed += sample_events(events, 300, rng)
-    yield 1.5, mixed
+        whole += events if name in stories else sample_events(events, 500, rng)
+    # In a home, long stories lie among much else, where anything of their kind seems close to them.
+    yield from [(1.5, mixed), (4, whole)]
     for items in incidents.values():
         reports = [item for item in items if item.label and item.voice == "report"]
         for size in (12, 40, 400):
