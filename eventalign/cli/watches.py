@@ -27,7 +27,7 @@ def watches() -> None:
 @click.option("--min-size", type=click.IntRange(1, 10**9), default=1, help="The fewest sources of an event.")
 @click.option("--notify", "targets", multiple=True, metavar="TARGET", help="A name in the setting alert_targets.")
 @pass_home
-def add(home: Home, query: tuple[str, ...], **fields: Any) -> None:
+def add(home: Home, /, query: tuple[str, ...], **fields: Any) -> None:
     """Watch for events from now on. Put a query that has "phrases" or -words in single quotes."""
     from pydantic import ValidationError
 

@@ -23,7 +23,7 @@ from preprocessing_assets.batches.archiving import archive_as_new, inspect_files
 from preprocessing_assets.batches.manifest import Manifest
 from resources.archive import Archive
 from resources.mysql.columns import now
-from resources.mysql.database import Database, replace, rows_in
+from resources.mysql.database import Database, Row, replace, rows_in
 from resources.mysql.feed_schema import T_Feed_Item, T_Feed_State
 from resources.settings import Settings
 
@@ -75,6 +75,7 @@ def _remember(connection: sa.Connection, items: Sequence[Item]) -> None:
     """Two feeds may give one item, so what each knows of it is put together."""
     stored = rows_in(connection, sa.select(T_Feed_Item), T_Feed_Item.c.item, {item.item for item in items})
     names = T_Feed_Item.c.keys()
-    best_last = sorted([*stored, *items], key=lambda row: (row.has_page, row.page_tries))
+    known: list[Row | Item] = [*stored, *items]
+    best_last = sorted(known, key=lambda row: (row.has_page, row.page_tries))
     rows = {(row.item, row.version): {name: getattr(row, name) for name in names} for row in best_last}
     replace(connection, T_Feed_Item.c.item, list(rows.values()))

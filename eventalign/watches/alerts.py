@@ -55,7 +55,7 @@ def read_alerts(connection: sa.Connection, rows: Sequence[Row]) -> list[Alert]:
     notifications = defaultdict(list)
     query = sa.select(T_Notification).order_by(T_Notification.c.target)
     for sent in rows_in(connection, query, T_Notification.c.alert_id, [row.alert_id for row in rows]):
-        notifications[sent.alert_id].append(sent._asdict())
+        notifications[sent.alert_id].append(Notification(**sent._asdict()))
     return [
         Alert(**row._asdict(), event=events.get(row.event_id), notifications=notifications[row.alert_id])
         for row in rows

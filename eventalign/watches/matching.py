@@ -69,7 +69,7 @@ class Matcher:
 
 def translate_query(query: str, model: TextModel, names: Names) -> dict[str, list[str]]:
     """The translations of its words and pairs of words. A word that has none is listed too, unless it is a name."""
-    expression, found = parse(query), {}
+    expression, found = parse(query), dict[str, list[str]]()
     for leaf in (*leaves(expression.wanted), *map(Words, expression.excluded)):
         for own, runs in _needed(leaf):
             is_name = any(_entity_keys(run, leaf, names) for run in runs if run != own) or (

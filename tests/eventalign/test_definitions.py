@@ -48,7 +48,7 @@ def test_an_asset_fails_until_its_parent_is_there_and_does_none_of_its_work(home
     assert len(export(home, "bindings")) == len(FLOOD + FIRE * revised)
 
 
-@pytest.mark.parametrize("assets", [*CHAIN[1:], ["catalogue"], ["passages"]], ids=str)
+@pytest.mark.parametrize("assets", [*CHAIN[1:], ["catalogue"], ["passages"], ["alerts"]], ids=str)
 def test_nothing_materialises_for_a_batch_that_was_never_read(home, tmp_path, assets):
     folder = write_batch(tmp_path / "b", news=FLOOD)
     batches.accept(home.db, folder, scan(folder).signature, "round")

@@ -104,14 +104,14 @@ def mark_as_seen(until: Annotated[float, Query(ge=0, le=2**33)]) -> Response:
     return response
 
 
-def news_for(request: Request, home: Home) -> News | None:
-    """For the first page, while it is not filtered."""
+def news_for(request: Request, home: Home) -> tuple[datetime, News] | None:
+    """The time of the last look and what is new since, for the first page while it is not filtered."""
     if request.query_params:
         return None
     since = now() - FIRST_LOOK
     with suppress(KeyError, ValueError, OverflowError, OSError):  # there is no mark, or it is not ours
         since = min(datetime.fromtimestamp(max(float(request.cookies[SEEN_COOKIE]), 0), UTC), now())
-    return news_since(home.db, since)
+    return since, news_since(home.db, since)
 
 
 def _alerts(home: Home, params: AlertParams) -> Page[Alert]:

@@ -89,8 +89,7 @@ def test_feeds_become_sources_by_command(home, public_site):
     assert sorted(public_site.paths()) == ["/dam", "/rss", "/rss", "/zh/atom", "/zh/atom"]
 
 
-def test_requests_are_conditional_and_only_news_is_delivered(any_home, site):
-    reader = any_home
+def test_requests_are_conditional_and_only_news_is_delivered(reader, site):
     stamp = "Tue, 05 Mar 2024 08:00:00 GMT"
     assert ids(poll(reader, site.serve("/rss", rss(item("a"), item("b")), etag='"é1"', last_modified=stamp))) == [
         "a",

@@ -67,8 +67,7 @@ def test_new_events_alert_across_languages_and_history_does_not(watched):
     assert {alert.event.event_id for alert in alerts(watched)} == {events["fire0"], events["strike0"]}
 
 
-def test_an_event_alerts_once_for_each_reason(any_home, tmp_path, monkeypatch):
-    home = any_home
+def test_an_event_alerts_once_for_each_reason(home, tmp_path, monkeypatch):
     take_in(home, write_batch(tmp_path / "history", news=FLOOD))
     for watch in WATCHES:
         create_watch(home, watch.model_copy(update={"targets": []}))
