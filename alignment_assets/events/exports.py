@@ -55,12 +55,16 @@ _NO_EVENT = dict.fromkeys(f"event_{name}" for name in _JOINED)
 JOINED_FIELDS = (*SOURCE_FIELDS, "language", "role", "duplicate_of", "event_id", "story_id", *_NO_EVENT)
 
 
-def resolve_event(connection: sa.Connection, event_id: str) -> Row:
-    """The event with this id or, after merges, its successor."""
+def find_event(connection: sa.Connection, event_id: str) -> Row | None:
+    """The event with this id or, after merges, its successor. None if it has no sources."""
     found = connection.execute(sa.select(T_Event).where(T_Event.c.event_id == event_id)).first()
     if found and found.merged_into:
-        return resolve_event(connection, found.merged_into)
-    if not found or not found.size:
+        return find_event(connection, found.merged_into)
+    return found if found and found.size else None
+
+
+def resolve_event(connection: sa.Connection, event_id: str) -> Row:
+    if not (found := find_event(connection, event_id)):
         raise UserError(f"There is no event {event_id}. `eventalign events` lists them.")
     return found
 

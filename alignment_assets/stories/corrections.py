@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from alignment_assets.events.exports import resolve_event
+from alignment_assets.events.exports import find_event, resolve_event
 from alignment_assets.events.revisions import EVENTS_LOCK
+from alignment_assets.events.writing import log_changes
 from alignment_assets.stories.exports import resolve_story, successor_of
+from alignment_assets.stories.pins import IN_FORCE
 from alignment_assets.stories.updating import update_stories
 from alignment_assets.stories.writing import StoryBinding, new_story_ids, rebind, story_bindings
 from resources.errors import UserError
@@ -18,7 +20,6 @@ from resources.mysql.database import Database
 from resources.mysql.story_schema import T_Story_Bind, T_Story_Correction
 
 Bind, Correction = T_Story_Bind.c, T_Story_Correction.c
-IN_FORCE = sa.select(T_Story_Correction).where(Correction.undone_at.is_(None)).order_by(Correction.id.desc())
 
 
 class Applied(NamedTuple):
@@ -71,6 +72,9 @@ def undo(db: Database, text_model: TextModel, correction: int | None) -> int:
         successors = {one: successor_of(connection, one) for one in {row.story_id for row in restored} if one}
         rebind(connection, [row._replace(story_id=row.story_id and successors[row.story_id]) for row in restored])
         connection.execute(T_Story_Correction.update().filter_by(id=made.id).values(undone_at=now()))
+        # An event that has been merged since handed its pin on. The next update takes it from the successor.
+        merged = before.keys() - {row.event_id for row in restored}
+        log_changes(connection, {heir.event_id: "updated" for one in merged if (heir := find_event(connection, one))})
         return made.id
 
 
@@ -80,6 +84,7 @@ def _locked_transaction(db: Database, text_model: TextModel) -> Iterator[sa.Conn
         update_stories(db, text_model)  # so that every event has its row
         with db.write() as connection:
             yield connection
+        update_stories(db, text_model)
 
 
 def _binding_of(connection: sa.Connection, event_id: str) -> StoryBinding:

@@ -10,6 +10,7 @@ from alignment_assets.events.bindings import assign_ids, touched_clusters
 from alignment_assets.matching.items import Item
 from alignment_assets.matching.scorer import load_scorer
 from alignment_assets.stories.grouping import STORY_SCORER, group
+from alignment_assets.stories.pins import repinned
 from alignment_assets.stories.recall import load_outlines, recall_events
 from alignment_assets.stories.writing import StoryBinding, merge_stories, new_story_ids, rebind, story_bindings
 from resources.models.text import TextModel
@@ -45,22 +46,14 @@ def update_stories(db: Database, text_model: TextModel) -> int:
 
 def _catch_up(connection: sa.Connection, event_ids: Collection[str]) -> dict[str, str]:
     """Take closed events out of their stories, and return the core source of each event that is to be placed."""
-    query = sa.select(*T_Event.c["event_id", "core_id", "merged_into"])
-    events = sorted(rows_in(connection, query, T_Event.c.event_id, event_ids))
+    events = sorted(rows_in(connection, sa.select(*T_Event.c["event_id", "core_id"]), T_Event.c.event_id, event_ids))
     bound = {row.event_id: row for row in story_bindings(connection, Bind.event_id, event_ids)}
-    closed = [event for event in events if not event.core_id and event.event_id in bound]
-    # What a person decided for an event holds for the one that it was merged into.
-    heirs = {event.merged_into: bound[event.event_id] for event in closed if bound[event.event_id].pinned}
-    inherited = [
-        heirs[heir.event_id]._replace(event_id=heir.event_id, core_id=heir.core_id)
-        for heir in rows_in(connection, query.where(T_Event.c.size > 0), T_Event.c.event_id, heirs.keys() - {None})
-        if not (heir.event_id in bound and bound[heir.event_id].pinned)
-    ]
-    rebind(connection, inherited, [event.event_id for event in closed])
-    bound |= {row.event_id: row for row in inherited}
+    pins = repinned(connection, events, bound)
+    rebind(connection, pins, [event.event_id for event in events if not event.core_id and event.event_id in bound])
+    bound |= {row.event_id: row for row in pins}
     return {
         event_id: core_id
-        for event_id, core_id, _ in events
+        for event_id, core_id in events
         if core_id and not (event_id in bound and (bound[event_id].pinned or bound[event_id].core_id == core_id))
     }
 

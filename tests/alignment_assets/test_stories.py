@@ -105,6 +105,21 @@ def test_what_a_person_decided_outlasts_batches_and_merges(home, told, tmp_path)
         corrections.remove_event(db, model, told["bridge-1"], "ada", "s0")
 
 
+@pytest.mark.parametrize(("target", "other"), [("bridge-1", "mine-1"), ("other", "other")])
+def test_an_undone_merge_leaves_what_a_person_decided(home, told, target, other):
+    db, model = home.db, home.text_model
+    at_first = sorted(timelines(home).values())
+    corrections.add_event(db, model, told[target], told["chess-1"], "ada")
+    decided = sorted(timelines(home).values())
+    of_events.merge(db, model, [told[other], told["chess-1"]], "ada")
+    of_events.undo(db, model, home.settings, None, "ada")
+    assert sorted(timelines(home).values()) == decided
+
+    of_events.merge(db, model, [told["mine-1"], told["chess-1"]], "ada")
+    corrections.undo(db, model, None)
+    assert sorted(timelines(home).values()) == at_first
+
+
 def test_undoing_any_corrections_restores_the_stories(home, told):
     db, model, rng = home.db, home.text_model, random.Random(0)
     events = sorted(set(told.values()))
