@@ -2,18 +2,22 @@
 
 from collections.abc import Callable, Sequence
 from datetime import date
+from functools import cache
 from typing import NamedTuple
 
+from alignment_assets.briefs.casualties import stated_figures
 from alignment_assets.briefs.coverage import coverage, in_time
 from alignment_assets.briefs.days import Day, happened_on
-from alignment_assets.briefs.model import LANGUAGES, Brief, Language, Source
+from alignment_assets.briefs.model import LANGUAGES, Brief, Language, Source, Toll
 from alignment_assets.briefs.place import Place, place_of
+from alignment_assets.briefs.standing import standing
 from alignment_assets.briefs.summary import summary
-from alignment_assets.briefs.titles import Title, choose_title
-from alignment_assets.briefs.tolls import tolls
+from alignment_assets.briefs.titles import Title, current_title
+from alignment_assets.briefs.tolls import has_changed, tolls
 from alignment_assets.matching.items import Item
 
 MAX_READ = 1000  # sources of one language whose text is read for a brief
+LATEST_REPORTS = 8  # that are read to learn whether the toll in a title still holds
 
 
 class Heading(NamedTuple):
@@ -26,24 +30,40 @@ class Heading(NamedTuple):
 
 
 def heading(members: Sequence[Item], core_id: str, text_of: Callable[[Item], str]) -> Heading:
-    """`text_of` gives a source's text, which is needed only where no headline will do."""
+    """`text_of` gives a source's text, which is needed only where no headline will do, or one gives a toll."""
+    latest = cache(lambda: _latest_tolls(members, text_of))
+
+    def is_outdated(title: str) -> bool:
+        return any(has_changed(statement, latest()) for statement in stated_figures(title, None))
+
     own = next((item.language for item in members if item.source_id == core_id), "und")
     found = {
         language: title
         for language in dict.fromkeys((own, *LANGUAGES))
         if (sources := [item for item in members if item.language == language])
-        and (title := choose_title(sources, core_id, text_of))
+        and (title := current_title(sources, core_id, text_of, is_outdated))
     }
-    title = next(iter(found.values()), None) or choose_title(members, core_id, text_of)
+    title = next(iter(found.values()), None) or current_title(members, core_id, text_of, is_outdated)
     titles = {language: found[language] for language in LANGUAGES if language in found}
-    return Heading(title, titles, happened_on(members), place_of(members))
+    place = place_of(members)
+    return Heading(title, titles, happened_on(members, place.longitude if place else None), place)
+
+
+def _latest_tolls(members: Sequence[Item], text_of: Callable[[Item], str]) -> list[Toll]:
+    best = min(map(standing, members))
+    reports = sorted((item for item in members if item.published_at and standing(item) == best), key=Item.order)
+    sources = [
+        Source(item.source_id, item.source_type, item.language, published_at=item.published_at, text=text_of(item))
+        for item in reports[-LATEST_REPORTS:]
+    ]
+    return tolls(sources, None)
 
 
 def brief(sources: Sequence[Source], core_id: str, day: date | None) -> Brief:
     """`day` is when it happened. Only the sources that `worth_reading` chooses need to have their text."""
     read = worth_reading(sources, core_id)
-    summaries = (summary([source for source in read if source.language == one], core_id) for one in LANGUAGES)
-    return Brief(next(summaries), next(summaries), coverage(sources), tolls(read, day))
+    english, chinese = (summary([source for source in read if source.language == one], core_id) for one in LANGUAGES)
+    return Brief(english, chinese, coverage(sources), tolls(read, day))
 
 
 def worth_reading(sources: Sequence[Source], core_id: str) -> list[Source]:

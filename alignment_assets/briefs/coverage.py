@@ -45,4 +45,5 @@ def _shares(ordered: Sequence[Source], name_of: Callable[[Source], str | None]) 
 
 def _share(name: str, ordered: Sequence[Source]) -> Share:
     copies = sum(source.is_copy for source in ordered)
-    return Share(name, len(ordered) - copies, copies, cite(ordered[0]) if ordered[0].published_at else None)
+    first = cite(ordered[0]) if ordered and ordered[0].published_at else None
+    return Share(name, len(ordered) - copies, copies, first)

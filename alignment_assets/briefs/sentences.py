@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from alignment_assets.fingerprint.language import language
 from alignment_assets.fingerprint.lexicon import STOP_WORDS
-from alignment_assets.fingerprint.words import simplified
+from alignment_assets.fingerprint.words import letter_runs, simplified
 
 HAN = re.compile("[\u3400-\u9fff]")
 MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:[a-z]*ry|ch|il|e|y|ust|t|[a-z]{0,3}b?er)?"
@@ -18,6 +19,7 @@ _GLUED = r"|\.(?<=[a-z]{3}\.)(?=[A-Z][a-z]+ )"  # paragraphs that lost the break
 _END = re.compile(r"""[.!?](?<! \.(?= \d))["”’']*(?= +["“‘]?[A-Z\d\u3400-\u9fff])|[。！？]+[”」』）]?""" + _GLUED)
 _ADDRESSEES = re.compile(r"^(?:(?:RT|MT|via)\s+|[\"“.]?@\w+:?\s*)+", re.I)
 _WORD = re.compile(r"[\u3400-\u9fff]|[a-zA-ZÀ-ɏ]+|[^\W\d_\u3400-\u9fff]{1,6}")  # Thai, for one, has no spaces
+_LATIN_WORD = re.compile("[a-zA-ZÀ-ɏ]+")
 _TIMES = re.compile(
     rf"\b(?:{MONTH}|(?:mon|tues?|wed(?:nes)?|thur?s?|fri|sat(?:ur)?|sun)(?:day)?|[ap] ?\.? ?m|[a-z]{{1,2}}[sd]t|"
     r"gmt|utc|[ecmp]t|published|posted|updated?|modified|created|last|first|story|date|on|at|ago|hours?|minutes?|mins?|"
@@ -40,7 +42,7 @@ _OPENS_FURNITURE = re.compile(
 )
 _FURNITURE = re.compile(
     r"©|all rights reserved|uses? cookies|javascript (?:is|must|to)|enable javascript|your browser|our newsletter|"
-    r"\((?:file )?photo[: ]|^image \d+ of \d+|"
+    r"\((?:file )?photo[: ]|^image \d+ of \d+|(?:[图圖]源|[图圖]片[来來]源|[资資]料[图圖]片?)[:：]|"
     r"page (?:not|cannot be|could not be) found|版权所有|版權所有|未经授权|不得转载|页面不存在|您的浏览器|您的瀏覽器"
 )
 _SITE = (
@@ -87,6 +89,13 @@ def is_furniture(line: str) -> bool:
         return False
     is_name = bool(SITE.match(line)) and length(line) <= 4
     return is_name or length(_TIMES.sub(" ", line)) < 2
+
+
+def is_written_in(code: str, line: str) -> bool:
+    """Whether a line has the script of Chinese or English. A source may have a headline or a quotation in another."""
+    if code == "zh":
+        return language(line, letter_runs(line.lower())) == "zh"
+    return code != "en" or line.isascii() or 2 * len(_LATIN_WORD.findall(line)) > length(line)
 
 
 def without_dateline(sentence: str) -> str:

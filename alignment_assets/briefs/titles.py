@@ -6,7 +6,15 @@ from collections.abc import Callable, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from alignment_assets.briefs.sentences import SITE, is_furniture, length, sentences, terms, without_dateline
+from alignment_assets.briefs.sentences import (
+    SITE,
+    is_furniture,
+    is_written_in,
+    length,
+    sentences,
+    terms,
+    without_dateline,
+)
 from alignment_assets.briefs.standing import first_reports, standing
 from alignment_assets.matching.items import Item
 
@@ -21,6 +29,7 @@ _DASH = re.compile(r" [-–—]+ |(?<=[\u3400-\u9fff])[-–—]+")
 # How a broadcaster's or site's name starts when its slogan follows: WXOW-TV, CBS News 8, wave3.com.
 _STATION = re.compile(r"[KW][A-Z]{2,3}(?:-TV| ?\d| News|$)|[A-Z]{3}\d* ?\d* News|\w+\.(?:com|org|net)\b")
 _UNFINISHED = re.compile(r"(?:…|\.\.\.|\b(?:a|the|of|and|to|with|from))$")
+_LAST_CLAUSE = re.compile(r"(?:[,;] |[，；])[^,;，；]+$")
 _BRACKETED = re.compile(r"【([^】]{8,})】")  # the headline of a Chinese post
 _TRAILING_TAGS = re.compile(r"(?:\s+(?:via )?[#@]\w+){2,}$|\s+via @\w+$")
 
@@ -38,7 +47,7 @@ def choose_title(members: Sequence[Item], core_id: str, text_of: Callable[[Item]
     best = min(map(standing, members), default=None)
     first = first_reports([item for item in members if standing(item) == best])
     for item in first:
-        if item.source_id == core_id and _is_whole(title := headline_of(item.headline)):
+        if item.source_id == core_id and _is_whole(title := headline_of(item.headline, item.language)):
             return Title(title, core_id)
     first = first[:: len(first) // MAX_CANDIDATES + 1]
     return (
@@ -48,18 +57,38 @@ def choose_title(members: Sequence[Item], core_id: str, text_of: Callable[[Item]
     )
 
 
+def current_title(
+    members: Sequence[Item], core_id: str, text_of: Callable[[Item], str], is_outdated: Callable[[str], bool]
+) -> Title | None:
+    """Like `choose_title`, but without a toll that has since changed, if that can be helped.
+
+    "Quake shakes Taiwan, 27 hurt" loses its ending. Other headlines give way to one of the same standing.
+    """
+    title = choose_title(members, core_id, text_of)
+    if not title or len(members) == 1 or not is_outdated(title.text):
+        return title
+    if (clause := _LAST_CLAUSE.search(title.text)) and len(clause[0]) < 0.3 * len(title.text):
+        shorter = title._replace(text=title.text[: clause.start()])
+        if _is_whole(shorter.text) and not is_outdated(shorter.text):
+            return shorter
+    best = min(map(standing, members))
+    others = [item for item in members if standing(item) == best and not is_outdated(item.headline)]
+    other = choose_title(others, core_id, text_of)
+    return other if other and _is_whole(other.text) and not is_outdated(other.text) else title
+
+
 def title_of(text: str) -> str:
     """A title for any text. Where it has no headline, its first words stand in."""
     return headline_of(text) or _shortened(next(sentences(text), "")) or NO_TITLE
 
 
-def headline_of(text: str) -> str:
-    """The first line or sentence that says something, as far as it fits, or else nothing."""
-    if bracketed := _BRACKETED.match(text):
+def headline_of(text: str, language: str = "und") -> str:
+    """The first line or sentence that says something in the language, as far as it fits, or else nothing."""
+    if (bracketed := _BRACKETED.match(text)) and is_written_in(language, bracketed[1]):
         text = bracketed[1]
     short = ""
     for line in islice(sentences(text, FULL_STOPS), MAX_LINES):
-        if not is_furniture(line := _without_site(without_dateline(line))):
+        if not is_furniture(line := _without_site(without_dateline(line))) and is_written_in(language, line):
             if length(line) >= MIN_LENGTH:
                 return _shortened(line)
             short = short or line
@@ -71,7 +100,7 @@ def _is_whole(title: str) -> bool:
 
 
 def _most_typical(items: Sequence[Item], text_of: Callable[[Item], str]) -> Title | None:
-    titles = [Title(text, item.source_id) for item in items if (text := headline_of(text_of(item)))]
+    titles = [Title(text, item.source_id) for item in items if (text := headline_of(text_of(item), item.language))]
     if len(titles) < 2:
         return titles[0] if titles else None
     words = {title: terms(title.text) for title in titles}

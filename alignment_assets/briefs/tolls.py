@@ -33,6 +33,14 @@ def tolls(sources: Sequence[Source], happened_on: date | None) -> list[Toll]:
     return [_toll(harm, list(found[harm].values())) for harm in HARMS if found[harm]]
 
 
+def has_changed(statement: Statement, latest: Sequence[Toll]) -> bool:
+    """Whether every current figure has gone past this one: more are dead or injured, or fewer are missing."""
+    values = [one.value for toll in latest if toll.harm == statement.harm for one in toll.figures if one.current]
+    return bool(values) and (
+        max(values) < statement.value if statement.harm == "missing" else min(values) > statement.value
+    )
+
+
 def _toll(harm: Harm, numbers: list[Reports]) -> Toll:
     figures = []
     for reports in numbers:

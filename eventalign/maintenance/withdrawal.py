@@ -2,6 +2,7 @@
 
 import sqlalchemy as sa
 
+from alignment_assets.briefs.storage.set_titles import forget_titles
 from alignment_assets.entities.mentions import forget_links
 from alignment_assets.events.revisions import EVENTS_LOCK, align_outdated, repair_events
 from alignment_assets.fingerprint.aliases.learned import forget_unsupported, mark_outdated
@@ -56,14 +57,15 @@ def remove_batch(home: Home, batch: str, *, purge: bool = False) -> None:
                 connection.execute(T_Attempt.update().where(T_Attempt.c.batch == batch).values(reason=None))
             connection.execute(T_Batch.update().where(T_Batch.c.batch == batch).values(tombstone))
         repair_events(home.db, home.vectors, home.text_model)
-        update_stories(home.db, home.text_model)
     _revert_to_other_batches(home, batch)
     forget_unsupported(home.db)
     derive_outdated(home.db, home.settings)
     represent_texts(home.db, home.vectors, home.text_model, OUTDATED)
     with home.db.lock(EVENTS_LOCK):
         align_outdated(home.db, home.vectors, home.text_model, home.settings)
+        update_stories(home.db, home.text_model)
     if purge:
+        forget_titles(home.db)
         home.archive.remove(batch)
     write_json_files(home)
 

@@ -18,6 +18,7 @@ from alignment_assets.briefs.model import Brief, Citation, Language, Source
 from alignment_assets.briefs.storage.headings import fill_headings
 from alignment_assets.briefs.storage.reading import TEXTS, read_briefs, read_sources
 from alignment_assets.briefs.titles import title_of
+from alignment_assets.entities.lookup import names_in
 from alignment_assets.events.exports import resolve_event
 from alignment_assets.stories.exports import story_events
 from eventalign.reports.wording import WORDING
@@ -82,6 +83,7 @@ def _report(connection: sa.Connection, events: list[Row], form: Format, language
     markdown = _template("report.md").render(
         events=list(zip(events, briefs, strict=True)),
         largest=largest,
+        names=names_in(connection, {entity["key"] for event in events for entity in event.entities}, language),
         references=References(connection, sources),
         most=MAX_LISTED,
         language=language,

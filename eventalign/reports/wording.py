@@ -39,6 +39,7 @@ _PAIRS = {
     "story": ("A story of {:,} events.", "本专题共 {:,} 个事件。"),
     "left out": ("Copies and later sources that are not listed: {:,}.", "另有 {:,} 条转载及较晚的来源未列出。"),
     "note": ("Every statement is taken from a source. Times are in {}.", "所有内容均摘自来源。时区为 {}。"),
+    "comma": (", ", "、"),
     "colon": (": ", "："),
 }
 WORDING: dict[Language, dict[str, str]] = {

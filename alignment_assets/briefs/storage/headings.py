@@ -18,7 +18,7 @@ from resources.mysql.database import Database, Row, rows_in
 from resources.mysql.schema import T_Derived, T_Event, T_Event_Bind, T_Source, T_Store, T_Title
 from resources.progress import progress
 
-HEADING_VERSION = 3  # raise it when the same sources would give other headings, and homes make them again
+HEADING_VERSION = 4  # raise it when the same sources would give other headings, and homes make them again
 TEXT_LENGTH = 2000
 FILLED_AT_ONCE = 1000
 BLANK = dict.fromkeys(

@@ -3,9 +3,9 @@
 import sqlalchemy as sa
 
 from alignment_assets.briefs.model import Language
-from alignment_assets.briefs.sentences import HAN
+from alignment_assets.briefs.sentences import is_written_in
 from alignment_assets.briefs.storage.headings import rewrite_headings, titles_set
-from alignment_assets.events.exports import resolve_event
+from alignment_assets.events.exports import find_event, resolve_event
 from alignment_assets.events.writing import log_changes
 from preprocessing_assets.sources.cleaning import storable
 from resources.errors import UserError
@@ -21,7 +21,7 @@ def set_title(db: Database, event_id: str, title: str, language: Language | None
     title = " ".join(storable(title).split())
     if not 0 < len(title) <= MAX_TITLE:
         raise UserError(f"A title has 1 to {MAX_TITLE} characters, and this one has {len(title):,}.")
-    language = language or ("zh" if len(HAN.findall(title)) * 2 >= len(title.split()) else "en")
+    language = language or ("zh" if is_written_in("zh", title) else "en")
     with db.write() as connection:
         event = resolve_event(connection, event_id)
         connection.execute(T_Title.delete().filter_by(event_id=event.event_id, language=language))
@@ -40,6 +40,14 @@ def clear_title(db: Database, event_id: str, language: Language | None) -> str:
             execute_in(connection, T_Title.delete(), T_Title.c.id, ids)
             _apply(connection, event)
     return event.event_id
+
+
+def forget_titles(db: Database) -> None:
+    """Delete the titles of events that have no source left. Nobody could see or clear them, and they may quote one."""
+    with db.write() as connection:
+        for event_id in connection.scalars(sa.select(T_Title.c.event_id).distinct()).all():
+            if not find_event(connection, event_id):
+                connection.execute(T_Title.delete().filter_by(event_id=event_id))
 
 
 def _apply(connection: sa.Connection, event: Row) -> None:

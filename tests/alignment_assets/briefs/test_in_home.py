@@ -20,7 +20,7 @@ from preprocessing_assets.batches import delivered
 from preprocessing_assets.sources.versions import delete_sources
 from resources.errors import UserError
 from resources.home import open_home
-from resources.mysql.schema import T_Event, T_Source
+from resources.mysql.schema import T_Event, T_Source, T_Title
 from resources.settings import load_settings
 from tests.alignment_assets.stories import BRIDGE, BRIDGE_IN_CHINESE, BRIDGE_POST, CHESS, MINE, post
 from tests.driving import events_by_id, take_in, write_batch
@@ -177,6 +177,17 @@ def test_it_leaves_even_before_its_event_is_repaired(home, at):
     with home.db.write() as connection:
         delete_sources(connection, list(connection.scalars(delivered("b"))))
     assert "驳船" not in invoke("export", "briefs").stdout
+    with home.db.write() as connection:
+        delete_sources(connection, list(connection.scalars(delivered("a"))))
+    assert {(row["title"], row["coverage"]["sources"]) for row in exported("briefs")} == {("(no text)", 0)}
+
+
+def test_a_purge_takes_the_titles_of_the_events_that_it_empties(home, at):
+    for name in ("bridge", "mine", "chess"):
+        invoke("title", at[f"{name}-1"], f"The {name}")
+    invoke("merge", at["mine-1"], at["chess-1"])
+    removal.remove(home, "a", purge=True)
+    assert [row.title for row in home.db.all(T_Title.select())] == ["The bridge"]
 
 
 def test_a_language_outside_the_sample_gives_its_title(home, at, monkeypatch):
@@ -212,6 +223,13 @@ def test_a_report_cites_its_sources_and_keeps_text_as_text(home, at, language):
         number = int(page.text_content().partition(f"{sentence['text']} [")[2][0])
         assert sentence["source"]["source_id"] in sources[number - 1]
     assert ("受伤" if language == "zh" else "Injured") in page.xpath("//h2/text()")
+
+
+def test_a_report_has_names_in_its_language(home, at):
+    with home.db.write() as connection:
+        entities = [{"key": "Q1065", "name": "United Nations"}, {"key": "nobody", "name": "Ana Sousa"}]
+        connection.execute(T_Event.update().values(entities=entities))
+    assert "：联合国、Ana Sousa\n\n" in invoke("report", at["bridge-1"], "--language", "zh").stdout
 
 
 def test_a_story_is_exported_filtered_and_reported(home, at):

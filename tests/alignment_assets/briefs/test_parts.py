@@ -77,6 +77,61 @@ def test_each_language_has_its_own_title_or_none():
 
 
 @pytest.mark.parametrize(
+    ("language", "foreign", "own"),
+    [
+        ("zh", "[Radio Special] BARGE IN THE NEWS 新闻", "波尔图一驳船撞上人行桥。"),
+        ("zh", "はしけが歩道橋に衝突した", "Transdouro一驳船撞上Ribeira人行桥。"),
+        ("en", "波尔图一驳船撞上人行桥", "A barge hit Porto’s 里贝拉 footbridge."),
+    ],
+)
+def test_a_title_and_a_summary_are_in_their_language(language, foreign, own):
+    members, text = [item("a", foreign, language)], f"{foreign}\n\n{foreign * 2}。\n{own}"
+    assert heading(members, "a", lambda _: text).titles == {language: (own, "a")}
+    assert heading(members, "a", lambda _: foreign).titles == {}
+    assert [one.text for one in summary([Source("a", "news", language, text=text)], "a")] == [own]
+
+
+def test_a_title_whose_toll_has_changed_gives_way():
+    first, second, later = "Four dead as barge hits bridge", "Seven dead as barge hits bridge", NOON + timedelta(days=1)
+    members = [item("a", first), item("b", "驳船撞桥致4人死亡", "zh"), item("c", "Barge crew held", published=later)]
+
+    def titles(latest):
+        texts = {"c": f"Barge crew held\n\n{latest}"}
+        found = heading(members, "a", lambda one: texts.get(one.source_id, one.headline))
+        return [title.text for title in found.titles.values()]
+
+    assert titles("Four people died.") == titles("Two nurses died.") == [first, "驳船撞桥致4人死亡"]
+    assert titles("Seven people died.") == ["Barge crew held", "驳船撞桥致4人死亡"]  # the only Chinese one stays
+    members.append(item("d", second, published=NOON + timedelta(hours=5)))
+    assert titles("Seven people died.")[0] == second
+    members[0] = item("a", f"{HEADLINE}, four dead")
+    assert titles("Seven people died.")[0] == HEADLINE
+
+
+@pytest.mark.parametrize(
+    ("text", "day"),
+    [
+        ("A barge hit a bridge in Auckland, New Zealand, on Friday.", "2024-05-10"),
+        ("A barge hit a bridge in Auckland, New Zealand, on May 10.", "2024-05-10"),
+        ("A barge hit a bridge in Auckland, New Zealand, last Friday.", "2024-05-03"),
+        ("A barge hit a bridge in Porto, Portugal, on May 3.", "2024-05-03"),
+        ("A barge hit a bridge in Porto, Portugal, on May 10.", None),
+        ("A barge hit a bridge on Friday.", None),
+        ("周五，一艘驳船撞上人行桥。", "2024-05-10"),
+        ("上周五，一艘驳船撞上人行桥。", "2024-05-03"),
+    ],
+)
+def test_days_are_those_of_the_place(text, day):
+    thursday_evening = datetime(2024, 5, 9, 20, tzinfo=UTC)
+    (read,) = analyse([Text(text, None, thursday_evening.date(), "news", None)])
+    source = replace(
+        item("a", text, read.language, read.dates, thursday_evening), words=read.words, entities=read.entities
+    )
+    found = heading([source], "a", lambda _: text).day
+    assert (found and found.day.isoformat()) == day
+
+
+@pytest.mark.parametrize(
     ("named", "day"),
     [
         ([[]], None),
@@ -145,6 +200,12 @@ def test_a_lone_source_gives_its_opening():
         "A gravel barge str",
         "The captain blamed",
     ]
+
+
+def test_a_sentence_with_a_caption_run_into_it_is_not_quoted():
+    lead = "波尔图一艘驳船撞上人行桥，六人受伤。"
+    source = Source("a", "news", "zh", text=f"受损的桥墩图源：杜罗网港务局称船舵失灵导致事故。\n{lead}")
+    assert [one.text for one in summary([source], "a")] == [lead]
 
 
 def test_copies_count_once_and_the_first_is_named():
