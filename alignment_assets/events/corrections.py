@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from types import EllipsisType
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -25,6 +26,11 @@ from resources.settings import Settings
 
 Bind = T_Event_Bind.c
 IN_FORCE = sa.select(T_Correction).where(T_Correction.c.undone_at.is_(None)).order_by(T_Correction.c.id.desc())
+_OUT_OF_DATE = "What you saw was out of date, so nothing was changed."
+
+
+class OutOfDateError(UserError):
+    """The events have changed since the person who corrects them looked."""
 
 
 class Applied(NamedTuple):
@@ -32,9 +38,13 @@ class Applied(NamedTuple):
     event_id: str | None  # that received the sources
 
 
-def merge(db: Database, text_model: TextModel, event_ids: Sequence[str], author: str) -> Applied:
-    """Merge events into the first."""
+def merge(
+    db: Database, text_model: TextModel, event_ids: Sequence[str], author: str, *, as_seen: bool = False
+) -> Applied:
+    """Merge events into the first. With `as_seen`, refuse if that one has itself been merged."""
     with _locked_transaction(db, text_model) as connection:
+        if as_seen:
+            require_unmerged(connection, event_ids[0])
         target, *others = dict.fromkeys(resolve_event(connection, event_id).event_id for event_id in event_ids)
         if not others:
             raise UserError("A merge needs two different events.")
@@ -42,9 +52,13 @@ def merge(db: Database, text_model: TextModel, event_ids: Sequence[str], author:
         return _correct(text_model, connection, "merge", moving, target, author)
 
 
-def split(db: Database, text_model: TextModel, event_id: str, source_ids: Sequence[str], author: str) -> Applied:
-    """Move some of an event's sources, with their replies, to a new event."""
+def split(
+    db: Database, text_model: TextModel, event_id: str, source_ids: Sequence[str], author: str, *, as_seen: bool = False
+) -> Applied:
+    """Move some of an event's sources, with their replies, to a new event. With `as_seen`, not from its successor."""
     with _locked_transaction(db, text_model) as connection:
+        if as_seen:
+            _require_in(connection, source_ids, event_id)
         event_id = resolve_event(connection, event_id).event_id
         members = {row.source_id for row in _bindings(connection, Bind.event_id, [event_id])}
         moving = _with_replies(connection, source_ids)
@@ -56,9 +70,22 @@ def split(db: Database, text_model: TextModel, event_id: str, source_ids: Sequen
         return _correct(text_model, connection, "split", moving, target, author)
 
 
-def move(db: Database, text_model: TextModel, source_ids: Sequence[str], event_id: str | None, author: str) -> Applied:
-    """Move sources, with their replies, to an event or out of all events."""
+def move(
+    db: Database,
+    text_model: TextModel,
+    source_ids: Sequence[str],
+    event_id: str | None,
+    author: str,
+    *,
+    origin: str | EllipsisType | None = ...,
+) -> Applied:
+    """Move sources, with their replies, to an event or out of all events.
+
+    With `origin`, refuse unless they are all still in that event or, for None, in no event.
+    """
     with _locked_transaction(db, text_model) as connection:
+        if origin is not ...:
+            _require_in(connection, source_ids, origin)
         target = None if event_id is None else resolve_event(connection, event_id).event_id
         return _correct(text_model, connection, "move", _with_replies(connection, source_ids), target, author)
 
@@ -91,6 +118,18 @@ def undo(db: Database, text_model: TextModel, settings: Settings, correction: in
         align_in_transaction(connection, text_model, settings, realign, event_ids, f"after the {cause}")
         connection.execute(T_Correction.update().where(T_Correction.c.id == made.id).values(undone_at=now()))
         return made.id
+
+
+def require_unmerged(connection: sa.Connection, event_id: str) -> None:
+    if (event := resolve_event(connection, event_id)).event_id != event_id:
+        raise OutOfDateError(f"{_OUT_OF_DATE} The event has been merged into “{event.title}”.")
+
+
+def _require_in(connection: sa.Connection, source_ids: Sequence[str], event_id: str | None) -> None:
+    for row in _bindings(connection, Bind.source_id, {find_source(connection, source) for source in source_ids}):
+        if row.event_id != event_id:
+            place = f"the event “{resolve_event(connection, row.event_id).title}”" if row.event_id else "no event"
+            raise OutOfDateError(f"{_OUT_OF_DATE} A source that you chose is now in {place}.")
 
 
 @contextmanager

@@ -15,6 +15,7 @@ from starlette.exceptions import HTTPException
 from starlette.types import Scope
 
 from alignment_assets.briefs.storage.headings import fill_headings
+from alignment_assets.events.corrections import OutOfDateError
 from eventalign.search.collections import NotFoundError, TooLargeError
 from eventalign.web.guard import READS, AccessControl, OwnSiteOnly, Uncached, page_address
 from eventalign.web.rendering import FOLDER, render
@@ -65,6 +66,7 @@ HANDLED = (
     OSError,
     Exception,  # it is raised again after the answer, and so reaches the log
 )
+STATUSES: dict[type, int] = {NotFoundError: 404, OutOfDateError: 409, TooLargeError: 413}
 UNFORESEEN = "eventalign itself failed. The output of `eventalign serve` has the cause."
 # A parameter in a path means the same in every route.
 PATH_PARAMETERS = {
@@ -129,8 +131,8 @@ async def _error_response(request: Request, error: Any) -> Response:
     elif known := describe(error):
         cause, transient = known
         # Answer 404 to a UserError in a GET or DELETE by id: its only cause is that the id is unknown.
-        missing = isinstance(error, NotFoundError) or (request.path_params and request.method in ("GET", "DELETE"))
-        status = 503 if transient else 413 if isinstance(error, TooLargeError) else 404 if missing else 400
+        by_id = request.path_params.keys() - {"table"} and request.method in ("GET", "DELETE")
+        status = 503 if transient else STATUSES.get(type(error), 404 if by_id else 400)
     else:
         status, cause = 500, UNFORESEEN
     return _refusal(request.scope, status, cause, headers)

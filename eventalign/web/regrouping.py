@@ -1,6 +1,6 @@
 """Corrections of events and stories from a page, which may be out of date or sent twice.
 
-Each checks that things stand as the page showed them. If they already stand as asked, it does nothing.
+If things already stand as asked, each does nothing. If they no longer stand as the page showed them, it is refused.
 An id that is returned is of the event or story to show next.
 """
 
@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 
 import sqlalchemy as sa
-from starlette.exceptions import HTTPException
 
 from alignment_assets.events import corrections
 from alignment_assets.events.exports import resolve_event
@@ -17,12 +16,11 @@ from alignment_assets.stories import corrections as stories
 from alignment_assets.stories.exports import successor_of
 from eventalign.web.sessions import AUTHOR
 from resources.home import Home
-from resources.mysql.database import Row, rows_in
+from resources.mysql.database import rows_in
 from resources.mysql.schema import T_Event_Bind
 from resources.mysql.story_schema import T_Story_Bind
 
 Bind = T_Event_Bind.c
-OUT_OF_DATE = "The page was out of date, so nothing was changed."
 
 
 def merge(home: Home, event_id: str, other_id: str) -> str:
@@ -31,8 +29,7 @@ def merge(home: Home, event_id: str, other_id: str) -> str:
             event, other = resolve_event(connection, event_id), resolve_event(connection, other_id)
         if event.event_id == other.event_id and event_id != other_id:
             return event.event_id
-        _require_unmerged(event, event_id)
-        corrections.merge(home.db, home.text_model, [event_id, other_id], AUTHOR)
+        corrections.merge(home.db, home.text_model, [event_id, other_id], AUTHOR, as_seen=True)
         return event_id
 
 
@@ -41,11 +38,9 @@ def move(home: Home, source_ids: Sequence[str], origin: str | None, target: str 
     with turn(home):
         with _settled(home) as connection:
             target = target and resolve_event(connection, target).event_id
-            present = _events_of(connection, source_ids)
-            if present == {target} and target != origin:
-                return target or origin
-            _require_all_in(connection, present, origin)
-        corrections.move(home.db, home.text_model, source_ids, target, AUTHOR)
+            is_done = _events_of(connection, source_ids) == {target} and target != origin
+        if not is_done:
+            corrections.move(home.db, home.text_model, source_ids, target, AUTHOR, origin=origin)
         return target or origin
 
 
@@ -56,8 +51,7 @@ def split(home: Home, source_ids: Sequence[str], origin: str) -> str | None:
             last = connection.execute(corrections.IN_FORCE.limit(1)).first()
             if last and last.kind == "split" and last.event_ids == [*present, origin]:
                 return last.event_ids[0]
-            _require_all_in(connection, present, origin)
-        return corrections.split(home.db, home.text_model, origin, source_ids, AUTHOR).event_id
+        return corrections.split(home.db, home.text_model, origin, source_ids, AUTHOR, as_seen=True).event_id
 
 
 def add_to_story(home: Home, story_or_event_id: str, event_id: str) -> str:
@@ -75,9 +69,8 @@ def add_to_story(home: Home, story_or_event_id: str, event_id: str) -> str:
 def remove_from_story(home: Home, story_id: str, event_id: str) -> None:
     with turn(home):
         with _settled(home) as connection:
-            event = resolve_event(connection, event_id)
+            corrections.require_unmerged(connection, event_id)
             present = _story_of(connection, event_id)
-        _require_unmerged(event, event_id)
         if present:
             stories.remove_event(home.db, home.text_model, event_id, AUTHOR, story_id)
 
@@ -101,14 +94,3 @@ def _events_of(connection: sa.Connection, source_ids: Sequence[str]) -> set[str 
 def _story_of(connection: sa.Connection, event_id: str) -> str | None:
     event_id = resolve_event(connection, event_id).event_id
     return connection.scalar(sa.select(T_Story_Bind.c.story_id).filter_by(event_id=event_id))
-
-
-def _require_unmerged(event: Row, shown_id: str) -> None:
-    if event.event_id != shown_id:
-        raise HTTPException(409, f"{OUT_OF_DATE} The event has been merged into “{event.title}”.")
-
-
-def _require_all_in(connection: sa.Connection, present: set[str | None], origin: str | None) -> None:
-    for event_id in present - {origin}:
-        place = f"the event “{resolve_event(connection, event_id).title}”" if event_id else "no event"
-        raise HTTPException(409, f"{OUT_OF_DATE} A source that you chose is now in {place}.")

@@ -31,6 +31,7 @@ class Split(Signed):
 class Move(Signed):
     event_id: Word | None = Field(description="Null takes the sources out of all events.")
     source_ids: list[Word] = Field(description="Their replies go with them.")
+    origin: Word | None = Field(None, description="If given, the sources must all still be in this event.")
 
 
 class AllCorrections(CorrectionParams):
@@ -60,7 +61,10 @@ def split(home: CurrentHome, body: Split) -> CorrectionMade:
 
 @api.post("/corrections/move", status_code=201)
 def move(home: CurrentHome, body: Move) -> CorrectionMade:
-    return _made(*corrections.move(home.db, home.text_model, body.source_ids, body.event_id, body.author))
+    origin = body.origin or ...
+    return _made(
+        *corrections.move(home.db, home.text_model, body.source_ids, body.event_id, body.author, origin=origin)
+    )
 
 
 def _made(correction: int, event_id: str | None) -> CorrectionMade:

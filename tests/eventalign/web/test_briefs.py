@@ -148,6 +148,7 @@ def test_geojson_and_reports_are_downloads(client, ids):
     report = client.get(f"/api/events/{ids['fire0'][1]}/report?format=html&language=zh")
     assert report.headers["content-disposition"].startswith("attachment") and "汉堡" in report.text
     assert client.get("/api/exports/none").status_code == 404
+    assert client.get("/api/exports/events?place=Nowhereland").status_code == 400
 
 
 def test_entities_are_merged_parted_and_each_is_undone(client, newsroom):

@@ -7,6 +7,7 @@ import pytest
 from babel.messages.extract import extract_from_dir
 from markupsafe import Markup
 
+from alignment_assets.events import corrections
 from eventalign.web.rendering import FOLDER, marked
 from eventalign.web.translation import catalogue, stored_texts, translate
 from resources.home import open_home
@@ -176,8 +177,26 @@ def test_a_page_that_is_out_of_date_changes_nothing_and_is_told_what_changed(cli
     ):
         page = client.post(form, data=fields | {"source": source, "other": strike})
         assert page.status_code == 409 and f"“{title}”" in unescape(page.text)
+    answer = client.post("/api/corrections/move", json={"source_ids": [source], "event_id": None, "origin": fire})
+    assert answer.status_code == 409 and f"“{title}”" in answer.json()["detail"]
     assert export(newsroom, "bindings") == before
     client.post(f"/api/corrections/{made['correction']}/undo")
+
+
+@pytest.mark.parametrize(("kind", "action"), [("move", "unbind"), ("split", "split"), ("merge", None)])
+def test_a_change_just_before_a_correction_s_turn_is_noticed(client, newsroom, ids, monkeypatch, kind, action):
+    (source, fire), flood, strike = ids["fire1"], ids["flood0"][1], ids["strike0"][1]
+    before, merge, correct = export(newsroom, "bindings"), corrections.merge, getattr(corrections, kind)
+
+    def overtaken(*arguments, **options):
+        merge(newsroom.db, newsroom.text_model, [flood, fire], "ann")
+        return correct(*arguments, **options)
+
+    monkeypatch.setattr(corrections, kind, overtaken)
+    fields = {"action": action, "source": source, "other": strike}
+    assert client.post(f"/events/{fire}/{'sources' if action else 'merge'}", data=fields).status_code == 409
+    corrections.undo(newsroom.db, newsroom.text_model, newsroom.settings, None, "ann")
+    assert export(newsroom, "bindings") == before
 
 
 def test_a_form_that_cannot_work_says_why(client, ids):
