@@ -113,7 +113,10 @@ def test_a_body_is_stopped_as_soon_as_it_is_too_large(make_home, guarded):
     home = make_home("open", upload_mb=3)
     create_collection(home, "files")
     assert send_endlessly(home, "/api/collections/files/documents") == (413, 4)
-    assert send_endlessly(home, "/collections/files/documents", [(b"content-length", b"9999999999")]) == (413, 0)
+    assert send_endlessly(home, "/collections/files/documents", [(b"content-length", b"1100000000")]) == (413, 0)
+    assert send_endlessly(guarded, "/collections/files/documents") == (303, 0)
+    reader = (b"authorization", f"Bearer {READ}".encode())
+    assert send_endlessly(guarded, "/collections/files/documents", [reader]) == (403, 0)
     assert send_endlessly(guarded, "/login") == (413, 1)
     assert send_endlessly(guarded, "/api/collections/files/documents") == (401, 0)
 
