@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, starmap
 from typing import NamedTuple
 
 _MARGINS = ("header", "footer", "page_number", "page-header", "page-footer")
 _NOTES = ("page_footnote", "footnote")
 _PARAGRAPH = 100  # bytes: about two lines of a column, in Chinese as in English
 _WIDTH_RATIO = 1.5  # the most by which columns differ. A narrower one is a margin with labels or notes
+_OPENING = 4  # the letters by which a line is known in a parser's text
 _NUMERAL = r"[一二三四五六七八九十]{1,3}"
 _NUMBER = rf"(?:{_NUMERAL}、|第(?:{_NUMERAL}|\d+)[章节節] ?|\d\d?(?:\.\d\d?)+\.? (?=[A-Z\u4e00-\u9fff]))"
 _NAME = r"[^\W\d][^\n*.,;:!?。，；：！？…|]{1,50}"
@@ -29,13 +30,18 @@ class Block(NamedTuple):
     bottom: float = 0
 
 
-def heading_lines(text: str) -> list[str]:
+class HeadingLine(NamedTuple):
+    text: str
+    below: str  # the line under it
+
+
+def heading_lines(text: str) -> list[HeadingLine]:
     """The lines of a page's text layer that read like a numbered or usual heading, above a longer line."""
-    lines = pairwise(line.strip() for line in text.split("\n"))
-    return [line for line, below in lines if len(line) < 0.8 * len(below) and _HEADING_ALONE.fullmatch(line)]
+    lines = starmap(HeadingLine, pairwise(line.strip() for line in text.split("\n")))
+    return [line for line in lines if len(line.text) < 0.8 * len(line.below) and _HEADING_ALONE.fullmatch(line.text)]
 
 
-def page_markdown(blocks: list[Block], margins: set[str], headings: Sequence[str] = ()) -> str:
+def page_markdown(blocks: list[Block], margins: set[str], headings: Sequence[HeadingLine] = ()) -> str:
     """`margins` holds the running heads and feet already met, which are kept only once. `headings` are such lines."""
     kept = []
     for block in _by_column(blocks):
@@ -82,16 +88,23 @@ def _columns(blocks: list[Block]) -> list[tuple[float, float]]:
     return columns if len(columns) > 1 and max(widths) < _WIDTH_RATIO * min(widths) else []
 
 
-def _with_headings(blocks: list[Block], headings: Sequence[str]) -> Iterator[str]:
+def _with_headings(blocks: list[Block], headings: Sequence[HeadingLine]) -> Iterator[str]:
     """A parser may give a heading as text above a paragraph, or as that paragraph's opening, in bold or not."""
     for block, following in zip(blocks, [*blocks[1:], None], strict=False):
         text = block.markdown
         found = _BOLD_HEADING.match(text)
         if following and _is_paragraph(following):
             found = found or _HEADING_ALONE.fullmatch(text)
-        if headings and _is_paragraph(block):
-            found = found or re.match(rf"({'|'.join(map(re.escape, headings))})(?![a-z])\s*", text)
+        for heading in headings if _is_paragraph(block) else ():
+            found = found or _opens_with(text, heading)
         yield f"## {found[1]}\n\n{text[found.end() :]}".strip() if found and block.kind == "text" else text
+
+
+def _opens_with(paragraph: str, heading: HeadingLine) -> re.Match[str] | None:
+    """The next line must follow, or a paragraph like "Results show that" would lose its first word to a heading."""
+    letters = re.findall(r"[^\W_]", heading.below)[:_OPENING]
+    below = "".join(rf"[\W_]*{letter}" for letter in letters)
+    return re.match(rf"({re.escape(heading.text)})\s*(?={below})", paragraph)
 
 
 def _is_paragraph(block: Block) -> bool:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from preprocessing_assets.sources.documents.content import choose_pictures, is_useful_size
-from preprocessing_assets.sources.documents.pdf_layout import Block, heading_lines
+from preprocessing_assets.sources.documents.pdf_layout import Block, HeadingLine, heading_lines
 from preprocessing_assets.sources.radicals import without_radicals
 from resources.errors import UserError
 
@@ -34,7 +34,7 @@ class Inspection:
     saved: str  # as in D:20240506090000Z
     repaired: bool
     letters: dict[int, int] = field(default_factory=dict)  # of each page with usable text
-    headings: dict[int, list[str]] = field(default_factory=dict)  # likewise
+    headings: dict[int, list[HeadingLine]] = field(default_factory=dict)  # likewise
     scanned: list[int] = field(default_factory=list)
 
 

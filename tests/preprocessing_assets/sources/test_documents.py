@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from preprocessing_assets.sources import documents
 from preprocessing_assets.sources.documents import read_documents
 from preprocessing_assets.sources.documents.content import MAX_PICTURES, from_markdown
-from preprocessing_assets.sources.documents.pdf_layout import Block, page_markdown
+from preprocessing_assets.sources.documents.pdf_layout import Block, heading_lines, page_markdown
 from preprocessing_assets.sources.records import Reject
 from resources.settings import Settings
 from resources.workers import stop_idle_workers
@@ -184,6 +184,15 @@ def test_what_is_no_pair_of_columns_keeps_its_order():
 def test_a_heading_that_the_parser_took_for_text_is_found(text, section):
     markdown = page_markdown([Block("text", text), Block("text", ENGLISH * 2)], set())
     assert from_markdown("test", "", {1: markdown}).outline[-1].section == section
+
+
+@pytest.mark.parametrize(
+    ("heading", "text"), [("Results", f"Results show that {ENGLISH * 2}"), ("结论", f"结论是{CHINESE * 3}")]
+)
+def test_a_paragraph_that_opens_with_its_heading_s_word_stays_whole(heading, text):
+    lines = heading_lines(f"{heading}\n{text}")
+    for blocks in ([Block("title", f"## {heading}"), Block("text", text)], [Block("text", f"{heading} {text}")]):
+        assert page_markdown(blocks, set(), lines) == f"## {heading}\n\n{text}"
 
 
 def test_only_pages_without_usable_text_go_through_ocr(read):
