@@ -10,7 +10,7 @@ from resources.errors import UserError
 MAX_NESTING = 20
 MAX_EXCLUDED = 100
 MAX_READINGS = 16
-SENTENCE = 10  # among this many plain words, quotes are those of a pasted sentence
+SENTENCE = 10  # the fewest words of a text that is taken for a pasted sentence
 QUOTES = '"“”„＂「」『』«»'
 # An operator stands apart from its neighbours. So COVID-19, -5, a 12" record and 台风“海燕”登陆 are plain words.
 _TOKEN = re.compile(
@@ -24,6 +24,8 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _UNSPACED_OR = re.compile(f"(?<=[\u3400-\u9fff{QUOTES}])OR(?=[\u3400-\u9fff{QUOTES}])")  # Chinese has no spaces
+_WORD = re.compile(r"[\u3400-\u9fff]{1,2}|[^\W\u3400-\u9fff]\S*")  # most Chinese words have two characters
+_PROSE = re.compile(r"[,:;.!?](?!\w)|[，：；。！？]")  # search terms are not punctuated
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,7 @@ def parse(text: str) -> Expression:
         raise UserError(f"The search excludes more than {MAX_EXCLUDED} words.")
     if excluded and not nodes:
         raise UserError("The search only excludes. Add a word to look for.")
-    pasted = len(plain) >= SENTENCE and all(isinstance(node, Words) for node in required)
+    pasted = _is_sentence(text, " ".join(plain)) and all(isinstance(node, Words) for node in required)
     if not excluded and (pasted or not required):
         return Expression(text, text) if plain else Expression("", "")
     return Expression(" ".join(w.text for w in leaves(AllOf(nodes))), " ".join(plain), required, tuple(excluded))
@@ -103,6 +105,12 @@ def leaves(node: Node) -> Iterator[Words]:
     else:
         for part in node.parts:
             yield from leaves(part)
+
+
+def _is_sentence(text: str, unquoted: str) -> bool:
+    """Whether its quotes are a pasted sentence's own. As a phrase, a quotation would rule out the other language."""
+    outside = len(_WORD.findall(unquoted))
+    return outside >= SENTENCE or bool(outside and len(_WORD.findall(text)) >= SENTENCE and _PROSE.search(text))
 
 
 def _joined(nodes: list[Node]) -> tuple[Node, ...]:

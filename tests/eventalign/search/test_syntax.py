@@ -6,6 +6,8 @@ from eventalign.search.keywords import has_phrase
 from eventalign.search.syntax import AllOf, AnyOf, Expression, Words, parse
 from resources.errors import UserError
 
+QUOTATION = "We will rebuild every house that was lost in the flood"
+
 
 def phrase(text):
     return Words(text, phrase=True)
@@ -26,6 +28,10 @@ def either(*texts):
         ("洪水OR水灾", "", [either("洪水", "水灾")], []),
         ("(flood OR 洪水) York -(drill OR 演习)", "York", [either("flood", "洪水")], ["drill", "演习"]),
         ('(port fire) OR "oil spill"', "", [AnyOf((AllOf((Words("port"), Words("fire"))), phrase("oil spill")))], []),
+        ('"Apple Inc." lawsuit', "lawsuit", [phrase("Apple Inc.")], []),
+        ('"warehouse fire", Leeds', "Leeds", [phrase("warehouse fire")], []),
+        (f'"{QUOTATION}."', "", [phrase(f"{QUOTATION}.")], []),
+        (f'"{QUOTATION}" mayor', "mayor", [phrase(QUOTATION)], []),
         ('"warehouse fire -Hamburg', '"warehouse fire', [], ["Hamburg"]),
     ],
 )
@@ -50,6 +56,12 @@ def test_operators_are_read(text, plain, required, excluded):
         "Portland OR",
         "sad :-( day",
         'The mayor called the report "fake news," and said that the old bridge would open again.',
+        '"We will rebuild every house that was lost," the mayor said.',
+        'The mayor said: "We will rebuild every house that was lost" on Monday',
+        "“@desk: We will rebuild every house that was lost ” good news",
+        'Smith said "we will rebuild every house that was lost."',
+        "“我们会重建每一座被洪水冲毁的房屋”，市长表示",
+        "市长表示： “我们会重建每一座被洪水冲毁的房屋。”",
     ],
 )
 def test_text_that_only_looks_like_syntax_is_plain_words(text):
