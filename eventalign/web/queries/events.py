@@ -1,6 +1,6 @@
 """Queries about events: the list, one event with its brief, and the feed of changes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date, datetime
 from typing import Any
 
@@ -156,6 +156,13 @@ def entity_events(home: Home, key: str, paging: Paging) -> Page[EntityEvent]:
     with home.db.read() as connection:
         rows, more = page_rows(connection, query.order_by(counted.c.mentions.desc(), T_Event.c.event_id), paging)
         return page_of(map(EntityEvent.model_validate, event_fields(connection, rows)), paging, more)
+
+
+def titles_of(home: Home, event_ids: Iterable[str | None]) -> dict[str, Row]:
+    """Each event's titles, so that a page can name it in the reader's language."""
+    query = sa.select(*T_Event.c["event_id", "title", "title_en", "title_zh"])
+    with home.db.read() as connection:
+        return {row.event_id: row for row in rows_in(connection, query, T_Event.c.event_id, filter(None, event_ids))}
 
 
 def has_sources(home: Home) -> bool:

@@ -8,7 +8,7 @@ from eventalign.search import collections
 from eventalign.search.query import Hit
 from eventalign.search.syntax import parse
 from eventalign.web.parameters import CurrentHome
-from eventalign.web.queries import search
+from eventalign.web.queries import events, search
 from eventalign.web.rendering import render
 from eventalign.web.responses import json_or_csv
 from resources.errors import UnavailableError, UserError
@@ -32,7 +32,8 @@ def search_page(request: Request, home: CurrentHome, params: Annotated[search.Se
         trouble = str(error)
     except UserError as error:
         trouble, status = str(error), 400
-    shown = {"page": page, "trouble": trouble, "words": words, "refused": status == 400}
+    titles = events.titles_of(home, [hit.event_id for hit in page.items if hit.kind == "events"])
+    shown = {"page": page, "event_titles": titles, "trouble": trouble, "words": words, "refused": status == 400}
     return render(
         request, "search.html", status, params=params, collections=collections.list_collections(home), **shown
     )

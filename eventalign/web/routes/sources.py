@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query, Request, Response
 
 from eventalign.search.search import shortened
 from eventalign.web.parameters import CurrentHome, Number
-from eventalign.web.queries import pictures, sources
+from eventalign.web.queries import events, pictures, sources
 from eventalign.web.queries.excerpts import excerpt_of
 from eventalign.web.rendering import render
 from eventalign.web.responses import Page, json_or_csv
@@ -45,4 +45,7 @@ def source_page(
 ) -> Response:
     source = sources.get_source(home, source_id, collection)
     excerpt = excerpt_of(source, start, end, whole=bool(request.query_params.get("all")))
-    return render(request, "source.html", source=source, excerpt=excerpt, title=shortened(source.title or ""))
+    compared = ((source.evidence or {}).get(side) for side in ("event", "runner_up"))
+    titles = events.titles_of(home, [side["event_id"] for side in compared if side])
+    title = shortened(source.title or "")
+    return render(request, "source.html", source=source, excerpt=excerpt, title=title, event_titles=titles)

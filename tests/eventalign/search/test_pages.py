@@ -77,6 +77,11 @@ def test_the_other_language_is_found_before_indexing_and_the_backlog_is_told(cli
     assert f"{answer['waiting']} 条来源仍在建立索引" in client.get("/search?q=火山", headers=ZH).text
 
 
+def test_a_pasted_sentence_with_a_quotation_finds_the_other_language(client):
+    found = hits(client, '"A warehouse fire burned all night in Hamburg," the police said.')
+    assert {"Blaze in Hamburg", "汉堡仓库起火"} <= {hit["title"] for hit in found[:4]}
+
+
 def test_nonsense_finds_nothing(client):
     assert "Nothing found" in client.get("/search?q=xqzjk+wvvpt").text
 
@@ -109,6 +114,14 @@ def test_an_excluded_name_is_excluded_in_both_languages(client, kind):
     assert "汉堡" in snippets("仓库火灾")
     assert not re.search("汉堡|Hamburg", found := snippets("warehouse fire -Hamburg") + snippets("仓库火灾 -汉堡"))
     assert "warehouse" in found
+
+
+def test_an_event_is_named_in_the_reader_s_language(client):
+    (hit,) = hits(client, '"volcano erupted"')
+    client.put(f"/api/events/{hit['event_id']}/title", json={"title": "火山灰令航班停飞", "language": "zh"})
+    for url in (f"/sources/{hit['source_id']}", '/search?kind=events&q="volcano erupted"'):
+        assert ">火山灰令航班停飞</a>" in client.get(url, headers=ZH).text
+        assert "火山灰令航班停飞" not in client.get(url).text
 
 
 def test_each_column_of_a_pdf_keeps_its_sections(client):
