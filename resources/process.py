@@ -3,6 +3,7 @@
 import atexit
 import gc
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -16,7 +17,7 @@ def collect_garbage_rarely() -> None:
     must be written out is closed by a `with`, never by the collector.
     """
     gc.set_threshold(500_000, 20, 20)
-    atexit.register(gc.freeze)
+    atexit.register(lambda: "triton" in sys.modules or gc.freeze())  # PyTorch's compiler would report leaks
 
 
 def disable_telemetry() -> None:

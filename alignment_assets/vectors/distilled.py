@@ -3,6 +3,7 @@
 A small network maps the model's input embeddings to them. scripts/distil_token_vectors.py fits it.
 """
 
+import mmap
 from functools import cache
 from pathlib import Path
 
@@ -23,7 +24,9 @@ class TokenVectors:
             self._network = {name: weights.astype(np.float32) for name, weights in stored.items()}
         centre = self._network["centre"]
         self._is_its_model = centre.shape == model.centre.shape and np.allclose(centre, model.centre, atol=1e-4)
-        self._vectors = np.zeros((model.tokens, len(model.centre)), np.float32)  # takes no memory until it is written
+        # It takes memory only where it is written. NumPy would ask for huge pages, which a few rows would all touch.
+        pages = mmap.mmap(-1, model.tokens * model.centre.nbytes, mmap.MAP_PRIVATE)
+        self._vectors = np.frombuffer(pages, np.float32).reshape(model.tokens, -1)
         self._made = np.zeros(model.tokens, bool)
 
     def __getitem__(self, tokens: np.ndarray) -> np.ndarray:
