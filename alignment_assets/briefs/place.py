@@ -67,7 +67,7 @@ def _narrow_down(named: Named, sources: int) -> tuple[Entry, str] | None:
                 inside[outer][step.key] = step
             outer = step.key
     chosen, key = None, ""
-    while inside[key] and key not in inside[key]:  # a city that is also a region lies in itself
+    while inside[key]:
         best = max(inside[key].values(), key=lambda entry: salience[entry.key])
         if salience[best.key] < MIN_OF_CONTAINER * salience[key] or len(witnesses[best.key]) < MIN_SOURCES * sources:
             break

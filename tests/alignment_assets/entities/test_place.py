@@ -70,3 +70,5 @@ def test_the_gazetteer_gives_each_qid_to_one_place_on_earth():
     assert len(set(qids)) == len(qids) > 9000
     assert all(abs(entry.point[0]) <= 90 and abs(entry.point[1]) <= 180 for entry in listed if entry.point)
     assert all(map(entry_of, {key for entry in listed for key in entry.containers}))
+    assert not [entry for entry in listed if entry.key in entry.containers]
+    assert {("Wenchang", "文昌"), ("Jiuquan", "酒泉")} <= {(entry.name, entry.name_zh) for entry in listed}
