@@ -24,7 +24,9 @@ TIMELINE = (
 
 class StoryItem(TypedDict):
     story_id: str
-    title: str  # of its largest event
+    title: str  # this and the next two are of its largest event
+    title_en: str | None
+    title_zh: str | None
     event_ids: list[str]  # oldest first
     start: str | None
     end: str | None
@@ -56,7 +58,9 @@ def story_items(connection: sa.Connection, story_ids: Sequence[str]) -> list[Sto
     return [
         {
             "story_id": story_id,
-            "title": max(events, key=lambda event: event.size).title,
+            "title": (largest := max(events, key=lambda event: event.size)).title,
+            "title_en": largest.title_en,
+            "title_zh": largest.title_zh,
             "event_ids": [event.event_id for event in events],
             "start": iso(events[0].start),
             "end": iso(max((event.end for event in events if event.end), default=None)),

@@ -15,7 +15,6 @@ from eventalign.web.queries.corrections import Correction
 from eventalign.web.queries.events import Event, event_fields
 from eventalign.web.responses import Model, Page, page_of, page_rows
 from resources.home import Home
-from resources.mysql.database import Row, rows_in
 from resources.mysql.schema import T_Event
 from resources.mysql.story_schema import T_Story_Bind
 
@@ -68,9 +67,4 @@ def timeline(home: Home, story_id: str, paging: Paging) -> Page[StoryEvent]:
 
 
 def _stories(connection: sa.Connection, story_ids: Sequence[str]) -> list[Story]:
-    largest: dict[str, Row] = {}
-    for event in rows_in(connection, TIMELINE, Bind.story_id, story_ids):
-        largest[event.story_id] = max(largest.get(event.story_id, event), event, key=lambda event: event.size)
-    return [
-        Story.model_validate(largest[item["story_id"]]._asdict() | item) for item in story_items(connection, story_ids)
-    ]
+    return [Story.model_validate(item) for item in story_items(connection, story_ids)]

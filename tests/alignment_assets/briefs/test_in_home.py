@@ -235,6 +235,7 @@ def test_a_report_has_names_in_its_language(home, at):
 def test_a_story_is_exported_filtered_and_reported(home, at):
     story_corrections.add_event(home.db, home.text_model, at["bridge-1"], at["chess-1"], "ann")
     (story,) = exported("stories", "--place", "Porto")
+    assert (story["title_en"], story["title_zh"]) == (story["title"], BRIDGE_IN_CHINESE["title"])
     assert exported("stories", "--place", "Zambia") == []
     assert {row["event_id"]: row["related"] for row in exported("events", "--story", story["story_id"])} == {
         at["bridge-1"]: [at["chess-1"]],
