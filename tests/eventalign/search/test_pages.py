@@ -132,29 +132,54 @@ def test_each_column_of_a_pdf_keeps_its_sections(client):
         assert text[best["start"] : best["end"]].split() == best["snippet"].split()
 
 
-def test_a_hit_opens_at_its_passage_and_a_long_query_is_taken(desk):
+@pytest.fixture(scope="module")
+def served(desk):
     server = uvicorn.Server(uvicorn.Config(create_app(desk), port=free_port(), log_level="warning"))
     (thread := Thread(target=server.run)).start()
     try:
         wait_for(lambda: server.started)
-        with sync_playwright() as driver, driver.chromium.launch(executable_path=program("chromium")) as browser:
-            page = browser.new_page(base_url=f"http://127.0.0.1:{server.config.port}")
-            page.goto("/search")
-            for query in ("的" * 4993 + " turbot", "turbot"):
-                page.get_by_role("searchbox").fill(query)
-                page.keyboard.press("Enter")
-                expect(page).to_have_title(re.compile(f"^{query[:6]}"))
-                expect(page.get_by_role("searchbox")).to_have_value(query)
-                expect(page.locator(".hit", has_text="page ")).to_have_count(1)
-            page.locator(".hit", has_text="sells turbot").locator("h3 a").click()
-            expect(page.locator("#passage")).to_have_text("page 11 · § 3 Fish")
-            expect(page.locator("mark", has_text="turbot")).to_be_in_viewport()
-            page.get_by_text("Show the whole text").click()
-            expect(page.get_by_text("1.1 Minutes", exact=True)).to_be_attached()
-            expect(page.locator("mark", has_text="turbot")).to_be_in_viewport()
+        yield f"http://127.0.0.1:{server.config.port}"
     finally:
         server.should_exit = True
         thread.join()
+
+
+def test_in_a_browser_at_desktop_and_phone_width(served):
+    with sync_playwright() as driver, driver.chromium.launch(executable_path=program("chromium")) as browser:
+        page = browser.new_page(base_url=served)
+        search_with_the_longest_query(page)
+        open_a_hit_at_its_passage(page)
+        page.set_viewport_size({"width": 390, "height": 800})
+        see_the_active_filters_and_then_the_brief(page)
+
+
+def search_with_the_longest_query(page):
+    page.goto("/search")
+    for query in ("的" * 4993 + " turbot", "turbot"):
+        page.get_by_role("searchbox").fill(query)
+        with page.expect_navigation(timeout=120_000):  # the first search loads the model
+            page.keyboard.press("Enter")
+        expect(page).to_have_title(re.compile(f"^{query[:6]}"))
+        expect(page.get_by_role("searchbox")).to_have_value(query)
+        expect(page.locator(".hit", has_text="page ")).to_have_count(1)
+
+
+def open_a_hit_at_its_passage(page):
+    page.locator(".hit", has_text="sells turbot").locator("h3 a").click()
+    expect(page.locator("#passage")).to_have_text("page 11 · § 3 Fish")
+    expect(page.locator("mark", has_text="turbot")).to_be_in_viewport()
+    page.get_by_text("Show the whole text").click()
+    expect(page.get_by_text("1.1 Minutes", exact=True)).to_be_attached()
+    expect(page.locator("mark", has_text="turbot")).to_be_in_viewport()
+
+
+def see_the_active_filters_and_then_the_brief(page):
+    page.goto("/?mention=Leeds")
+    expect(page.get_by_label("Mentions")).to_be_hidden()
+    expect(page.locator(".active .chip", has_text="Leeds")).to_be_in_viewport()
+    page.locator(".event h3 a").first.click()
+    for part in ("> section > *", ".facts"):
+        expect(page.locator(f".brief {part}").first).to_be_in_viewport()
 
 
 def test_a_query_past_the_limit_is_refused(client):
