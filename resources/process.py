@@ -8,15 +8,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 
+# A batch is millions of small objects with few cycles. Looking for them as often as usual takes a fifth of the time.
+_RARELY = (500_000, 20, 20)
+
 
 @cache
 def collect_garbage_rarely() -> None:
-    """A batch is millions of small objects with few cycles. Looking for them would take a fifth of the time.
+    """Only for a process of our own, since it changes how the process ends.
 
-    At exit they are left to the system, since freeing the modules and the tokenizer takes over a second. So whatever
+    At exit objects are left to the system, since freeing the modules and the tokenizer takes over a second. So whatever
     must be written out is closed by a `with`, never by the collector.
     """
-    gc.set_threshold(500_000, 20, 20)
+    gc.set_threshold(*_RARELY)
     atexit.register(lambda: "triton" in sys.modules or gc.freeze())  # PyTorch's compiler would report leaks
 
 
@@ -31,7 +34,7 @@ def as_a_library() -> Iterator[None]:
     thresholds = gc.get_threshold()
     homes = {name: os.environ.get(name) for name in ("DAGSTER_HOME", "EVENTALIGN_HOME")}  # an ingest sets them
     disable_telemetry()
-    collect_garbage_rarely()
+    gc.set_threshold(*_RARELY)
     try:
         yield
     finally:

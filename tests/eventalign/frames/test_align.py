@@ -83,6 +83,19 @@ def test_rows_with_no_event_give_no_briefs():
     assert "title" in eventalign.align([], briefs=True)[1]
 
 
+def test_a_file_that_the_caller_leaves_open_is_written_at_exit(tmp_path):
+    script = """
+from resources.process import as_a_library
+class Report: pass
+report = Report()
+report.itself, report.write = report, open("report.txt", "w").write
+with as_a_library():
+    report.write("kept")
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+    assert (tmp_path / "report.txt").read_text() == "kept"
+
+
 def test_a_script_with_no_main_guard_uses_workers_and_writes_nothing(tmp_path):
     script = f"""
 import sys
