@@ -1,4 +1,4 @@
-"""Finding a word's counterparts in the other language, with the text model as a dictionary.
+"""Finding a word's counterparts in the other language, by the text model or else by a dictionary.
 
 Search ranks whole texts by meaning, but an alert needs a yes or a no, and no threshold on that gives one:
 "bridge collapse" is nearest to any text about a bridge.
@@ -13,6 +13,7 @@ from alignment_assets.fingerprint.lexicon import word_lists
 from alignment_assets.fingerprint.words import HAN
 from alignment_assets.vectors.embedding import embed
 from alignment_assets.vectors.rarity import frequencies_by_language, function_words
+from eventalign.watches.dictionary import look_up
 from resources.models.text import TextModel
 
 SHORTLIST = 40  # words that the quick vectors pick, for the transformer to judge
@@ -29,7 +30,9 @@ def translate(model: TextModel, text: str, words: Sequence[str]) -> list[str]:
     parts = words if len(words) > 1 else ()
     whole, *of_parts = model.transformer.encode([text, *parts]) @ model.transformer.encode(shortlist).T
     needed = np.max([np.full(len(shortlist), MIN_COSINE), *of_parts], axis=0)
-    return [shortlist[i] for i in np.argsort(-whole) if whole[i] >= needed[i]][:MAX_TRANSLATIONS]
+    found = [shortlist[i] for i in np.argsort(-whole) if whole[i] >= needed[i]]
+    # The model comes first, since the dictionary gives every sense of a word, such as 开除 (dismiss) for "fire".
+    return (found or look_up(model, text))[:MAX_TRANSLATIONS]
 
 
 @cache

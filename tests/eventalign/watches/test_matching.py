@@ -18,6 +18,9 @@ TEXTS = {
     "bridge": "常泰长江大桥正式通车。",
     "tariffs": "The United States raised tariffs on steel, and Iraq protested.",
     "关税": "美国宣布对钢铁加征关税，贸易战升级。",
+    "ferry": "A ferry sank off Cebu.",
+    "渡轮": "一艘渡轮在宿务附近沉没。",
+    "裁员": "这家车企宣布裁员三千人。",
 }
 
 
@@ -43,7 +46,10 @@ def text(name):
         ("trade war", "关税"),
         ("bridge collapse", ""),
         ("伊朗", ""),
-        ("", "quake 地震 drill bridge tariffs 关税"),
+        ("ferry", "ferry 渡轮"),
+        ("渡輪", "ferry 渡轮"),
+        ("layoffs", "裁员"),
+        ("", " ".join(TEXTS)),
     ],
 )
 def test_a_query_matches_in_both_languages(query, expected):
@@ -52,4 +58,4 @@ def test_a_query_matches_in_both_languages(query, expected):
 
 
 def test_a_word_without_a_translation_is_listed_and_a_name_is_not():
-    assert translate_query("layoffs New York 2024", MODEL, names_with(())) == {"layoffs": []}
+    assert translate_query("doomscrolling New York 2024", MODEL, names_with(())) == {"doomscrolling": []}
