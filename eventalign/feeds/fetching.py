@@ -1,6 +1,7 @@
 """Fetching an address within limits of time and size. An address that the user did not list must be public."""
 
 import asyncio
+import logging
 import socket
 import zlib
 from collections import defaultdict
@@ -118,6 +119,7 @@ class Fetcher:
 
 @asynccontextmanager
 async def open_fetcher() -> AsyncIterator[Fetcher]:
+    logging.getLogger("httpx").setLevel(logging.WARNING)  # it would log each address, with its password and keys
     # Only gzip is asked for, which `_read` can unpack within a limit.
     headers = {"User-Agent": USER_AGENT, "Accept-Encoding": "gzip"}
     timeout = httpx.Timeout(SECONDS, connect=CONNECT_SECONDS)

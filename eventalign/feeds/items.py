@@ -1,6 +1,7 @@
 """A feed's items: how each is recognised, and the text of its page."""
 
 import html
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -15,6 +16,8 @@ from preprocessing_assets.sources.markup.page import map_page
 from resources.mysql.database import Database, rows_in
 from resources.mysql.feed_schema import T_Feed_Item
 from resources.stamps import stamp
+
+_FRONT_PAGE = re.compile(r"\w+://[^/?#]+/?")
 
 
 @dataclass
@@ -38,12 +41,10 @@ def identify(db: Database, records: Sequence[Record]) -> list[Item]:
 
     A new title or time of change makes a new version. Other changes do not, since feeds put counters in their text.
     """
-    links = Counter(record["link"] for record in records if not record["id"])
+    _mend_ids(records)
     items = {}
     for record in records:
         link = record["link"]
-        if not record["id"] and (not link or links[link] > 1):  # some feeds link every item to their front page
-            record["id"] = stamp(record["title"] or record["summary"] or record["content"], record["published"])
         key = (
             stamp(host_of(link or "") or record["feed"], record["id"] or link),
             stamp(record["title"], record["updated"]),
@@ -54,6 +55,19 @@ def identify(db: Database, records: Sequence[Record]) -> list[Item]:
             if known := items.get((row.item, row.version)):
                 known.is_known, known.has_page, known.page_tries = True, row.has_page, row.page_tries
     return list(items.values())
+
+
+def _mend_ids(records: Sequence[Record]) -> None:
+    """Some feeds give all items one id, or link them all to the front page. Each would then replace the last."""
+    pages_per_id = Counter(name for name, _ in {(record["id"], record["link"]) for record in records})
+    for record in records:
+        if pages_per_id[record["id"]] > 1:
+            record["id"] = None
+    links = Counter(record["link"] for record in records if not record["id"])
+    for record in records:
+        link = record["link"]
+        if not record["id"] and (not link or links[link] > 1 or link == record["feed"] or _FRONT_PAGE.fullmatch(link)):
+            record["id"] = stamp(record["title"] or record["summary"] or record["content"], record["published"])
 
 
 def with_pages(db: Database, items: Iterable[Item]) -> set[str]:

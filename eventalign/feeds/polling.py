@@ -19,6 +19,7 @@ from eventalign.feeds.listing import Feed, State, starred
 from preprocessing_assets.sources.cleaning import clean, storable
 from preprocessing_assets.sources.markup.page import is_page
 from preprocessing_assets.sources.readers.formats.feeds import ParsedFeed, parse_feed
+from resources.errors import UserError
 from resources.mysql.columns import now
 from resources.mysql.database import Database
 
@@ -76,11 +77,13 @@ async def _poll(db: Database, fetcher: Fetcher, feed: Feed) -> Polled:
 
 
 async def _read[T](reader: Callable[[Answer], T], answer: Answer) -> T:
-    """The parsers have no errors of their own, and whatever one site sends must not stop the other feeds."""
+    """The parsers may fail in any way, and whatever one site sends must not stop the other feeds."""
     try:
         return await asyncio.to_thread(reader, answer)
     except FetchError:
         raise
+    except UserError as error:
+        raise FetchError(str(error)) from None
     except Exception as error:
         log.warning("An answer from %s could not be parsed.", answer.url.host, exc_info=True)
         raise FetchError(f"it is malformed ({type(error).__name__})") from error

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import logging
 import random
 from dataclasses import replace
 from datetime import timedelta
@@ -110,6 +111,18 @@ def test_items_that_share_a_link_and_have_no_id_stay_apart(reader, site):
     assert poll(reader) == []
 
 
+def test_an_item_that_links_to_the_front_page_is_the_same_alone_and_among_others(reader, site):
+    first, second = (f"<item><title>Warning {number}</title><link>/</link></item>" for number in range(2))
+    assert only(poll(reader, site.serve("/rss", rss(first))))["title"] == "Warning 0"
+    assert only(poll(reader, site.serve("/rss", rss(second, first))))["title"] == "Warning 1"
+
+
+def test_items_that_share_an_id_are_known_by_their_links(reader, site):
+    records = poll(reader, site.serve("/rss", rss(*(item("same", link=link) for link in ("/a", "/b")))))
+    assert [(record["id"], record["link"][-2:]) for record in records] == [(None, "/a"), (None, "/b")]
+    assert poll(reader) == []
+
+
 def test_each_item_is_delivered_once_wherever_a_poll_is_killed(reader, site, monkeypatch):
     def killed(*_):
         raise SystemExit
@@ -143,6 +156,7 @@ def test_a_feed_that_is_cut_short_gives_its_whole_items_and_is_asked_for_again(r
         ({"status": 302, "location": "file:///feed.xml"}, "not one of http or https"),
         ({"body": lambda: repeat(b" " * 50_000)}, "larger than the limit of 1 MB"),
         ({"body": gzip.compress(b" " * 2**21)}, "larger than the limit of 1 MB"),
+        ({"body": f'<!DOCTYPE rss [\n<!ENTITY a "{"a" * 5000}">]>\n{rss(item("a", "&a;" * 5000))}'}, "XML entities"),
         ({"body": b"\x1f\x8b broken"}, "gzip data is damaged"),
         ({"body": "<rss>", "content_length": "900"}, "the connection failed"),
     ],
@@ -263,7 +277,8 @@ def test_the_schedule_starts_a_run_only_when_a_feed_is_due(reader, site, monkeyp
         assert len(due_feeds(reader.db, reader.settings)) == 1
 
 
-def test_a_password_is_sent_and_never_shown(reader, site):
+def test_a_password_is_sent_and_never_shown(reader, site, caplog):
+    caplog.set_level(logging.INFO, "httpx")
     url = site.serve("/rss", rss(item("a").replace("<link>/a</link>", ""))).replace("//", "//me:hunter2@")
     records = poll(reader, f"{url}?lang=en&api_key=hunter2", url.replace("/rss", "/gone"))
     assert site.requests[0].headers["Authorization"].startswith("Basic ")
@@ -275,4 +290,4 @@ def test_a_password_is_sent_and_never_shown(reader, site):
         invoke("feeds", "list").output,
         invoke("feeds", "poll", expect=1).output,
     ]
-    assert all("/gone" in text for text in shown) and "hunter2" not in str([page, shown, records])
+    assert all("/gone" in text for text in shown) and "hunter2" not in str([page, shown, records, caplog.text])

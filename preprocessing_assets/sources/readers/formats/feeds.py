@@ -3,6 +3,7 @@
 import io
 import re
 import sys
+from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,10 +16,13 @@ from preprocessing_assets.sources.readers.formats.entries import Entries, Entry
 from resources.errors import UserError
 
 MAX_BYTES = 100 << 20
+MAX_EXPANSION = 10_000_000  # characters that a feed's own entities may stand for
 _ROOT = re.compile(rb"<(?:\w+:)?(?:rss|feed|RDF)[\s>]")
 _ITEM_TAG = re.compile(r"<(/?)(?:\w+:)?(?:item|entry)[\s>]")
 _REFERENCE = re.compile(r"&#(?:x([0-9a-f]{4,})|([0-9]{5,4000}));", re.I)
 _ADDRESS_AND_NAME = re.compile(r"[^\s@]+@\S+ \((.+)\)")  # feedparser mangles it if the domain has a long ending
+_ENTITY = re.compile(r"""<!ENTITY\s+(\w+)\s+"([^"]*)""")
+_ENTITY_USE = re.compile(r"&(\w+)")
 _END = re.compile(r"</(?:\w+:)?(?:rss|feed|RDF)\s*>")
 
 
@@ -51,6 +55,7 @@ def parse_feed(text: str, address: str = "") -> ParsedFeed | None:
     """None if the text is no feed. Relative links count from the feed's site, and that from its `address`."""
     import feedparser
 
+    _require_small_entities(text)
     # feedparser is given a stream, since it would fetch a string that looks like a URL. Markup is cleaned later.
     feed = feedparser.parse(
         io.BytesIO(_without_bad_references(text.lstrip()).encode()),
@@ -69,6 +74,14 @@ def parse_feed(text: str, address: str = "") -> ParsedFeed | None:
     is_atom = feed.get("version", "").startswith("atom")
     records = [_record(entry, feed.feed, is_atom=is_atom) for entry in entries]
     return ParsedFeed(feed.feed.get("title", ""), records, bool(is_cut))
+
+
+def _require_small_entities(text: str) -> None:
+    """feedparser writes an entity out wherever it is used, so a small feed could fill the memory."""
+    if declared := _ENTITY.findall(text):
+        uses = Counter(_ENTITY_USE.findall(text))
+        if sum(len(value) * uses[name] for name, value in declared) > MAX_EXPANSION:
+            raise UserError(f"its XML entities stand for more than {MAX_EXPANSION:,} characters")
 
 
 def _without_bad_references(text: str) -> str:
