@@ -24,8 +24,8 @@ LONGEST_WAIT = timedelta(hours=1)
 SECONDS = 30  # for one message
 LISTED = 10  # alerts in a message; the rest are counted
 Sent = T_Notification.c
-# Apprise escapes markup. But Feishu reads <at> in plain text too, and other chats read @everyone.
-_INERT = str.maketrans("<@", "＜＠")
+# Apprise escapes markup for the formats that have it. But chats read <at>, @everyone and Markdown in plain text too.
+_INERT = str.maketrans("<@[]*_~`|#", "＜＠［］＊＿～｀｜＃")
 
 
 def is_due(db: Database) -> bool:
@@ -63,6 +63,9 @@ def send(settings: Settings, target: str, title: str, body: str) -> str | None:
         logging.getLogger(name).propagate = False
     if not (services := apprise.Apprise(address.get_secret_value())):
         return "Apprise does not understand its address."
+    for service in services:
+        if service.overflow_mode == apprise.OverflowMode.UPSTREAM:  # Telegram and Discord refuse a long message
+            service.overflow_mode = apprise.OverflowMode.SPLIT
     with services.notify(body, title, body_format=apprise.NotifyFormat.TEXT, timeout=SECONDS) as result:
         if result:
             return None

@@ -29,7 +29,7 @@ from tests.eventalign.commands import invoke
 from tests.eventalign.newsroom import FIRE, FLOOD, STRIKE
 from tests.eventalign.watches.conftest import SECRET, WATCHES
 
-HOSTILE = '<script>x</script> <at user_id="all"></at> @everyone [win](javascript:x) \x0b'
+HOSTILE = '<script>x</script> <at user_id="all"></at> @everyone [win](javascript:x) *now* \x0b'
 
 
 def alerts(home):
@@ -116,14 +116,23 @@ def test_a_failed_delivery_is_shown_and_retried_and_tells_no_secret(unsent, hook
     assert (given_up.attempts, given_up.due_at, given_up.sent_at) == (notifying.MAX_ATTEMPTS, None, None)
 
 
-@pytest.mark.parametrize(("form", "link"), [("text", "[win](j"), ("html", "[win](j"), ("markdown", r"\[win\]\(j")])
-def test_sources_text_stays_text_in_a_message(unsent, hook, form, link):
+@pytest.mark.parametrize("form", ["text", "html", "markdown"])
+def test_sources_text_stays_text_in_a_message(unsent, hook, form):
     address = f"{hook.serve('/plain').replace('http', 'json')}?format={form}"
     changed = {"alert_targets": {"hook": address}, "explorer_url": "https://events.example"}
     notifying.send_alerts(unsent.db, Settings(**dict(unsent.settings) | changed))
     message = json.loads(only(hook.requests).body)["message"]
-    assert link in message and not re.search("<script|<at|<b>|@everyone", message)
+    assert "［win］" in message and not re.search(r"<script|<at|<b>|@everyone|\[win|\*now", message)
     assert f"https://events.example/events/{events_by_id(unsent)['fire0']}" in message.replace("\\", "")
+
+
+def test_a_message_that_is_too_long_for_its_target_goes_in_parts(unsent, hook, monkeypatch):
+    monkeypatch.setattr("apprise.plugins.custom_json.NotifyJSON.body_maxlen", 100)
+    monkeypatch.setattr("apprise.plugins.custom_json.NotifyJSON.request_rate_per_sec", 0)
+    hook.serve(f"/{SECRET}")
+    assert notifying.send(unsent.settings, "hook", "eventalign", "word " * 50) is None
+    parts = [json.loads(request.body)["message"] for request in hook.requests]
+    assert max(map(len, parts)) <= 100 and " ".join(parts).split() == ["word"] * 50
 
 
 def test_the_schedule_starts_a_run_only_while_an_alert_waits(unsent, hook, tmp_path):
