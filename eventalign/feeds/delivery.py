@@ -36,7 +36,9 @@ def poll(db: Database, archive: Archive, settings: Settings, *, only_due: bool =
     with db.lock(LOCK):
         listed = (due_feeds if only_due else list_feeds)(db, settings)
         if feeds := [feed for feed in listed if not feed.state.retry_at or feed.state.retry_at <= now()]:
-            asyncio.run(poll_feeds(db, feeds, lambda group: made.update(_deliver(db, archive, group))))
+            asyncio.run(
+                poll_feeds(db, feeds, settings.parse_seconds, lambda group: made.update(_deliver(db, archive, group)))
+            )
     if made:
         batches.write_status(db, settings)
     return made

@@ -13,7 +13,6 @@ from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 import httpx
 
 from preprocessing_assets.sources.fields.ids import host_of
-from preprocessing_assets.sources.readers.decoding import declared_encoding, decode
 from resources.retry_after import retry_after
 from resources.user_agent import USER_AGENT
 
@@ -42,11 +41,6 @@ class Answer:
     headers: httpx.Headers
     body: bytes
     is_unchanged: bool
-
-    def text(self) -> str:
-        charset = declared_encoding(self.headers.get("content-type", "").encode())
-        # Servers call everything Latin-1 by default, so the document's own word comes first.
-        return decode(self.body, declared_encoding(self.body) or charset)
 
 
 def is_public(address: str) -> bool:

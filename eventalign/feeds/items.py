@@ -8,11 +8,10 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from eventalign.feeds.fetching import Answer, FetchError
+from eventalign.feeds.fetching import FetchError
 from preprocessing_assets.sources.cleaning import clean
 from preprocessing_assets.sources.fields.ids import host_of
 from preprocessing_assets.sources.fields.names import Record
-from preprocessing_assets.sources.markup.page import map_page
 from resources.mysql.database import Database, rows_in
 from resources.mysql.feed_schema import T_Feed_Item
 from resources.stamps import stamp
@@ -77,13 +76,9 @@ def with_pages(db: Database, items: Iterable[Item]) -> set[str]:
         return {row.item for row in rows_in(connection, query, T_Feed_Item.c.item, {item.item for item in items})}
 
 
-def add_page(item: Item, answer: Answer) -> None:
-    """Put the page's main text in the record. Raises FetchError if it has no more than the feed, as with a paywall."""
-    if "html" not in answer.headers.get("content-type", "html").lower():
-        raise FetchError("it is not a web page")
-    page = map_page(answer.text())
-    text = (page.cleaner or clean)(page.text)
-    if page.problem or len(text) <= len(clean(item.record["summary"] or "")):
+def add_page(item: Item, text: str) -> None:
+    """Put a page's main text in the record. Raises FetchError if it has no more than the feed, as with a paywall."""
+    if len(text) <= len(clean(item.record["summary"] or "")):
         raise FetchError("it has no more text than the feed")
     if len(text) > len(clean(item.record["content"] or "")):
         item.record["content"] = "".join(f"<p>{html.escape(part, quote=False)}</p>" for part in text.split("\n\n"))

@@ -1,25 +1,22 @@
 """Polling feeds side by side. Nothing is stored here: `delivery` does that."""
 
 import asyncio
-import html
 import logging
-import re
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import timedelta
-from functools import partial
 
 import httpx
 
 from eventalign.feeds.fetching import AT_ONCE, Answer, Fetcher, FetchError, open_fetcher
 from eventalign.feeds.items import Item, add_page, identify
 from eventalign.feeds.listing import Feed, State, starred
+from eventalign.feeds.parsing import feed_in, main_text
 from preprocessing_assets.sources.cleaning import clean, storable
-from preprocessing_assets.sources.markup.page import is_page
-from preprocessing_assets.sources.readers.formats.feeds import ParsedFeed, parse_feed
-from resources.errors import UserError
+from resources import workers
+from resources.errors import UserError, WorkerError
 from resources.mysql.columns import now
 from resources.mysql.database import Database
 
@@ -27,7 +24,6 @@ GATHER_SECONDS = 10  # feeds that answer within this share a batch, and a slower
 PAGES_SECONDS = 300  # for one feed's pages in one poll
 PAGE_TRIES = 3
 ACCEPT = "application/atom+xml, application/rss+xml, application/xml;q=0.9, text/xml;q=0.9, */*;q=0.1"
-_FEED_LINK = re.compile(r"""<link(?=[^<>]*(?:rss|atom)\+xml)[^<>]*\shref=["']?([^"'\s<>]+)""", re.I)
 log = logging.getLogger(__name__)
 
 
@@ -39,24 +35,27 @@ class Polled:
     items: list[Item] = field(default_factory=list)
 
 
-async def poll_feeds(db: Database, feeds: Sequence[Feed], deliver: Callable[[list[Polled]], None]) -> None:
+async def poll_feeds(
+    db: Database, feeds: Sequence[Feed], parse_seconds: float, deliver: Callable[[list[Polled]], None]
+) -> None:
     # A name that does not resolve holds a thread for long, so there are more threads than requests.
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(3 * AT_ONCE))
     async with open_fetcher() as fetcher:
-        pending = {asyncio.create_task(_poll(db, fetcher, feed)) for feed in feeds}
+        pending = {asyncio.create_task(_poll(db, fetcher, feed, parse_seconds)) for feed in feeds}
         while pending:
             done, pending = await asyncio.wait(pending, timeout=GATHER_SECONDS)
             if done:
                 await asyncio.to_thread(deliver, sorted((task.result() for task in done), key=_feed_id))
 
 
-async def _poll(db: Database, fetcher: Fetcher, feed: Feed) -> Polled:
+async def _poll(db: Database, fetcher: Fetcher, feed: Feed, parse_seconds: float) -> Polled:
     polled = Polled(state := feed.state)
     state.polled_at, state.retry_at = now(), None
     conditions = {"If-None-Match": state.etag, "If-Modified-Since": state.last_modified, "Accept": ACCEPT}
     try:
         answer = await fetcher.get(feed.url, listed=True, headers={k: v for k, v in conditions.items() if v})
-        parsed = None if answer.is_unchanged else await _read(_parse, answer)
+        address = str(answer.url.copy_with(userinfo=b"", query=None))  # it goes into records, so with no secret
+        parsed = None if answer.is_unchanged else await _parse(parse_seconds, feed_in, answer, address)
     except FetchError as error:
         state.failures += 1
         _note(state, "The feed could not be read", error)
@@ -67,7 +66,7 @@ async def _poll(db: Database, fetcher: Fetcher, feed: Feed) -> Polled:
         items = await asyncio.to_thread(identify, db, parsed.records)
         wanted = [item for item in items if feed.full_text and _wants_page(item)]
         polled.items = [item for item in items if not item.is_known or (feed.full_text and _wants_page(item))]
-        await _fetch_pages(fetcher, state, wanted)
+        await _fetch_pages(fetcher, state, wanted, parse_seconds)
         if parsed.is_cut:
             state.problem = "The feed is cut short."
         # A conditional request would not bring back the items that are still to be done.
@@ -76,33 +75,22 @@ async def _poll(db: Database, fetcher: Fetcher, feed: Feed) -> Polled:
     return polled
 
 
-async def _read[T](reader: Callable[[Answer], T], answer: Answer) -> T:
-    """The parsers may fail in any way, and whatever one site sends must not stop the other feeds."""
+async def _parse[T](seconds: float, parser: Callable[..., T], answer: Answer, *more: str) -> T:
+    content_type = answer.headers.get("content-type", "")
     try:
-        return await asyncio.to_thread(reader, answer)
-    except FetchError:
-        raise
+        return await asyncio.to_thread(workers.run, seconds, parser, answer.body, content_type, *more)
     except UserError as error:
-        raise FetchError(str(error)) from None
-    except Exception as error:
-        log.warning("An answer from %s could not be parsed.", answer.url.host, exc_info=True)
-        raise FetchError(f"it is malformed ({type(error).__name__})") from error
-
-
-def _parse(answer: Answer) -> ParsedFeed:
-    text = answer.text()
-    if parsed := parse_feed(text, str(answer.url.copy_with(userinfo=b"", query=None))):
-        return parsed
-    if is_page(text) and (link := _FEED_LINK.search(text)):
-        raise FetchError(f"it is a web page, which gives its feed as {starred(html.unescape(link[1]))[:200]}")
-    raise FetchError("it is not RSS or Atom")
+        raise FetchError(starred(str(error))) from None
+    except WorkerError:  # a bug of ours that one site brings out must not stop the other feeds
+        log.exception("An answer from %s could not be parsed.", answer.url.host)
+        raise FetchError("it could not be parsed") from None
 
 
 def _wants_page(item: Item) -> bool:
     return bool(item.record["link"]) and not item.has_page and item.page_tries < PAGE_TRIES
 
 
-async def _fetch_pages(fetcher: Fetcher, state: State, items: Sequence[Item]) -> None:
+async def _fetch_pages(fetcher: Fetcher, state: State, items: Sequence[Item], parse_seconds: float) -> None:
     """One at a time, for the site's sake. Those that there is no time for wait for the next poll."""
     deadline = time.monotonic() + PAGES_SECONDS
     for item in sorted(items, key=lambda item: item.page_tries):
@@ -110,7 +98,8 @@ async def _fetch_pages(fetcher: Fetcher, state: State, items: Sequence[Item]) ->
             return
         item.page_tries += 1
         try:
-            await _read(partial(add_page, item), await fetcher.get(item.record["link"], listed=False))
+            answer = await fetcher.get(item.record["link"], listed=False)
+            await asyncio.to_thread(add_page, item, await _parse(parse_seconds, main_text, answer))
         except FetchError as error:
             _note(state, "An item's page could not be read", error)
 

@@ -13,13 +13,14 @@ import pytest
 from fastapi.testclient import TestClient
 
 from eventalign.definitions import build_definitions
-from eventalign.feeds import delivery, fetching, listing, polling
+from eventalign.feeds import delivery, fetching, listing, parsing, polling
 from eventalign.feeds.jobs import feed_schedule, poll_feeds
 from eventalign.feeds.listing import LOCK, add_feeds, due_feeds, feed_statuses, list_feeds
 from eventalign.web.app import create_app
 from eventalign.web.translation import translate
 from preprocessing_assets import batches
 from preprocessing_assets.batches.archiving import archived_files
+from resources.errors import UserError
 from resources.mysql.columns import now
 from resources.user_agent import USER_AGENT
 from tests.driving import export, only
@@ -150,6 +151,7 @@ def test_a_feed_that_is_cut_short_gives_its_whole_items_and_is_asked_for_again(r
     ("answer", "cause"),
     [
         ({"status": 410}, "status 410"),
+        ({"body": bytes(range(256)) * 9}, "not RSS or Atom"),
         ({"body": "{}"}, "not RSS or Atom"),
         ({"body": "<html><link rel=alternate type='application/rss+xml' href='/f.xml'>"}, "gives its feed as /f.xml"),
         ({"status": 302, "location": "/rss"}, "redirects more than 5 times"),
@@ -181,6 +183,18 @@ def test_a_feed_that_drips_is_given_up_after_the_others_are_delivered(reader, si
     assert ids(poll(reader, site.serve("/drip", drip), site.serve("/good", rss(item("a"))))) == ["a"]
     assert groups == [1, 1]
     assert "did not answer in time" in feed_statuses(reader.db, reader.settings)[0].problem
+
+
+def test_a_feed_that_is_slow_to_parse_is_given_up(reader, site):
+    impatient = replace(reader, settings=reader.settings.model_copy(update={"parse_seconds": 0.1}))
+    assert poll(impatient, site.serve("/rss", rss("<item/>" * 200_000))) == []
+    assert "took more than 0.1 s" in status(reader).problem
+
+
+def test_what_each_item_repeats_of_its_feed_counts_towards_the_limit(monkeypatch):
+    monkeypatch.setattr(parsing, "MAX_CHARACTERS", 10_000)
+    with pytest.raises(UserError, match="more than 10,000 characters"):
+        parsing.feed_in(rss(f"<link>/{'a' * 1000}</link>", "<item/>" * 10).encode(), "", "")
 
 
 def test_retry_after_is_honoured_also_by_the_command(reader, site):

@@ -24,7 +24,7 @@ from resources.mysql.columns import now
 from resources.mysql.schema import T_Event
 from resources.mysql.watch_schema import T_Notification, T_Watch
 from resources.settings import Settings
-from tests.driving import events_by_id, only, take_in, write_batch
+from tests.driving import events_by_id, export, only, take_in, write_batch
 from tests.eventalign.commands import invoke
 from tests.eventalign.newsroom import FIRE, FLOOD, STRIKE
 from tests.eventalign.watches.conftest import SECRET, WATCHES
@@ -39,6 +39,12 @@ def alerts(home):
 
 def reasons(home):
     return sorted((alert.watch, *alert.reasons) for alert in alerts(home))
+
+
+def alerts_on_a_second_look(home):
+    with home.db.write() as connection:
+        connection.execute(T_Watch.update().values(checked=0))
+    return checking.check_watches(home)
 
 
 def more(records, name, count):
@@ -87,9 +93,10 @@ def test_an_event_alerts_once_for_each_reason(home, tmp_path, monkeypatch):
     take_in(home, write_batch(tmp_path / "second", news=[*more(FIRE, "burning", 1), *more(FLOOD, "falling", 1)]))
     merged = [("fires <b>", "languages"), ("strikes", "languages"), ("large", "match", "languages")]
     assert reasons(home) == sorted([*first, *merged, ("in Chinese", "match", "languages")])
-    with home.db.write() as connection:  # as if everything were looked at again
-        connection.execute(T_Watch.update().values(checked=0))
-    assert checking.check_watches(home) == 0
+    assert alerts_on_a_second_look(home) == 0
+    strikes = [source["source_id"] for source in export(home, "sources") if "罢工" in source["tweet_topic"]]
+    corrections.split(home.db, home.text_model, events_by_id(home)["fire0"], strikes, "test")
+    assert alerts_on_a_second_look(home) == 0
 
     for batch in ("first", "second"):
         remove_batch(home, batch, purge=True)
