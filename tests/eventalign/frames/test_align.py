@@ -1,5 +1,4 @@
 import asyncio
-import gc
 import os
 import re
 import subprocess
@@ -60,14 +59,13 @@ def test_frames_that_both_count_from_one_keep_their_rows_apart():
 def test_the_callers_frame_and_columns_stay():
     index = pd.MultiIndex.from_tuples([("a", 1), ("a", 1)])
     frame = pd.DataFrame({"body": [FERRY, MILL], "score": [41, 7]}, index=index)
-    before, thresholds = frame.copy(), gc.get_threshold()
+    before = frame.copy()
     with pytest.warns(UserWarning, match="'score' is kept"):
         aligned = eventalign.align(frame)
         pd.testing.assert_frame_equal(eventalign.align(aligned), aligned)
     pd.testing.assert_frame_equal(frame, before)
     pd.testing.assert_frame_equal(aligned[["body", "score"]], before)
     assert aligned["score_aligned"].tolist() == [1, 1]
-    assert gc.get_threshold() == thresholds
 
 
 @pytest.mark.parametrize("empty", [[], pd.DataFrame(), pd.DataFrame({"text": []})])
@@ -83,14 +81,17 @@ def test_rows_with_no_event_give_no_briefs():
     assert "title" in eventalign.align([], briefs=True)[1]
 
 
-def test_a_file_that_the_caller_leaves_open_is_written_at_exit(tmp_path):
+def test_the_callers_collector_is_put_back_and_flushes_its_open_file_at_exit(tmp_path):
     script = """
+import gc
 from resources.process import as_a_library
+thresholds = gc.get_threshold()
 class Report: pass
 report = Report()
 report.itself, report.write = report, open("report.txt", "w").write
 with as_a_library():
     report.write("kept")
+assert gc.get_threshold() == thresholds
 """
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
     assert (tmp_path / "report.txt").read_text() == "kept"
