@@ -20,7 +20,12 @@ def collect_garbage_rarely() -> None:
     must be written out is closed by a `with`, never by the collector.
     """
     gc.set_threshold(*_RARELY)
-    atexit.register(lambda: "triton" in sys.modules or gc.freeze())  # PyTorch's compiler would report leaks
+    atexit.register(_leave_objects_to_the_system)
+
+
+def _leave_objects_to_the_system() -> None:
+    if "triton" not in sys.modules:  # PyTorch's compiler would report them as leaks
+        gc.freeze()
 
 
 def disable_telemetry() -> None:

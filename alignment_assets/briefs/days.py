@@ -13,7 +13,7 @@ RECENT = timedelta(days=14)  # a day further before publication than this is usu
 MIN_WEIGHT = 0.25
 WEEK = timedelta(days=7)
 # Days are named in local time, and publication is in UTC. Chinese is mostly written eight hours ahead.
-HOURS_AHEAD = defaultdict(float, zh=8)
+HOURS_AHEAD = defaultdict(float, zh=8.0)
 CLOCK_LEAD = 1  # hours by which clocks tend to be ahead of the sun, as in summer
 OPENING = 1500  # characters of a source's words
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
