@@ -93,16 +93,8 @@ def move(
 def undo(db: Database, text_model: TextModel, settings: Settings, correction: int | None, author: str) -> int:
     """Undo a correction, by default the last, and return its number. Sources that came since are aligned again."""
     with _locked_transaction(db, text_model) as connection:
-        in_force = connection.execute(
-            IN_FORCE.where(T_Correction.c.id >= (correction or 0)).limit(None if correction else 1)
-        ).all()
-        if not in_force or correction not in (None, in_force[-1].id):
-            raise UserError(f"There is no correction {f'{correction} ' if correction else ''}to undo.")
-        *later, made = in_force
+        made = undoable(connection, T_Correction, correction, "source_id")
         before = {binding["source_id"]: Binding(**binding) for binding in made.before}
-        for other in later:
-            if any(binding["source_id"] in before for binding in other.before):
-                raise UserError(f"Correction {other.id} builds on {made.id}. Undo it first.")
         current = _bindings(connection, Bind.source_id, before)
         restored = [before[row.source_id]._replace(stamp=row.stamp) for row in current]
         # Unbind the sources that joined the corrected events later, so that they cannot outvote the old event ids.
@@ -130,6 +122,20 @@ def _require_in(connection: sa.Connection, source_ids: Sequence[str], event_id: 
         if row.event_id != event_id:
             place = f"the event “{resolve_event(connection, row.event_id).title}”" if row.event_id else "no event"
             raise OutOfDateError(f"{_OUT_OF_DATE} A source that you chose is now in {place}.")
+
+
+def undoable(connection: sa.Connection, table: sa.Table, correction: int | None, key: str) -> sa.Row:
+    """That correction, by default the last. It is refused if a later one has the same `key` in its rows `before`."""
+    query = sa.select(table).where(table.c.undone_at.is_(None), table.c.id >= (correction or 0))
+    in_force = connection.execute(query.order_by(table.c.id.desc()).limit(None if correction else 1)).all()
+    if not in_force or correction not in (None, in_force[-1].id):
+        raise UserError(f"There is no correction {f'{correction} ' if correction else ''}to undo.")
+    *later, made = in_force
+    involved = {row[key] for row in made.before}
+    for other in later:
+        if any(row[key] in involved for row in other.before):
+            raise UserError(f"Correction {other.id} builds on {made.id}. Undo it first.")
+    return made
 
 
 @contextmanager

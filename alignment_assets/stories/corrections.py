@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from alignment_assets.events.corrections import undoable
 from alignment_assets.events.exports import find_event, resolve_event
 from alignment_assets.events.revisions import EVENTS_LOCK
 from alignment_assets.events.writing import log_changes
 from alignment_assets.stories.exports import resolve_story, successor_of
-from alignment_assets.stories.pins import IN_FORCE
 from alignment_assets.stories.updating import update_stories
 from alignment_assets.stories.writing import StoryBinding, new_story_ids, rebind, story_bindings
 from resources.errors import UserError
@@ -59,15 +59,8 @@ def remove_event(
 def undo(db: Database, text_model: TextModel, correction: int | None) -> int:
     """Undo a correction of a story, by default the last, and return its number."""
     with _locked_transaction(db, text_model) as connection:
-        query = IN_FORCE.where(Correction.id >= correction) if correction else IN_FORCE.limit(1)
-        in_force = connection.execute(query).all()
-        if not in_force or correction not in (None, in_force[-1].id):
-            raise UserError(f"There is no correction {f'{correction} ' if correction else ''}to undo.")
-        *later, made = in_force
+        made = undoable(connection, T_Story_Correction, correction, "event_id")
         before = {row["event_id"]: StoryBinding(**row) for row in made.before}
-        for other in later:
-            if any(row["event_id"] in before for row in other.before):
-                raise UserError(f"Correction {other.id} builds on {made.id}. Undo it first.")
         restored = [before[row.event_id] for row in story_bindings(connection, Bind.event_id, before)]
         successors = {one: successor_of(connection, one) for one in {row.story_id for row in restored} if one}
         rebind(connection, [row._replace(story_id=row.story_id and successors[row.story_id]) for row in restored])
