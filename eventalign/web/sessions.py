@@ -53,11 +53,15 @@ def end_session(settings: Settings, cookie: str) -> None:
         _file(settings, cookie, access).unlink(missing_ok=True)
 
 
+def signature(settings: Settings, text: str) -> str:
+    """The text's HMAC under both tokens."""
+    tokens = [token and token.get_secret_value() for token in (settings.read_token, settings.write_token)]
+    return hmac.new(repr(tokens).encode(), text.encode(), "sha256").hexdigest()
+
+
 def _file(settings: Settings, cookie: str, access: Access) -> Path:
     """The name is signed with both tokens, so changing either ends every session."""
-    tokens = [token and token.get_secret_value() for token in (settings.read_token, settings.write_token)]
-    signature = hmac.new(repr(tokens).encode(), f"{access} {cookie}".encode(), "sha256")
-    return settings.home / FOLDER / signature.hexdigest()
+    return settings.home / FOLDER / signature(settings, f"{access} {cookie}")
 
 
 def _is_live(file: Path) -> bool:

@@ -17,7 +17,7 @@ from eventalign.watches.saved import NewWatch, Watch
 from eventalign.web.parameters import CurrentHome, Number, Paging
 from eventalign.web.rendering import render
 from eventalign.web.responses import Page, json_or_csv, page_of, page_rows, redirect
-from eventalign.web.sessions import needs_token
+from eventalign.web.sessions import needs_token, signature
 from resources.home import Home
 from resources.mysql.columns import now
 from resources.settings import Settings
@@ -122,5 +122,4 @@ def _alerts(home: Home, params: AlertParams) -> Page[Alert]:
 
 def _feed_key(settings: Settings) -> str:
     """It opens only the feed, so a reader's service never holds a token. It changes when a token does."""
-    tokens = [token and token.get_secret_value() for token in (settings.read_token, settings.write_token)]
-    return hmac.new(repr(tokens).encode(), b"alerts.atom", "sha256").hexdigest()[:32] if needs_token(settings) else ""
+    return signature(settings, "alerts.atom")[:32] if needs_token(settings) else ""
