@@ -8,8 +8,7 @@ from pathlib import Path
 from random import Random
 from statistics import mode
 
-from alignment_assets.events.deciding import decide
-from alignment_assets.matching.aligner import align
+from alignment_assets.events.unstored import find_events
 from alignment_assets.matching.items import Item
 from alignment_assets.matching.scorer import Scorer, load_scorer
 from alignment_assets.stories.grouping import STORY_SCORER, outline, without_boilerplate
@@ -29,7 +28,7 @@ type Collections = dict[str, list[Item]]
 def events_of(items: Sequence[Item], model: WordModel) -> list[tuple[Item, list[Item]]]:
     """The events that aligning finds: each one's outline, with the label of most of its sources, and those sources."""
     everyone = {item.source_id: item for item in items}
-    decision, events = decide(align(items, model, load_scorer()), set(everyone), {}, lambda _: set()), []
+    decision, events = find_events(items, model, load_scorer()), []
     for cluster, event in decision.events.items():
         members = decision.members[cluster]
         if label := mode(item.label for item in members):
