@@ -2,9 +2,9 @@
 
 import json
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -64,9 +64,9 @@ class WordModel:
         self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self.tokenizer.no_padding()
         self.tokenizer.no_truncation()
-        self._table = _embedding_table(folder / "model.safetensors")
-        self.tokens = len(self._table)
-        self.centre = self._table[::16].mean(axis=0, dtype=np.float32)
+        self._map_table = _table_mapper(folder / "model.safetensors")
+        self.tokens = len(self._map_table())
+        self.centre = self.token_embeddings(np.arange(0, self.tokens, 16)).mean(axis=0)
         self._pieces: dict[str, list[int]] = {}
 
     def pieces(self, words: Sequence[str]) -> sparse.csr_array:
@@ -79,15 +79,15 @@ class WordModel:
         ids = [known[word] for word in words]
         starts = np.cumsum([0, *map(len, ids)])
         tokens = np.fromiter((token for word in ids for token in word), np.int32, starts[-1])
-        return sparse.csr_array((np.ones(len(tokens), np.float32), tokens, starts), (len(words), len(self._table)))
+        return sparse.csr_array((np.ones(len(tokens), np.float32), tokens, starts), (len(words), self.tokens))
 
     def token_embeddings(self, ids: np.ndarray) -> np.ndarray:
         """The table's rows for these tokens, as the transformer takes them."""
-        return self._table[ids].astype(np.float32, copy=False)
+        return np.asarray(self._map_table()[ids], np.float32)
 
     def rarity(self, pieces: sparse.csr_array) -> np.ndarray:
         """How rare each word is in the language at large, from 0 to 1. Tokenizers list common tokens first."""
-        surprise = pieces @ np.log(np.arange(len(self._table), dtype=np.float32) + 2)
+        surprise = pieces @ np.log(np.arange(self.tokens, dtype=np.float32) + 2)
         return np.clip((surprise - 4) / 12, 0.02, 1).astype(np.float32)
 
 
@@ -96,8 +96,8 @@ def word_model(name: str) -> WordModel:
     return WordModel(model_folder(name))
 
 
-def _embedding_table(path: Path) -> np.ndarray:
-    """Map the table, since a batch touches a small part of its 400 MB.
+def _table_mapper(path: Path) -> Callable[[], np.ndarray]:
+    """A function that maps the table of embeddings for one use. A lasting map would come to hold all of its 400 MB.
 
     The safetensors library can only copy all of it, or read row by row, which takes ten times as long.
     """
@@ -107,5 +107,5 @@ def _embedding_table(path: Path) -> np.ndarray:
     for name, tensor in header.items():
         if name.endswith(("word_embeddings.weight", "tok_embeddings.weight")) and tensor["dtype"] in DTYPES:
             offset = 8 + length + tensor["data_offsets"][0]
-            return np.asarray(np.memmap(path, DTYPES[tensor["dtype"]], "r", offset, tuple(tensor["shape"])))
+            return partial(np.memmap, path, DTYPES[tensor["dtype"]], "r", offset, tuple(tensor["shape"]))
     raise UserError(f"{path} has no table of word embeddings in float32 or float16. Choose a BERT-like text model.")
