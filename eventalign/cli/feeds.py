@@ -26,7 +26,8 @@ def feeds() -> None:
 @pass_home
 def add(home: Home, names: tuple[str, ...], full_text: bool | None) -> None:
     """List feeds by their addresses, or all those of an OPML file. Nothing is fetched yet."""
-    from eventalign.feeds.listing import add_feeds, address
+    from eventalign.feeds.addresses import address
+    from eventalign.feeds.listing import add_feeds
     from eventalign.feeds.opml import read_opml
 
     urls, problems = [], []

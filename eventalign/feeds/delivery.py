@@ -15,7 +15,7 @@ from uuid import uuid4
 import orjson
 import sqlalchemy as sa
 
-from eventalign.feeds.items import Item, with_pages
+from eventalign.feeds.items import Item, forget_old_items, remember, with_pages
 from eventalign.feeds.listing import LOCK, due_feeds, list_feeds
 from eventalign.feeds.polling import Polled, poll_feeds
 from preprocessing_assets import batches
@@ -23,8 +23,8 @@ from preprocessing_assets.batches.archiving import archive_as_new, inspect_files
 from preprocessing_assets.batches.manifest import Manifest
 from resources.archive import Archive
 from resources.mysql.columns import now
-from resources.mysql.database import Database, Row, replace, rows_in
-from resources.mysql.feed_schema import T_Feed_Item, T_Feed_State
+from resources.mysql.database import Database, replace
+from resources.mysql.feed_schema import T_Feed_State
 from resources.settings import Settings
 
 PREFIX = "feeds-"  # of their batches' names
@@ -39,18 +39,19 @@ def poll(db: Database, archive: Archive, settings: Settings, *, only_due: bool =
             asyncio.run(
                 poll_feeds(db, feeds, settings.parse_seconds, lambda group: made.update(_deliver(db, archive, group)))
             )
+            forget_old_items(db, [feed.state.feed_id for feed in list_feeds(db, settings)])
     if made:
         batches.write_status(db, settings)
     return made
 
 
 def _deliver(db: Database, archive: Archive, group: Sequence[Polled]) -> dict[str, int]:
-    items = [item for polled in group for item in polled.items]
+    items = [item for polled in group for item in polled.items or ()]
     # A summary never takes the place of a page, which another feed or an earlier version may have brought.
-    paged = with_pages(db, items) | {item.item for item in items if item.has_page}
+    paged = with_pages(db, items) | {item.item for item in items if item.has_new_page}
     files = {}
     for polled in group:
-        fresh = [item for item in polled.items if item.has_page or not (item.is_known or item.item in paged)]
+        fresh = [item for item in polled.items or () if item.has_new_page or not (item.is_known or item.item in paged)]
         if fresh := [item for item in fresh if item.has_text]:
             files[f"news-feeds/{polled.state.feed_id}.jsonl"] = fresh
             polled.state.delivered += sum(not item.is_known for item in fresh)
@@ -58,7 +59,9 @@ def _deliver(db: Database, archive: Archive, group: Sequence[Polled]) -> dict[st
     batch = f"{PREFIX}{now():%Y%m%d-%H%M%S}-{uuid4().hex[:4]}"
     with _archived(db, archive, batch, files) if files else db.write() as connection:
         replace(connection, T_Feed_State.c.feed_id, [asdict(polled.state) for polled in group])
-        _remember(connection, items)
+        for polled in group:
+            if polled.items is not None:
+                remember(connection, polled.state.feed_id, polled.items)
     return {batch: sum(map(len, files.values()))} if files else {}
 
 
@@ -71,13 +74,3 @@ def _archived(db: Database, archive: Archive, batch: str, files: dict[str, list[
             (root / file).write_bytes(b"".join(orjson.dumps(item.record) + b"\n" for item in items))
         with archive_as_new(db, archive, batch, root, manifest, inspect_files(root, manifest)) as connection:
             yield connection
-
-
-def _remember(connection: sa.Connection, items: Sequence[Item]) -> None:
-    """Two feeds may give one item, so what each knows of it is put together."""
-    stored = rows_in(connection, sa.select(T_Feed_Item), T_Feed_Item.c.item, {item.item for item in items})
-    names = T_Feed_Item.c.keys()
-    known: list[Row | Item] = [*stored, *items]
-    best_last = sorted(known, key=lambda row: (row.has_page, row.page_tries))
-    rows = {(row.item, row.version): {name: getattr(row, name) for name in names} for row in best_last}
-    replace(connection, T_Feed_Item.c.item, list(rows.values()))

@@ -1,14 +1,13 @@
 """Which feeds are listed, how each one fares, and when it is due."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
 import sqlalchemy as sa
-from pydantic import AnyHttpUrl, ValidationError
 
+from eventalign.feeds.addresses import address, starred
 from resources.errors import UserError
 from resources.mysql.columns import now
 from resources.mysql.database import Database, execute_in, replace
@@ -18,8 +17,6 @@ from resources.stamps import stamp
 
 LOCK = "feeds"  # held for the length of a poll
 LONGEST_BACK_OFF = timedelta(hours=6)
-_FEED_SCHEME = re.compile(r"^feed:(?://)?(?=https?:)|^feed(?=://)", re.I)  # as browsers hand feeds to readers
-_SECRET = re.compile(r"(?<=//)[^/?#]+(?=@)|([?&][^=&]*(?:key|token|secret|pass|auth(?!or)|sig)[^=&]*=)[^&]*", re.I)
 
 
 @dataclass
@@ -70,19 +67,6 @@ class FeedStatus:
     delivered_at: datetime | None
     polled_at: datetime | None
     due_at: datetime | None
-
-
-def address(text: str) -> str:
-    """A feed's address in its one spelling."""
-    try:
-        url = AnyHttpUrl(_FEED_SCHEME.sub(lambda found: "" if ":" in found[0] else "http", text.strip()))
-    except ValidationError:
-        raise UserError(f"{starred(text)[:100]!r} is not an address like https://example.org/feed.") from None
-    return str(url).partition("#")[0]
-
-
-def starred(url: str) -> str:
-    return _SECRET.sub(r"\1***", url)
 
 
 def list_feeds(db: Database, settings: Settings) -> list[Feed]:

@@ -4,7 +4,7 @@ from html.parser import HTMLParser
 from pathlib import Path
 from typing import NamedTuple
 
-from eventalign.feeds.listing import address
+from eventalign.feeds.addresses import address
 from preprocessing_assets.sources.readers.decoding import declared_encoding, decode
 from resources.errors import UserError
 

@@ -5,14 +5,15 @@ import logging
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import timedelta
 
 import httpx
 
+from eventalign.feeds.addresses import starred
 from eventalign.feeds.fetching import AT_ONCE, Answer, Fetcher, FetchError, open_fetcher
 from eventalign.feeds.items import Item, add_page, identify
-from eventalign.feeds.listing import Feed, State, starred
+from eventalign.feeds.listing import Feed, State
 from eventalign.feeds.parsing import feed_in, main_text
 from preprocessing_assets.sources.cleaning import clean, storable
 from resources import workers
@@ -29,10 +30,10 @@ log = logging.getLogger(__name__)
 
 @dataclass
 class Polled:
-    """A feed's new state, and its items that are new or whose page was tried."""
+    """A feed's new state, and the items that it lists. They are None if it was unchanged, or could not be read."""
 
     state: State
-    items: list[Item] = field(default_factory=list)
+    items: list[Item] | None = None
 
 
 async def poll_feeds(
@@ -54,7 +55,7 @@ async def _poll(db: Database, fetcher: Fetcher, feed: Feed, parse_seconds: float
     conditions = {"If-None-Match": state.etag, "If-Modified-Since": state.last_modified, "Accept": ACCEPT}
     try:
         answer = await fetcher.get(feed.url, listed=True, headers={k: v for k, v in conditions.items() if v})
-        address = str(answer.url.copy_with(userinfo=b"", query=None))  # it goes into records, so with no secret
+        address = str(answer.url.copy_with(userinfo=b"", query=None))  # it goes into records
         parsed = None if answer.is_unchanged else await _parse(parse_seconds, feed_in, answer, address)
     except FetchError as error:
         state.failures += 1
@@ -63,9 +64,8 @@ async def _poll(db: Database, fetcher: Fetcher, feed: Feed, parse_seconds: float
     state.failures, state.problem = 0, None
     if parsed:
         state.title = " ".join(clean(parsed.title[:1000]).split()) or None
-        items = await asyncio.to_thread(identify, db, parsed.records)
-        wanted = [item for item in items if feed.full_text and _wants_page(item)]
-        polled.items = [item for item in items if not item.is_known or (feed.full_text and _wants_page(item))]
+        polled.items = await asyncio.to_thread(identify, db, parsed.records)
+        wanted = [item for item in polled.items if feed.full_text and _wants_page(item)]
         await _fetch_pages(fetcher, state, wanted, parse_seconds)
         if parsed.is_cut:
             state.problem = "The feed is cut short."

@@ -2,7 +2,7 @@
 
 from sqlalchemy import Boolean, Integer
 
-from resources.mysql.columns import LongText, Time, column, key, table
+from resources.mysql.columns import Id, LongText, Time, column, key, table
 
 # One row per feed that a command added. config.yaml may list more.
 T_Feed = table("T_Feed", key("feed_id"), column("url", LongText), column("full_text", Boolean))
@@ -23,11 +23,15 @@ T_Feed_State = table(
     column("delivered_at", Time, null=True),
 )
 
-# One row per version of an item that a feed gave. It outlasts the item's batch, so that a removed item stays away.
-T_Feed_Item = table(
-    "T_Feed_Item",
-    key("item"),
-    key("version"),
-    column("has_page", Boolean),  # it was delivered with its page's text
+# One row per feed and version of an item. It outlasts the item's batch, so that a removed item stays away.
+T_Polled_Item = table(
+    "T_Polled_Item",
+    key("feed_id"),
+    key("item", index=True),
+    key("version"),  # stamp of its title and its time of change
+    column("text", Id, null=True),  # stamp of the feed's text, as it was delivered
+    column("page", Id, null=True),  # likewise, of its page's text
+    column("has_page", Boolean),  # its page has been read since it got this version
     column("page_tries", Integer),
+    column("unlisted_at", Time, null=True),  # when its feed was first seen without it
 )

@@ -1,5 +1,7 @@
 """A web server on loopback, whose answers a test sets and whose requests it reads."""
 
+import ssl
+import subprocess
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Event, Thread
@@ -7,9 +9,11 @@ from types import SimpleNamespace
 
 
 class Site(ThreadingHTTPServer):
-    def __init__(self, host):
+    def __init__(self, host, tls):
         super().__init__((host, 0), _Handler)
-        self.url = f"http://{host}:{self.server_port}"
+        if tls:
+            self.socket = tls.context.wrap_socket(self.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://{host}:{self.server_port}"
         self.answers, self.requests, self.stopped = {}, [], Event()
 
     def serve(self, path, body="", status=200, **headers):
@@ -42,9 +46,19 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
+def self_signed(folder):
+    """A certificate for localhost, and a server's context that shows it."""
+    key, certificate = folder / "key.pem", folder / "certificate.pem"
+    request = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=localhost -addext subjectAltName=DNS:localhost"
+    subprocess.run([*request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    return SimpleNamespace(context=context, certificate=certificate)
+
+
 @contextmanager
-def mock_site(host="127.0.0.1"):
-    with Site(host) as site:
+def mock_site(host="127.0.0.1", tls=None):
+    with Site(host, tls) as site:
         Thread(target=site.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield site

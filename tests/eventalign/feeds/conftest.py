@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from resources.home import open_home
-from resources.mysql.feed_schema import T_Feed, T_Feed_Item, T_Feed_State
+from resources.mysql.feed_schema import T_Feed, T_Feed_State, T_Polled_Item
 from resources.mysql.schema import T_Batch
 from resources.settings import Settings
 from tests.eventalign.mock_site import mock_site
@@ -34,6 +34,6 @@ def shared_home(tmp_path_factory):
 def reader(shared_home):
     os.environ["EVENTALIGN_HOME"] = str(shared_home.settings.home)
     with shared_home.db.write() as connection:
-        for table in (T_Feed, T_Feed_State, T_Feed_Item, T_Batch):
+        for table in (T_Feed, T_Feed_State, T_Polled_Item, T_Batch):
             connection.execute(table.delete())
     return shared_home

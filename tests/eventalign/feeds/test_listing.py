@@ -1,10 +1,14 @@
 """Listing feeds by command, by OPML file and in config.yaml. Nothing here is polled."""
 
 import json
+import random
+from base64 import urlsafe_b64encode
+from uuid import UUID
 
 import pytest
 
-from eventalign.feeds.listing import address, remove_feeds
+from eventalign.feeds.addresses import address, starred
+from eventalign.feeds.listing import remove_feeds
 from eventalign.feeds.opml import read_opml
 from resources.errors import UserError
 from resources.settings import Settings, load_settings
@@ -68,3 +72,26 @@ def test_a_feed_of_the_config_is_changed_there(reader, tmp_path):
     (tmp_path / "config.yaml").write_text("feeds:\n- {url: 'https://orra.example/', fulltext: true}")
     with pytest.raises(UserError, match=r"config\.yaml: feeds\.0\.fulltext: there is no such setting"):
         load_settings(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("path", "shown"),
+    [
+        ("/alerts/feeds/04718265930142857761/feed", "/alerts/feeds/0471***/feed"),
+        ("/token/sesame/rss?Api_Key=sesame&q=1", "/token/***/rss?Api_Key=***&q=1"),
+        ("/saved.rss?feed=5b1c09e7d2aa41f6&user=ann", "/saved.rss?feed=5b1c***&user=ann"),
+        ("/2024/03/top10-world-news-of-the-UK/TechnologyAndScienceNews.xml?author=1234567890", None),
+        ("/%E6%96%B0%E9%97%BB%E4%B8%AD%E5%BF%83/videos.xml?channel_id=UC7xQ2mfLr0Zp9tKq3vWb1aA", None),
+    ],
+)
+def test_keys_in_an_address_are_starred_and_words_are_not(path, shown):
+    host = "https://d3k9x1q7z2m8w4.example"
+    assert starred(host + path) == host + (shown or path)
+
+
+def test_a_random_key_is_starred_wherever_it_stands():
+    chance = random.Random(3)
+    for data in (chance.randbytes(16) for _ in range(300)):
+        for key in data.hex(), str(UUID(bytes=data)), urlsafe_b64encode(data).decode().rstrip("="):
+            for path in f"/{key}", f"/feeds/private-{key}/basic", f"/{key}.xml", f"/rss?u={key}":
+                assert key[4:] not in starred(f"https://orra.example{path}")

@@ -10,10 +10,12 @@ from itertools import repeat
 
 import dagster as dg
 import pytest
+import sqlalchemy as sa
+from alembic import command, config
 from fastapi.testclient import TestClient
 
 from eventalign.definitions import build_definitions
-from eventalign.feeds import delivery, fetching, listing, parsing, polling
+from eventalign.feeds import delivery, fetching, items, listing, parsing, polling
 from eventalign.feeds.jobs import feed_schedule, poll_feeds
 from eventalign.feeds.listing import LOCK, add_feeds, due_feeds, feed_statuses, list_feeds
 from eventalign.web.app import create_app
@@ -21,11 +23,13 @@ from eventalign.web.translation import translate
 from preprocessing_assets import batches
 from preprocessing_assets.batches.archiving import archived_files
 from resources.errors import UserError
+from resources.mysql import migrations
 from resources.mysql.columns import now
+from resources.mysql.feed_schema import T_Polled_Item
 from resources.user_agent import USER_AGENT
 from tests.driving import export, only
 from tests.eventalign.commands import invoke
-from tests.eventalign.mock_site import mock_site
+from tests.eventalign.mock_site import mock_site, self_signed
 
 WHOLE = "Divers worked through the night at the Orra dam, where the third gate jammed & a <sluice> gave way."
 PAGE = f"""<!doctype html><html><title>Dam</title><body><nav><a href="/">Home</a></nav><article>
@@ -106,6 +110,57 @@ def test_requests_are_conditional_and_only_news_is_delivered(reader, site):
     assert poll(reader, site.serve("/same-site", rss(item("c")))) == []
 
 
+def dated(name, hour, summary="In short."):
+    updated = f'<updated xmlns="http://www.w3.org/2005/Atom">2024-03-05T{hour:02}:00:00Z</updated></item>'
+    return item(name).replace("In short.", summary).replace("</item>", updated)
+
+
+def remembered(home):
+    return home.db.scalar(sa.select(sa.func.count()).select_from(T_Polled_Item))
+
+
+def test_an_item_is_new_again_only_if_both_its_time_and_its_text_change(reader, site):
+    versions = [(1, "2 dead"), (2, "2 dead"), (3, "2 dead"), (3, "5 dead"), (4, "5 dead"), (5, "2 dead"), (6, "2 dead")]
+    polls = [poll(reader, site.serve("/rss", rss(dated("a", *version)))) for version in versions]
+    assert [len(records) for records in polls] == [1, 0, 0, 0, 1, 1, 0]
+    assert remembered(reader) == 2
+
+
+def test_a_redated_item_is_delivered_if_its_page_has_changed(reader, public_site):
+    def contents(hour, page):
+        public_site.serve("/dam", page)
+        return [
+            one["content"] for one in poll(reader, public_site.serve("/rss", rss(dated("dam", hour))), full_text=True)
+        ]
+
+    assert "Friday" in only(contents(1, PAGE))
+    assert contents(2, PAGE) == []
+    assert "Sunday" in only(contents(3, PAGE.replace("Friday", "Sunday")))
+
+
+def test_a_feed_that_redates_all_of_its_items_has_no_page_fetched_again(reader, public_site):
+    names = [f"n{number}" for number in range(items.MANY_REDATED)]
+    for name in names:
+        public_site.serve(f"/{name}", PAGE)
+    urls = (public_site.serve("/rss", rss(*(dated(name, hour) for name in names))) for hour in range(3))
+    assert [ids(poll(reader, url, full_text=True)) for url in urls] == [names, [], []]
+    assert (public_site.paths().count("/n0"), remembered(reader)) == (1, len(names))
+
+
+def test_an_item_is_forgotten_only_long_after_its_feed_has_dropped_it(reader, site, monkeypatch):
+    def poll_on(day, *urls):
+        monkeypatch.setattr(items, "now", lambda: now() + timedelta(days=day))
+        return ids(poll(reader, *urls)), remembered(reader)
+
+    quiet, dropped = site.serve("/quiet", rss(item("q")), etag='"1"'), site.serve("/dropped", rss(item("d")))
+    poll_on(0, site.serve("/rss", rss(item("a"), item("b"))), quiet, dropped)
+    listing.remove_feeds(reader.db, reader.settings, [dropped])
+    assert poll_on(1, site.serve("/rss", rss())) == ([], 4)
+    assert poll_on(80, site.serve("/rss", rss(item("b")))) == ([], 4)
+    assert poll_on(100) == ([], 2)
+    assert poll_on(300, site.serve("/quiet", rss(item("r"), item("q")))) == (["r"], 3)
+
+
 def test_items_that_share_a_link_and_have_no_id_stay_apart(reader, site):
     alerts = [f"<item><title>Warning {number}</title><link>/</link></item>" for number in range(3)]
     assert len(set(ids(poll(reader, site.serve("/rss", rss(*alerts, "<item/>")))))) == 3
@@ -129,7 +184,7 @@ def test_each_item_is_delivered_once_wherever_a_poll_is_killed(reader, site, mon
         raise SystemExit
 
     chance, delivered = random.Random(7), []
-    steps = [(polling, "identify"), (delivery, "archive_as_new"), (delivery, "_remember")]
+    steps = [(polling, "identify"), (delivery, "archive_as_new"), (delivery, "remember")]
     for newest in range(2, 14, 2):
         url = site.serve("/rss", rss(*(item(f"n{n}") for n in range(newest)[-5:])), etag=f'"{newest}"')
         for step in chance.sample(steps, 2):
@@ -252,6 +307,18 @@ def test_a_name_is_looked_up_once_and_connected_to_by_address(reader, public_sit
     assert (names, public_site.requests[-1].headers["Host"]) == (["localhost"], f"localhost:{public_site.server_port}")
 
 
+def test_https_needs_a_trusted_certificate_for_the_name(reader, public_site, monkeypatch, tmp_path):
+    tls = self_signed(tmp_path)
+    with mock_site(tls=tls) as secure:
+        secure.serve("/dam", PAGE)
+        by_number = secure.serve("/by-number", PAGE)
+        url = secure.serve("/rss", rss(item("dam"), item("b", link=by_number))).replace("127.0.0.1", "localhost")
+        assert poll(reader, url, full_text=True) == [] and "CERTIFICATE_VERIFY_FAILED" in status(reader).problem
+        monkeypatch.setenv("SSL_CERT_FILE", str(tls.certificate))
+        assert [bool(record["content"]) for record in poll(reader)] == [True, False]
+        assert secure.paths() == ["/rss", "/dam"] and "mismatch" in status(reader).problem
+
+
 def test_a_page_is_tried_again_and_no_summary_replaces_it(reader, public_site):
     url = public_site.serve("/rss", rss(item("dam"), item("gone")), etag='"1"')
     assert [record["content"] for record in poll(reader, url, full_text=True)] == [None, None]
@@ -293,7 +360,8 @@ def test_the_schedule_starts_a_run_only_when_a_feed_is_due(reader, site, monkeyp
 
 def test_a_password_is_sent_and_never_shown(reader, site, caplog):
     caplog.set_level(logging.INFO, "httpx")
-    url = site.serve("/rss", rss(item("a").replace("<link>/a</link>", ""))).replace("//", "//me:hunter2@")
+    url = site.serve("/9f3ahunter2c41d7/rss", rss(item("a").replace("<link>/a</link>", "")))
+    url = url.replace("//", "//me:hunter2@")
     records = poll(reader, f"{url}?lang=en&api_key=hunter2", url.replace("/rss", "/gone"))
     assert site.requests[0].headers["Authorization"].startswith("Basic ")
     client = TestClient(create_app(reader), base_url="http://localhost")
@@ -305,3 +373,16 @@ def test_a_password_is_sent_and_never_shown(reader, site, caplog):
         invoke("feeds", "poll", expect=1).output,
     ]
     assert all("/gone" in text for text in shown) and "hunter2" not in str([page, shown, records, caplog.text])
+
+
+def test_the_items_of_an_older_home_stay_known(reader, make_home, site):
+    url = site.serve("/rss", rss(item("a")), etag='"1"')
+    poll(reader, url)
+    old = make_home("old")
+    with old.db.bare_engine.begin() as connection:
+        settings = config.Config(attributes={"connection": connection})
+        settings.set_main_option("script_location", str(migrations.FOLDER))
+        command.upgrade(settings, "0009")
+        row = only(reader.db.all(sa.select(*T_Polled_Item.c["item", "version", "has_page", "page_tries"])))
+        connection.exec_driver_sql("INSERT INTO T_Feed_Item VALUES (?, ?, ?, ?)", tuple(row))
+    assert ids(poll(old, site.serve("/rss", rss(item("b"), item("a"))))) == ["b"]
