@@ -82,10 +82,11 @@ def read_contents(backup: Path) -> Contents:
 
 
 def read_settings(backup: Path) -> dict[str, Any]:
-    """The settings to restore, without the former default image model. If it made any vectors, SQL still names it."""
+    """The settings to restore, without what older backups should not have saved."""
     values = read_config(backup / CONFIG)
     if values.get("image_model") == FORMER_IMAGE_MODEL:
-        del values["image_model"]
+        del values["image_model"]  # if it made any vectors, SQL still names it
+    values.pop("alert_targets", None)  # they have stars for addresses, which would replace the new home's own
     return values
 
 
@@ -149,12 +150,16 @@ def _save(archive: Archive, path: str, digest: str, draft: Path, earlier: list[P
 def _save_settings(settings: Settings, draft: Path) -> list[str]:
     """Save the settings in force, those of variables too, and return the names of those that are left out."""
     chosen = settings.model_fields_set - {"home"} | {"timezone", "text_model"}
-    left_out = {name for name in chosen if name.endswith(LOCATIONS) or isinstance(getattr(settings, name), SecretStr)}
+    left_out = {name for name in chosen if name.endswith(LOCATIONS) or _is_secret(getattr(settings, name))}
     values = settings.model_dump(mode="json", include=chosen - left_out, exclude_none=True)
     if settings.scorer:
         values["scorer"] = shutil.copyfile(settings.scorer, draft / SCORER).name
     (draft / CONFIG).write_text(yaml.safe_dump(values, allow_unicode=True), encoding="utf-8")
     return sorted(left_out)
+
+
+def _is_secret(value: object) -> bool:
+    return any(map(_is_secret, value.values())) if isinstance(value, dict) else isinstance(value, SecretStr)
 
 
 def _still_wanted(home: Home, paths: list[str]) -> bool:

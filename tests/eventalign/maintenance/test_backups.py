@@ -47,6 +47,7 @@ def test_a_home_survives_a_round_trip_through_every_database(home, make_home, tm
 def test_settings_are_restored_but_no_secret_and_no_place(make_home, tmp_path):
     (scorer := tmp_path / "mine.json").write_text("{}")
     hidden = {"milvus_token": "Sesame77", "caption_url": "http://me:Sesame77@127.0.0.1/", "wash_path": tmp_path / "w"}
+    hidden["alert_targets"] = {"team": "json://127.0.0.1/Sesame77"}
     home = make_home(timezones={"news": "Asia/Tokyo"}, fields={"news": {"id": "key"}}, scorer=scorer, **hidden)
     backup, contents = make_backup(home)
     assert hidden.keys() <= set(contents.left_out)
@@ -55,6 +56,7 @@ def test_settings_are_restored_but_no_secret_and_no_place(make_home, tmp_path):
     settings = make_home("new").settings
     assert (settings.timezones, settings.fields) == (home.settings.timezones, home.settings.fields)
     assert (settings.scorer.read_text(), settings.wash_path.parent) == ("{}", tmp_path / "new")
+    assert settings.alert_targets == {}
 
 
 def test_backups_share_files_and_only_the_newest_are_kept(home, make_home):
