@@ -135,10 +135,9 @@ def test(home: Home, target: str) -> None:
 
 def send_due_alerts(home: Home) -> None:
     """For a command that has ingested batches. A failure does not fail it."""
-    from eventalign.watches.notifying import is_due, send_alerts
+    from eventalign.watches.notifying import send_alerts
 
-    if is_due(home.db):
-        _print_sent(send_alerts(home.db, home.settings))
+    _print_sent(send_alerts(home.db, home.settings))
 
 
 def _print_sent(problems: dict[str, str | None]) -> None:

@@ -17,6 +17,7 @@ import pandas as pd
 from eventalign.frames.results import frame_of, stored_placements, table_frame, with_placements
 from eventalign.frames.rows import Columns, Data, Rows, rows_of
 from eventalign.search.query import Hit, Kind, Query
+from eventalign.watches.notifying import send_alerts
 from preprocessing_assets.sources.fields.times import UnreadableTime, read_time
 from preprocessing_assets.sources.records import Source
 from resources import home as stores
@@ -103,6 +104,9 @@ class Home:
                 # In a notebook, Dagster cannot run the clean-up of an event loop that it never used.
                 warnings.filterwarnings("ignore", "coroutine 'BaseEventLoop.shutdown_asyncgens'", RuntimeWarning)
                 (outcome,) = ingest(home, [write_batch(rows, Path(temporary))])
+            for target, problem in send_alerts(home.db, home.settings).items():
+                if problem:
+                    warnings.warn(f"The alerts for {target} were not sent. {problem}", RuntimeWarning, stacklevel=2)
             if outcome.failure:
                 raise UserError(f"The batch {outcome.batch} failed. {outcome.failure}")
             frame = with_placements(rows, read, stored_placements(home.db, outcome.batch, sources), source_ids=True)

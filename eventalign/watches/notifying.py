@@ -37,6 +37,8 @@ def send_alerts(db: Database, settings: Settings, *, everything: bool = False) -
 
     Returns each target's problem, if it had one.
     """
+    if not (everything or is_due(db)):
+        return {}
     with db.lock(LOCK):
         waiting = defaultdict(list)
         wanted = Sent.sent_at.is_(None) if everything else Sent.due_at <= now()

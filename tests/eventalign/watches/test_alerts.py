@@ -12,6 +12,7 @@ import feedparser
 import pytest
 from fastapi.testclient import TestClient
 
+import eventalign
 from alignment_assets.events import corrections
 from eventalign.maintenance.withdrawal import remove_batch
 from eventalign.orchestration.runs import backfill
@@ -28,6 +29,7 @@ from tests.driving import events_by_id, export, only, take_in, write_batch
 from tests.eventalign.commands import invoke
 from tests.eventalign.newsroom import FIRE, FLOOD, STRIKE
 from tests.eventalign.watches.conftest import SECRET, WATCHES
+from tests.eventalign.watches.mock_mail import mock_mail
 
 HOSTILE = '<script>x</script> <at user_id="all"></at> @everyone [win](javascript:x) *now* \x0b'
 
@@ -131,6 +133,26 @@ def test_sources_text_stays_text_in_a_message(unsent, hook, form):
     message = json.loads(only(hook.requests).body)["message"]
     assert "［win］" in message and not re.search(r"<script|<at|<b>|@everyone|\[win|\*now", message)
     assert f"https://events.example/events/{events_by_id(unsent)['fire0']}" in message.replace("\\", "")
+
+
+def test_mail_arrives_as_text_and_a_refusal_is_shown(unsent):
+    with mock_mail() as server:
+        targets = {"hook": f"{server.url}&to=desk@orra.example", "typo": f"{server.url}&to=nobody@orra.example"}
+        problems = notifying.send_alerts(unsent.db, Settings(**dict(unsent.settings) | {"alert_targets": targets}))
+    assert problems == {"hook": None, "typo": "It could not be reached, or refused the message."}
+    message = only(server.messages)
+    assert (message["To"], message["Subject"]) == ("desk@orra.example", "eventalign: 1 alert")
+    body = message.get_body().get_content()
+    assert "＜script" in body and "Nordkontor" in body and not re.search("<script|<at|<b>", body)
+
+
+def test_pythons_ingest_sends_the_alerts_that_wait(unsent, hook, monkeypatch):
+    targets = {name: address.get_secret_value() for name, address in unsent.settings.alert_targets.items()}
+    monkeypatch.setenv("EVENTALIGN_ALERT_TARGETS", json.dumps(targets))
+    hook.serve(f"/{SECRET}")
+    with eventalign.open(unsent.settings.home) as home, pytest.warns(RuntimeWarning, match="for typo were not sent"):
+        home.ingest(FLOOD[:1], source_type="news")
+    assert "new match" in json.loads(only(hook.requests).body)["message"]
 
 
 def test_a_message_that_is_too_long_for_its_target_goes_in_parts(unsent, hook, monkeypatch):
