@@ -13,9 +13,10 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from alignment_assets.fingerprint import Names, fingerprint
+from alignment_assets.fingerprint.analysis import Text, analyse
+from alignment_assets.fingerprint.entities.gazetteer import Names
 from alignment_assets.fingerprint.entities.spelling import key_of, spelling
-from alignment_assets.fingerprint.model import Entity, Fingerprint
+from alignment_assets.fingerprint.model import Entity
 from alignment_assets.fingerprint.words import words
 from preprocessing_assets.sources.readers import read_batch
 from preprocessing_assets.sources.records import Source
@@ -24,10 +25,8 @@ from resources.settings import Settings
 EXCERPT = 200  # characters that were labelled, and are measured
 
 
-def read(source: Source, names: Names, length: int | None = None) -> Fingerprint:
-    day = source.published_at.date() if source.published_at else None
-    text = source.tweet_topic[:length]
-    return fingerprint(text, published=day, source_type=source.source_type, relation=source.relation, names=names)
+def text_of(source: Source, length: int | None = None) -> Text:
+    return Text(source.tweet_topic[:length], None, source.published_at, source.source_type, source.relation)
 
 
 def is_found(label: dict[str, Any], entities: list[Entity], names: Names) -> bool:
@@ -44,7 +43,7 @@ def score(sources: list[Source], labels: dict[str, Any], names: Names, errors: b
     total: Counter[tuple[str, str]] = Counter()
     for source in sources:
         if label := labels.get(source.original_id):
-            found = read(source, names, EXCERPT)
+            (found,) = analyse([text_of(source, EXCERPT)])
             qids = {name["qid"] for name in label["names"]}
             # The labels have QIDs only for countries and major regions, which have them as their keys.
             checks = [
@@ -84,8 +83,7 @@ def main() -> None:
     start = time.process_time()
     names = Names()
     loaded = time.process_time()
-    for source in sources:
-        read(source, names)
+    analyse([text_of(source) for source in sources])
     done = time.process_time()
     for source in sources:
         words(source.tweet_topic)

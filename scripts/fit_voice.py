@@ -16,9 +16,17 @@ import numpy as np
 from scipy import optimize, sparse, special
 from wordfreq import iter_wordlist
 
-from alignment_assets.fingerprint import Names, fingerprint
+from alignment_assets.fingerprint.analysis import Text, analyse
 from alignment_assets.fingerprint.model import Voice
-from alignment_assets.fingerprint.voice import LEAD_CHARACTERS, VOICES, WEIGHTS, Features, features, likeliest
+from alignment_assets.fingerprint.voice import (
+    LEAD_CHARACTERS,
+    VOICES,
+    WEIGHTS,
+    Features,
+    features,
+    likeliest,
+    weights_of,
+)
 from alignment_assets.fingerprint.words import HAN, simplified, words
 from preprocessing_assets.sources.readers import read_batch
 from preprocessing_assets.sources.records import Source
@@ -58,10 +66,10 @@ def embeddings(vocabulary: Sequence[str]) -> np.ndarray:
 
 
 def read_examples(batches: Sequence[Path], vocabulary: set[str]) -> list[Example]:
-    names, settings = Names(), Settings(home=Path.cwd(), timezone="UTC")
+    settings = Settings(home=Path.cwd(), timezone="UTC")
 
     def example(text: str, source_type: SourceType, voice: Voice, *, invented: bool) -> Example:
-        named = bool(fingerprint(text, published=None, source_type=source_type, relation=None, names=names).entities)
+        named = bool(analyse([Text(text, source_type=source_type)])[0].entities)
         lead = simplified(text[:LEAD_CHARACTERS]).strip()
         return Example(features(lead, words(lead), source_type, named, vocabulary), voice, invented)
 
@@ -129,9 +137,10 @@ def _values(examples: Sequence[Example], rows: dict[str, int]) -> sparse.csr_arr
 def cross_validate(examples: Sequence[Example], vocabulary: list[str], vectors: np.ndarray) -> None:
     right: dict[bool, list[bool]] = {False: [], True: []}
     for fold in range(FOLDS):
-        table = fit([example for i, example in enumerate(examples) if i % FOLDS != fold], vocabulary, vectors)
+        others = [example for i, example in enumerate(examples) if i % FOLDS != fold]
+        weights = weights_of(*fit(others, vocabulary, vectors))
         for example in examples[fold::FOLDS]:
-            right[example.invented].append(likeliest(example.features, *table) == example.voice)
+            right[example.invented].append(likeliest(example.features, weights) == example.voice)
     print(f"right in cross-validation: {np.mean(right[False]):.1%} of real, {np.mean(right[True]):.1%} of invented")
 
 

@@ -10,9 +10,8 @@ from typing import Literal
 import sqlalchemy as sa
 
 from alignment_assets.entities.identity import CORRECTIONS, Correction, Imported, Link, identities
-from alignment_assets.fingerprint import fingerprint
 from alignment_assets.fingerprint.aliases import learned
-from alignment_assets.fingerprint.analysis import names_with
+from alignment_assets.fingerprint.analysis import Text, analyse, names_with
 from alignment_assets.fingerprint.entities.bodies import is_national, of_country
 from alignment_assets.fingerprint.entities.gazetteer import (
     PROMINENT,
@@ -27,7 +26,7 @@ from alignment_assets.fingerprint.entities.gazetteer import (
 )
 from alignment_assets.fingerprint.entities.resolution import ambiguous
 from alignment_assets.fingerprint.entities.spelling import fold, key_of, spelling
-from alignment_assets.fingerprint.model import PLACE_KINDS
+from alignment_assets.fingerprint.model import PLACE_KINDS, Alias
 from alignment_assets.fingerprint.words import HAN
 from resources.errors import UserError
 from resources.mysql.database import Database, Query, rows_in
@@ -52,7 +51,8 @@ def find_keys(db: Database, text: str, *, place: bool = False) -> set[str]:
     Of namesakes, it is the one that far outweighs the others if the home mentions that one, and otherwise all.
     """
     text = " ".join(text.split())
-    names = names_with(learned.load(db))
+    aliases = learned.load(db)
+    names = names_with(aliases)
     candidates = tuple(e for e in _listed_as(text, names) if not place or e.kind in PLACE_KINDS)
     with db.read() as connection:
         stored = _stored_as(connection, text, place)
@@ -63,7 +63,7 @@ def find_keys(db: Database, text: str, *, place: bool = False) -> set[str]:
         # Yilan is a town, and also the county around it.
         keys |= {e.region for e in candidates if e.region.startswith(f"{key_of(e.name.removesuffix(' City'))}_")}
         if not place:
-            keys |= _national_bodies(connection, text, keys, names)
+            keys |= _national_bodies(connection, text, keys, aliases)
         spelt = {key_of(text), key_of(_ARTICLE.sub("", text))}
         joined = identities(connection, keys | spelt)
         keys |= {found.key for key, found in joined.items() if key in keys or not place or found.kind in PLACE_KINDS}
@@ -121,12 +121,12 @@ def _stored_as(connection: sa.Connection, text: str, place: bool) -> set[str]:
     return set(connection.scalars(query.where(Named.kind.in_(PLACE_KINDS)) if place else query))
 
 
-def _national_bodies(connection: sa.Connection, text: str, keys: set[str], names: Names) -> set[str]:
+def _national_bodies(connection: sa.Connection, text: str, keys: set[str], aliases: tuple[Alias, ...]) -> set[str]:
     """That of one country for "China's Foreign Ministry", and those of all for "Foreign Ministry"."""
     if bare := [key for key in keys | {key_of(text)} if is_national(key)]:
         of_any = sa.or_(*(Named.entity_key.startswith(f"{key}@", autoescape=True) for key in bare))
         return set(connection.scalars(sa.select(Named.entity_key).where(of_any)))
-    read = fingerprint(text, published=None, source_type="news", relation=None, names=names).entities
+    read = analyse([Text(text)], aliases)[0].entities
     return {entity.key for entity in read if "@" in entity.key and entity.kind == "organisation"}
 
 

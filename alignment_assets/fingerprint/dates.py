@@ -1,19 +1,26 @@
 """The days that a text names, outright or counted from the day of publication."""
 
 import re
-from collections.abc import Iterator
-from datetime import date, timedelta
+from collections.abc import Callable, Iterator, Sequence
+from datetime import MAXYEAR, MINYEAR, UTC, date, datetime, timedelta
+from operator import itemgetter
 
 from ahocorasick_rs import AhoCorasick, MatchKind
 
+from alignment_assets.fingerprint.entities.gazetteer import entry_of
+from alignment_assets.fingerprint.model import Entity
+
+CLOCK_LEAD = 1  # hours by which clocks tend to be ahead of the sun, as in summer
+CHINA_HOURS = 8  # ahead of UTC
+DATE_LINE = 180  # the longitude at which each day begins
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
-_WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()  # noqa: SIM905
+WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()  # noqa: SIM905
 _MONTH = {name[:size]: number for number, name in enumerate(_MONTHS, 1) for size in (3, 9)} | {"sept": 9}
 _OFFSETS = {
     **dict.fromkeys(["today", "tonight", "this morning", "this afternoon", "this evening"], 0),
     **{"yesterday": -1, "last night": -1, "day before yesterday": -2, "tomorrow": 1, "day after tomorrow": 2},
 }
-_CUES = [*_MONTH, *_WEEKDAYS, *_OFFSETS, " days ago"]
+_CUES = [*_MONTH, *WEEKDAYS, *_OFFSETS, " days ago"]
 # A search for the words, then a regex only where one stands, is several times faster than one regex.
 _SEARCH = AhoCorasick(_CUES, matchkind=MatchKind.LeftmostLongest)
 _YEAR = r"(?: ?,? ((?:1[89]|20)\d\d)\b)?"
@@ -27,6 +34,7 @@ _FUTURE = re.compile(
 )
 _COUNTS = {"two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "ten": 10} | {str(n): n for n in range(2, 31)}
 _NUMERIC = re.compile(r"\d(?<![\d./-]\d)(\d{0,3})([-/.])(\d\d?)\2(\d{1,4})(?![\d/]|[.-]\d)")
+_MAY_BE_NUMERIC = re.compile(r"[-/.]\d\d?[-/.]\d")  # much quicker to look for
 
 _NUMERAL = r"(?:\d{1,2}|[一二三四五六七八九十]{1,3})"
 _CHINESE = re.compile(
@@ -43,12 +51,39 @@ _CHINESE_FUTURE = re.compile("(?:将|定于|拟|预计|计划)[^，。；]{0,6}$
 _MINGUO = 1911  # Taiwan counts years from 1912
 
 
-def dates(text: str, published: date | None, *, chinese: bool) -> list[date]:
-    """The days named in a text, whose Chinese is simplified, in order of first mention."""
-    if published and not 1 < published.year < 9999:  # a placeholder, with no days on one side to count to
-        published = None
-    found = [*_english(text, published), *_numeric(text), *(_chinese(text, published) if chinese else ())]
-    return list(dict.fromkeys([day for _, day in sorted(found, key=lambda pair: pair[0]) if day])) if found else []
+def dates(text: str, time: datetime | None, entities: Sequence[Entity], *, chinese: bool) -> list[str]:
+    """The days named in a text, whose Chinese is simplified, in order of first mention. `time` is its publication."""
+    published = time.date() if time and is_countable(time) else None
+
+    def weekday(number: int, future: bool) -> date:
+        """Tomorrow's name means tomorrow, not last week, if that day has begun where the text is set."""
+        assert time and published
+        ahead = _weekday(number, published, future=True)
+        has_begun = (ahead - published).days == 1 and ahead <= local_day(time, _longitude(entities), chinese=chinese)
+        return ahead if has_begun else _weekday(number, published, future)
+
+    found = [*_english(text, published, weekday), *_numeric(text)]
+    if chinese:
+        found += _chinese(text, published, weekday)
+    found.sort(key=itemgetter(0))
+    return list(dict.fromkeys([day.isoformat() for _, day in found if day])) if found else []
+
+
+def is_countable(time: datetime) -> bool:
+    """Whether days can be counted from it. The first and last years are placeholders, with no days on one side."""
+    return MINYEAR < time.year < MAXYEAR
+
+
+def local_day(time: datetime, longitude: float | None, *, chinese: bool) -> date:
+    """The day that it is at a longitude, or in China for a Chinese text, or in UTC: whichever is furthest ahead."""
+    hours = max(0 if longitude is None else longitude / 15 + CLOCK_LEAD, CHINA_HOURS if chinese else 0)
+    return (time.astimezone(UTC) + timedelta(hours=hours)).date()
+
+
+def _longitude(entities: Sequence[Entity]) -> float:
+    """That of the first place named. A text that names none may come from anywhere."""
+    places = (entry_of(key) for entity in entities for key in (entity.key, *entity.within))
+    return next((place.point[1] for place in places if place and place.point), DATE_LINE)
 
 
 def _day(year: int, month: int, day: int) -> date | None:
@@ -79,7 +114,9 @@ def _weekday(number: int, published: date, future: bool) -> date:
     return published + timedelta(-back % 7 if future else -back)
 
 
-def _english(text: str, published: date | None) -> Iterator[tuple[int, date | None]]:
+def _english(
+    text: str, published: date | None, weekday: Callable[[int, bool], date]
+) -> Iterator[tuple[int, date | None]]:
     lower = text.replace("İ", "I").lower()  # the one capital whose lower case is longer
     for index, start, end in _SEARCH.find_matches_as_indexes(lower):
         cue = _CUES[index]
@@ -107,15 +144,19 @@ def _english(text: str, published: date | None) -> Iterator[tuple[int, date | No
             continue
         elif cue in _OFFSETS:
             yield start, published + timedelta(_OFFSETS[cue])
-        elif cue in _WEEKDAYS and not _DATE_FOLLOWS.match(lower, end) and not lower.startswith(" times", end):
-            step = -1 if before.endswith("last ") else 1 if before.endswith("next ") else 0
-            future = step > 0 if step else bool(_FUTURE.search(before))
-            yield start, _weekday(_WEEKDAYS.index(cue), published + timedelta(step), future)
+        elif cue in WEEKDAYS and not _DATE_FOLLOWS.match(lower, end) and not lower.startswith(" times", end):
+            number = WEEKDAYS.index(cue)
+            if step := -1 if before.endswith("last ") else 1 if before.endswith("next ") else 0:
+                yield start, _weekday(number, published + timedelta(step), future=step > 0)
+            else:
+                yield start, weekday(number, bool(_FUTURE.search(before)))
         elif cue == " days ago" and (count := _COUNTS.get(before.rpartition(" ")[2])):
             yield start, published - timedelta(count)
 
 
 def _numeric(text: str) -> Iterator[tuple[int, date | None]]:
+    if not _MAY_BE_NUMERIC.search(text):
+        return
     for match in _NUMERIC.finditer(text):
         head, middle, tail = match[0].split(match[2])
         first, second, last = int(head), int(middle), int(tail)
@@ -134,7 +175,9 @@ def _number(numeral: str) -> int:
     return (value.get(tens, 1) * 10 if ten else 0) + value.get(ones, 0)
 
 
-def _chinese(text: str, published: date | None) -> Iterator[tuple[int, date | None]]:
+def _chinese(
+    text: str, published: date | None, weekday: Callable[[int, bool], date]
+) -> Iterator[tuple[int, date | None]]:
     day, last_end = None, 0
     for match in _CHINESE.finditer(text):
         start = match.start()
@@ -152,7 +195,7 @@ def _chinese(text: str, published: date | None) -> Iterator[tuple[int, date | No
             day = _nearest(days, published, future)
         elif match["weekday"]:
             number = min("一二三四五六日天".index(match["weekday"]), 6)
-            day = _weekday(number, published, future)
+            day = weekday(number, future)
             if match["week"]:
                 day = published + timedelta(number - published.weekday() + 7 * _STEPS[match["week"]])
         else:

@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from alignment_assets.fingerprint import FINGERPRINT_VERSION
 from alignment_assets.fingerprint.aliases import learned
-from alignment_assets.fingerprint.analysis import ANALYSIS_VERSION, Analysis, Text, analyse
+from alignment_assets.fingerprint.analysis import FINGERPRINT_VERSION, NAME_CHARACTERS, Analysis, Text, analyse
 from alignment_assets.fingerprint.model import Entity
 from preprocessing_assets.sources.versions import delete_rows
 from preprocessing_assets.wash.rounds import is_washed, washed
@@ -19,7 +18,7 @@ from resources.progress import progress
 from resources.settings import Settings
 from resources.stamps import stamp
 
-DERIVED_VERSION = f"{ANALYSIS_VERSION}.{FINGERPRINT_VERSION}"
+DERIVED_VERSION = str(FINGERPRINT_VERSION)
 CHUNK = 2000
 MIN_SOURCES_FOR_WORKERS = 6000  # for fewer, starting the processes costs more than it saves
 
@@ -79,13 +78,14 @@ def derive_again(db: Database, settings: Settings, numbers: list[int]) -> None:
 
 def _stamp(db: Database, settings: Settings) -> sa.ColumnElement[str]:
     """The stamp of an up-to-date row of T_Derived."""
-    return T_Source.c.content + stamp(ANALYSIS_VERSION, FINGERPRINT_VERSION, learned.settings_stamp(db, settings))[:8]
+    return T_Source.c.content + stamp(FINGERPRINT_VERSION, learned.settings_stamp(db, settings))[:8]
 
 
 def _analyse(
     db: Database, settings: Settings, numbers: list[int], current: sa.ColumnElement[str], *, in_process: bool
 ) -> list[Derived]:
-    columns = T_Source.c["source_id", "source_type", "tweet_topic", "own_length", "published_at", "relation"]
+    text = sa.func.substr(T_Source.c.tweet_topic, 1, NAME_CHARACTERS).label("tweet_topic")
+    columns = *T_Source.c["source_id", "source_type", "own_length", "published_at", "relation"], text
     with db.read() as connection:
         sources = rows_in(connection, sa.select(*columns, current.label("stamp")), T_Source.c.number, numbers)
     texts, aliases = [Text.of(source, settings) for source in sources], learned.load(db)

@@ -1,8 +1,6 @@
 """What is known of a source from its words: when, where, who, and in what voice."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import date
 from typing import Any, Literal, NamedTuple
 
 Kind = Literal["country", "region", "city", "place", "person", "organisation", "name"]
@@ -47,12 +45,3 @@ class Alias(NamedTuple):
     qid: str | None
     name: str
     kind: Kind
-
-
-@dataclass(slots=True)
-class Fingerprint:
-    language: str  # zh, en, another ISO 639-1 code, or und
-    dates: list[date]  # days that the text names, in order of first mention
-    entities: list[Entity]  # in order of first mention
-    keywords: list[str]
-    voice: Voice

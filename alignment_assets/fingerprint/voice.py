@@ -4,8 +4,10 @@ A linear classifier decides, from weights that scripts/fit_voice.py learned for 
 """
 
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterable, Mapping
 from functools import cache
+from itertools import repeat
+from math import exp
 from typing import NamedTuple, get_args
 
 import numpy as np
@@ -23,7 +25,8 @@ MIN_BODY = 20  # characters. With fewer, a page is only a headline
 MAX_BARE_WORDS = 3  # a page is chatter only with a title as bare as "Page not found"
 CHATTER_ODDS = 1.5  # chatter must be this much likelier than the other two voices together
 
-_PASSED_ON = re.compile(r"\b[RM]T:? ?@|^\W{0,3}@\w|//@|^转发微博|^回复 ?@|^R[eE][:：]")
+_PASSED_ON = re.compile(r"[RM](?<!\w.)T:? ?@|//@")
+_OPENS_AN_ANSWER = re.compile(r"[RM]T:? ?@|\W{0,3}@\w|//@|转发微博|回复 ?@|R[eE][:：]")
 _OPINION_LABEL = re.compile(
     r"(?i)(?:^|[|\[(–—-] ?)(?:opinion|editorial|op-ed|commentary|comment|analysis|column|letters?|review)"
     r"(?: ?[:|\])–—-]|$)"
@@ -49,6 +52,11 @@ _MARKS = {
     }.items()
     for mark in marks
 }
+_MARK = re.compile(r"[^A-Za-z \u4e00-\u9fff]")
+
+# The log odds of commentary and of chatter against a report, as the two parts of a complex number. Python adds those
+# several times as fast as NumPy adds a few rows.
+type Weights = Mapping[str, complex]
 
 
 class Features(NamedTuple):
@@ -61,7 +69,7 @@ def voice(text: str, words: list[str], source_type: SourceType, relation: str | 
     """`words` are the text's first words in lower case, and `named` says whether it names anything."""
     lead = text.lstrip()[:LEAD_CHARACTERS].rstrip()
     post = source_type in SOCIAL
-    if relation or (_PASSED_ON.search(lead) if post else _PASSED_ON.match(lead)):
+    if relation or _OPENS_AN_ANSWER.match(lead) or (post and "@" in lead and _PASSED_ON.search(lead)):
         return "commentary"
     if not words:
         return "chatter"
@@ -69,21 +77,19 @@ def voice(text: str, words: list[str], source_type: SourceType, relation: str | 
         return "report"
     if not post and _OPINION_LABEL.search(lead.partition("\n")[0]):
         return "commentary"
-    rows, weights = _table()
-    found = features(lead, words, source_type, named, rows)
+    weights = _shipped_weights()
+    found = features(lead, words, source_type, named, weights)
     if not post and found.may_be_idle and len(found.words) == 1:
         return "chatter"  # a title of one common word, such as "News", tells of nothing
-    return likeliest(found, rows, weights)
+    return likeliest(found, weights)
 
 
 def features(lead: str, words: list[str], source_type: SourceType, named: bool, vocabulary: Container[str]) -> Features:
     words = words[:LEAD_WORDS]
-    known = []
-    for word in words:
-        if word in vocabulary:
-            known.append(word)
-        elif HAN.match(word):  # a rare Chinese word counts by its characters
-            known += [character for character in word if character in vocabulary]
+    known = [word for word in words if word in vocabulary]
+    if not lead.isascii():  # a rare Chinese word counts by its characters
+        rare = "".join([word for word in words if word not in vocabulary and HAN.match(word)])
+        known += [character for character in rare if character in vocabulary]
     title, _, body = lead.partition("\n")
     if source_type in SOCIAL:
         kind, title = "post", lead
@@ -96,7 +102,7 @@ def features(lead: str, words: list[str], source_type: SourceType, named: bool, 
         f"last:{_MARKS.get(title[-1])}",
         f"named:{named}",
         f"case:{'lower' if title[0].islower() else 'title' if title.istitle() else 'other'}",
-        *sorted({_MARKS[mark] for mark in _MARKS.keys() & title}),
+        *sorted({_MARKS[mark] for mark in _MARK.findall(title) if mark in _MARKS}),
     ]
     if not (understood := len(known) * 3 >= len(words)):
         form.append("words:unknown")
@@ -105,20 +111,24 @@ def features(lead: str, words: list[str], source_type: SourceType, named: bool, 
     return Features(known, form, may_be_idle=understood and (kind == "post" or bare))
 
 
-def likeliest(found: Features, rows: dict[str, int], weights: np.ndarray) -> Voice:
-    """`weights` has a column for each voice, and `rows` gives the row of each word and feature of form."""
+def likeliest(found: Features, weights: Weights) -> Voice:
     # Dividing by the root lets a long text say more than a short one, without drowning its form.
-    scores = weights.take([rows[word] for word in found.words], 0).sum(0) / (len(found.words) or 1) ** 0.5
-    scores += weights.take([rows[name] for name in found.form if name in rows], 0).sum(0)
-    report, commentary, chatter = np.exp(scores).tolist()
+    score = sum(map(weights.__getitem__, found.words), 0j) / (len(found.words) or 1) ** 0.5
+    score = sum(map(weights.get, found.form, repeat(0j)), score)
+    report, commentary, chatter = 1, exp(score.real), exp(score.imag)
     # Doubt goes to commentary, which does least harm: a false report founds an event, and false chatter loses one.
     if report > commentary + chatter:
         return "report"
     return "chatter" if found.may_be_idle and chatter > CHATTER_ODDS * (report + commentary) else "commentary"
 
 
+def weights_of(names: Iterable[str], table: np.ndarray) -> Weights:
+    """From a table with a row for each word and feature of form, and a column for each voice."""
+    _, commentary, chatter = (table - table[:, :1]).astype(float).T
+    return dict(zip(names, (commentary + 1j * chatter).tolist(), strict=True))
+
+
 @cache
-def _table() -> tuple[dict[str, int], np.ndarray]:
-    with np.load(WEIGHTS) as table:
-        names = table["names"].tobytes().decode().split("\n")
-        return dict(zip(names, range(len(names)), strict=True)), table["weights"].astype(np.float32, order="C")
+def _shipped_weights() -> Weights:
+    with np.load(WEIGHTS) as file:
+        return weights_of(file["names"].tobytes().decode().split("\n"), file["weights"])

@@ -2,13 +2,16 @@
 
 import re
 from functools import cache
+from types import ModuleType
 
 import opencc
-import rjieba
 
-HAN = re.compile(r"[\u3400-\u9fff\U00020000-\U0002ffff]+")
+_HAN_CHARACTER = re.compile(r"[\u3400-\u9fff\U00020000-\U0002ffff]")  # several times as quick to look for as a run
+HAN = re.compile(f"{_HAN_CHARACTER.pattern}+")
 _WIDE_MARK = re.compile(r"[^\0-\x7f\w]")
 _MARKS_TO_SPACES = bytes(byte if byte > 0x7F or chr(byte).isalnum() else ord(" ") for byte in range(256))
+
+type Tagged = list[tuple[str, str]]  # each word of a Chinese text, with jieba's word class
 
 
 @cache
@@ -16,14 +19,26 @@ def _converter() -> opencc.OpenCC:
     return opencc.OpenCC("t2s")
 
 
+@cache
+def jieba() -> ModuleType:
+    """The Chinese word splitter. Importing it loads its dictionary, so that waits for the first Chinese text."""
+    import rjieba
+
+    return rjieba
+
+
+def has_chinese(text: str) -> bool:
+    return not text.isascii() and _HAN_CHARACTER.search(text) is not None
+
+
 def simplified(text: str) -> str:
-    return _converter().convert(text) if HAN.search(text) else text
+    return _converter().convert(text) if has_chinese(text) else text
 
 
 def words(text: str) -> list[str]:
     """The words of a text, lower-cased and simplified."""
-    if not text.isascii() and HAN.search(text):
-        text = " ".join(rjieba.cut(simplified(text)))
+    if has_chinese(text):
+        text = " ".join(jieba().cut(simplified(text)))
     return letter_runs(text.lower())
 
 

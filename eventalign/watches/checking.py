@@ -13,9 +13,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from alignment_assets.entities.lookup import UnknownNameError
-from alignment_assets.fingerprint import NAME_CHARACTERS
 from alignment_assets.fingerprint.aliases import learned
-from alignment_assets.fingerprint.analysis import names_with
+from alignment_assets.fingerprint.analysis import NAME_CHARACTERS, names_with
 from alignment_assets.fingerprint.model import Entity
 from eventalign.event_filters import EventFilters, source_conditions
 from eventalign.watches.alerts import Reason

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from alignment_assets.fingerprint import NAME_CHARACTERS, Names
-from alignment_assets.fingerprint.entities.gazetteer import dominant
+from alignment_assets.fingerprint.analysis import NAME_CHARACTERS
+from alignment_assets.fingerprint.entities.gazetteer import Names, dominant
 from alignment_assets.fingerprint.entities.spelling import spelling
 from alignment_assets.fingerprint.lexicon import FUNCTION_WORDS, word_lists
 from alignment_assets.fingerprint.model import Entity

@@ -1,5 +1,6 @@
 """Ministries, parliaments and parties, which many countries call by the same name."""
 
+from dataclasses import replace
 from functools import lru_cache
 
 from alignment_assets.fingerprint.entities.gazetteer import Entry, Mention, dominant, entry_of, listed
@@ -44,7 +45,7 @@ def with_countries(found: list[tuple[int, Mention]], *, traditional: bool) -> li
             country = implied if set(countries.values()) <= {implied} else None
         if country:
             countries[body.key] = country
-            mentions[position] = mention._replace(candidates=(of_country(body, country),))
+            mentions[position] = replace(mention, candidates=(of_country(body, country),))
     return mentions
 
 

@@ -3,12 +3,11 @@
 import re
 from itertools import takewhile
 
-import rjieba
-
 from alignment_assets.fingerprint.entities.gazetteer import Names, dominant
 from alignment_assets.fingerprint.entities.spelling import key_of, spelling
 from alignment_assets.fingerprint.lexicon import word_lists, word_set
 from alignment_assets.fingerprint.model import Entity
+from alignment_assets.fingerprint.words import jieba
 
 _CHINESE, _ENGLISH = r"[\u4e00-\u9fff·•‧・]", r"[A-Z][A-Za-zÀ-ÿ .&'’-]{1,60}"
 _ENGLISH_INSIDE = re.compile(rf"[（(] ?({_ENGLISH})[）),，]")
@@ -52,9 +51,9 @@ def _last_name_in(text: str, entities: list[Entity]) -> str:
     """The name with which a Chinese text ends: one found already, or a word that no dictionary has."""
     if found := max((e for e in entities if text.endswith(e.name)), key=_length, default=None):
         return found.name
-    tagged = rjieba.tag(text)
+    tagged = jieba().tag(text)
     trade = tagged.pop()[0] if len(tagged) > 1 and tagged[-1][0] in _TRADES else ""
     # jieba leaves a new name whole, or falls back on its single characters.
     singles = takewhile(lambda pair: len(pair[0]) == 1 and pair[1][0] not in _FUNCTION_TAGS, reversed(tagged))
     word = "".join(character for character, _ in singles)[::-1] or tagged[-1][0]
-    return word + trade if 2 <= len(word) <= 6 and len(rjieba.cut(word, False)) > 1 else ""
+    return word + trade if 2 <= len(word) <= 6 and len(jieba().cut(word, False)) > 1 else ""

@@ -8,9 +8,7 @@ from alignment_assets.fingerprint.entities.gazetteer import PROMINENT, WELL_KNOW
 from alignment_assets.fingerprint.entities.spelling import fold, key_of
 from alignment_assets.fingerprint.lexicon import word_lists, word_set
 from alignment_assets.fingerprint.model import Kind
-from alignment_assets.fingerprint.words import HAN
-
-type Tagged = list[tuple[str, str]]
+from alignment_assets.fingerprint.words import HAN, Tagged
 
 # The characters with which foreign names are spelt by sound.
 _TRANSLITERATION = (
@@ -56,6 +54,8 @@ _ABBREVIATED = re.compile(
     rf"(?={_OFFICES})|[{_TOWARDS}](?P<object>[华美俄英韩台港澳日]))"
 )
 _NOT_COUNTRIES = word_set("美德 台中 中台 日中 朝日 法台 印台 法中")
+_LETTERS = re.compile(r"[^\W_]*")
+_MAY_OPEN_A_NAME = frozenset(_TRANSLITERATION + _COUNTRY_INITIALS + _TOWARDS) | _SURNAMES
 _NAME_SEPARATOR = re.compile("[•‧・-]")
 
 
@@ -74,13 +74,19 @@ def mentions(text: str, tagged: Tagged, names: Names) -> list[tuple[int, Mention
 
 
 def _scan(text: str, tagged: Tagged, names: Names) -> Iterator[tuple[int, Mention]]:
-    starts = list(accumulate((len(word) for word, _ in tagged), initial=0))
+    starts = list(accumulate([len(word) for word, _ in tagged], initial=0))
     edges = set(starts)
     prefixes, ordinary = names.longest_by_prefix, word_lists().ordinary
     lower = text.lower() if len(text.lower()) == len(text) else text
     done = 0
-    for position, (word, tag) in enumerate(tagged):
-        start = starts[position]
+    hopeful = [
+        (position, start, word, tag)
+        for position, (start, (word, tag)) in enumerate(zip(starts, tagged, strict=False))
+        if word[0] in _MAY_OPEN_A_NAME
+        or lower[start : start + 2] in prefixes
+        or (tag[0] in "nj" and word not in ordinary)
+    ]
+    for position, start, word, tag in hopeful:
         if start < done or tag == "uj" or not word[0].isalnum():
             continue
         mention = _gazetteer_mention(lower, start, edges, names) if lower[start : start + 2] in prefixes else None
@@ -111,7 +117,12 @@ def _scan(text: str, tagged: Tagged, names: Names) -> Iterator[tuple[int, Mentio
 
 
 def _gazetteer_mention(text: str, start: int, edges: set[int], names: Names) -> Mention | None:
-    for end in range(min(len(text), start + names.longest_by_prefix[text[start : start + 2]]), start + 1, -1):
+    longest = text[start : start + names.longest_by_prefix[text[start : start + 2]]]
+    letters = _LETTERS.findall(longest)[0]
+    # Few names go on over a space or a mark, and folding is slow.
+    if letters not in names.first_words and longest[len(letters) : len(letters) + 1] != ".":
+        longest = letters
+    for end in range(start + len(longest), start + 1, -1):
         surface = text[start:end]
         form = surface if surface.isalnum() else fold(surface)
         if form in names.forms and surface[-1].isalnum() and not form.isascii():
@@ -132,7 +143,8 @@ def _gazetteer_mention(text: str, start: int, edges: set[int], names: Names) -> 
 def _transliterated_name(text: str, start: int, edges: set[int], tag: str, names: Names) -> Mention | None:
     match = _FOREIGN.match(text, start)
     assert match
-    surface = match[0]
+    if len(surface := match[0]) < 3:
+        return None
     while surface and (start + len(surface) not in edges or not surface[-1].isalnum()):
         surface = surface[:-1]
     parts = _NAME_SEPARATOR.sub("·", surface).split("·")

@@ -1,6 +1,7 @@
 """Mentions of names in English, and in other texts that mark names by capitals."""
 
 import re
+from dataclasses import replace
 
 from ahocorasick_rs import AhoCorasick, MatchKind
 
@@ -17,7 +18,7 @@ from alignment_assets.fingerprint.entities.phrases import (
 )
 from alignment_assets.fingerprint.entities.spelling import fold, spelling
 from alignment_assets.fingerprint.lexicon import word_lists
-from alignment_assets.fingerprint.words import HAN
+from alignment_assets.fingerprint.words import has_chinese
 
 _CAPITAL = "A-ZÀ-ÖØ-ÞĆČĐİŁŚŞŠŽА-Я"
 _LETTER = "A-Za-zÀ-ÖØ-öø-ɏА-я"
@@ -31,7 +32,8 @@ _JOINT = rf"(?:[ -]| (?:of the |of |for |and |{'|'.join(f'{particle}[ -]' for pa
 _RUN = re.compile(rf"[{_CAPITAL}](?<![{_LETTER}\d@#_].){_REST}(?:{_JOINT}[{_CAPITAL}]{_REST}){{0,15}}")
 _HASHTAG = re.compile(rf"#([{_LETTER}\d_]{{2,50}})")
 _CAMEL_CASE_PART = re.compile(rf"[{_CAPITAL}]{{2,}}(?![a-zß-ÿ])|[{_CAPITAL}]?[a-zß-ÿа-я]+")
-_LOWER_WORD = re.compile(r" (?:[a-z]{4}|(?:was|is|are|has|had|who|he|she|it|we)\b)")
+_LOWER_WORD = r" (?>[a-z]{4}|(?:was|is|are|has|had|who|he|she|it|we)\b)"
+_TWO_LOWER_WORDS = re.compile(f"{_LOWER_WORD}.*?{_LOWER_WORD}")
 _NO_NAMES = frozenset(map(str.capitalize, NEVER_NAMES))
 _DATELINE_END = re.compile(r"\.? ?(?:\(|—|–|--|- )")
 _OPENERS = frozenset(".!?:|\"“‘'(—–-…>[*•")
@@ -62,7 +64,7 @@ def in_lower_case(text: str, names: Names) -> list[Mention]:
     return [
         found
         for word in text.split()
-        if word in names.forms and len(word) > 3 and (found := _prominent_mention(word, names))
+        if len(word) > 3 and word in names.forms and (found := _prominent_mention(word, names))
     ]
 
 
@@ -78,7 +80,7 @@ def _uncapitalised_aliases(names: Names) -> AhoCorasick | None:
 
 def _in_line(line: str, offset: int, names: Names, english: bool) -> list[tuple[int, Mention]]:
     # In a headline every word has a capital, so capitals do not mark names.
-    headline = len(_LOWER_WORD.findall(line, 0, 100)) < 2 and line.count(" ") > 2 and not HAN.search(line)
+    headline = not _TWO_LOWER_WORDS.search(line, 0, 100) and line.count(" ") > 2 and not has_chinese(line)
     found: list[tuple[int, Mention]] = []
     last_end = -9
     for match in _RUN.finditer(line):
@@ -91,23 +93,24 @@ def _in_line(line: str, offset: int, names: Names, english: bool) -> list[tuple[
         if before[-1:] == "," and start - last_end <= 3 and (home := _region_after_comma(run, names)):
             place, town = found[-1]
             if home.form in names.forms or _may_lie_in(town, home.candidates):  # but not "Jane Doe, MD"
-                found[-1] = place, town._replace(home=home.candidates)
-                found.append((offset + start, home._replace(form=home.candidates[0].key)))
+                found[-1] = place, replace(town, home=home.candidates)
+                found.append((offset + start, Mention(home.surface, home.candidates[0].key, home.candidates)))
                 run, starts_sentence = run[len(home.surface) :].lstrip(" .-"), False
         parsed = mentions_in_run(run, names, starts_sentence, headline, english)
         if not parsed:
             continue
         for mention in parsed:
             if (mention.doubtful or not mention.candidates) and not mention.located:
-                dateline = starts_sentence and run.isupper() and len(run) > 3 and _DATELINE_END.match(line, end)
-                follows = (
-                    run.startswith(mention.surface) and before.rpartition(" ")[2].lower() in lexicon.BEFORE_A_PLACE
-                )
-                leads = line[end + 1 : end + 14].partition(" ")[0] in lexicon.AFTER_A_PLACE and mention is parsed[-1]
-                if dateline or follows or (leads and mention.form not in word_lists().ordinary):
-                    mention = mention._replace(located=True)
-                if follows and not headline and mention.candidates and mention.candidates[0].weight >= _SIZEABLE:
-                    mention = mention._replace(doubtful=False)  # "a stabbing in Reading"
+                if before.rpartition(" ")[2].lower() in lexicon.BEFORE_A_PLACE and run.startswith(mention.surface):
+                    mention = mention.as_located()
+                    if not headline and mention.candidates and mention.candidates[0].weight >= _SIZEABLE:
+                        mention.doubtful = False  # "a stabbing in Reading"
+                elif (starts_sentence and run.isupper() and len(run) > 3 and _DATELINE_END.match(line, end)) or (
+                    line[end + 1 : end + 14].partition(" ")[0] in lexicon.AFTER_A_PLACE
+                    and mention is parsed[-1]
+                    and mention.form not in word_lists().ordinary
+                ):
+                    mention = mention.as_located()
             found.append((offset + start, mention))
         if run.endswith(parsed[-1].surface):
             last_end = end
@@ -130,6 +133,7 @@ def _region_after_comma(run: str, names: Names) -> Mention | None:
     return Mention(first.surface, form, homes) if alone and homes and homes[0].weight >= FAMOUS else None
 
 
+@cached_per_names
 def _prominent_mention(word: str, names: Names) -> Mention | None:
     mention = read_word(word, names, False)
     return mention if is_prominent(mention) and word not in word_lists().ordinary else None
@@ -140,9 +144,9 @@ def _in_hashtag(tag: str, names: Names) -> tuple[Mention, ...]:
     """Listed names in #BostonMarathon and #prayforboston, or the tag itself if it looks like a name."""
     words = [word if word.isupper() else word.capitalize() for word in _CAMEL_CASE_PART.findall(tag)]
     found = [unit for unit in split_run(" ".join(words), names, False) if unit.candidates]
-    found = [
-        u._replace(located=len(found) == 1 and u.form == fold(tag)) for u in found if not is_ordinary_word(u, False)
-    ]
+    if len(found) == 1 and found[0].form == fold(tag):
+        found = [found[0].as_located()]
+    found = [unit for unit in found if not is_ordinary_word(unit, False)]
     if found:
         return tuple(found)
     ordinary, lower = word_lists().ordinary, fold(tag)

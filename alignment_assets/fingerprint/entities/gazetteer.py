@@ -3,8 +3,10 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from math import asin, cos, radians, sin, sqrt
+from operator import attrgetter
 from typing import Any, NamedTuple, cast
 
 from alignment_assets.fingerprint.entities.spelling import fold, key_of, spelling
@@ -45,8 +47,9 @@ class Entry(NamedTuple):
 type Candidates = tuple[Entry, ...]  # heaviest first
 
 
-class Mention(NamedTuple):
-    """A name found in a text, before it is resolved to an entity."""
+@dataclass(slots=True)
+class Mention:
+    """A name found in a text, before it is resolved to an entity. Caches share it among texts, so never change one."""
 
     surface: str  # as written
     form: str  # as the gazetteer spells it
@@ -55,6 +58,10 @@ class Mention(NamedTuple):
     doubtful: bool = False  # it may be an everyday word, or a person called like a town
     located: bool = False  # the words beside it show a place
     home: Candidates = ()  # the region after it: the Texas of "Paris, Texas"
+
+    def as_located(self) -> Mention:
+        """Like `replace(self, located=True)`, which is several times as slow."""
+        return Mention(self.surface, self.form, self.candidates, self.kind, self.doubtful, True, self.home)
 
 
 class _Table(NamedTuple):
@@ -81,7 +88,8 @@ def _entry(row: bytes) -> Entry:
 def listed(form: str) -> Candidates:
     """What the built-in gazetteer has under a spelling or a QID."""
     rows, numbers = _table()
-    return tuple(sorted((_entry(rows[int(n)]) for n in numbers.get(form, b"").split()), key=lambda e: -e.weight))
+    found = [_entry(rows[int(number)]) for number in numbers.get(form, b"").split()]
+    return tuple(sorted(found, key=attrgetter("weight"), reverse=True))
 
 
 @lru_cache(1 << 16)
@@ -201,3 +209,8 @@ class Names:
         """For the first two characters of each Chinese spelling, the length of the longest."""
         forms = sorted((form for form in self.forms if not form.isascii()), key=len)
         return {form[:2]: len(form) for form in forms}
+
+    @cached_property
+    def first_words(self) -> set[str]:
+        """The first word of each spelling that has several."""
+        return {form.partition(" ")[0] for form in self.forms if " " in form}

@@ -14,6 +14,7 @@ _GLUED = re.compile(r"([A-Z][a-z]{2,})([A-Z][a-zß-ÿ]{2,})")
 NEVER_NAMES = lexicon.FUNCTION_WORDS["en"] | lexicon.CALENDAR | lexicon.NOISE
 _ALSO_GIVEN = lexicon.word_set("april june august will")
 _ALSO_PEOPLE = lexicon.word_set("jordan chad victoria hesse uri jersey holland")
+_BEFORE_OF = HEADS | {"of"}
 _LONGEST = 7  # words in a listed name
 
 
@@ -22,67 +23,77 @@ def mentions_in_run(
     run: str, names: Names, starts_sentence: bool, headline: bool, english: bool
 ) -> tuple[Mention, ...]:
     """The mentions in a run of capitalised words."""
-    ordinary, given_names, _ = word_lists()
-    units = split_run(run, names, headline)
     found: list[Mention] = []
+    for previous, phrase in _phrases(split_run(run, names, headline), starts_sentence, headline):
+        plain = starts_sentence and run.startswith(phrase[0].surface)
+        named = _in_phrase(phrase, previous in TITLES, headline or plain, english or not plain)
+        if named and previous in lexicon.BEFORE_A_PLACE:
+            named[0] = named[0].as_located()
+        found += named if english or not headline else [mention for mention in named if mention.candidates]
+    return tuple(found)
+
+
+def _phrases(units: list[Mention], starts_sentence: bool, headline: bool) -> list[tuple[str, list[Mention]]]:
+    """A run, cut at the words that are in no name and after each head. Each phrase comes with the word before it."""
+    ordinary, given_names, _ = word_lists()
+    phrases = []
     pending: list[Mention] = []
-    previous = ""
-    ends_in_head = bool(units) and units[-1].form in HEADS
-
-    def flush() -> None:
-        if pending:
-            plain = starts_sentence and run.startswith(pending[0].surface)
-            named = _in_phrase(pending, previous in TITLES, headline or plain, english or not plain)
-            if named and previous in lexicon.BEFORE_A_PLACE:
-                named[0] = named[0]._replace(located=True)
-            found.extend(mention for mention in named if mention.candidates or english or not headline)
-            pending.clear()
-
+    previous, last = "", len(units) - 1
     for position, unit in enumerate(units):
         form = unit.form
-        following = units[position + 1].form if position + 1 < len(units) else ""
+        following = units[position + 1].form if position < last else ""
         after_given = len(pending) == 1 and pending[0].form in given_names
-        if form in ("of", "the") and pending and pending[-1].form in HEADS | {"of"} and following:
+        if pending and form in HEADS:
             pending.append(unit)
-        elif form == "and" and following in ordinary and [unit.form for unit in pending[-2:-1]] == ["of"]:
-            pending.append(unit)  # Department of Health and Human Services
-        elif form in HEADS and pending:
+            ends_phrase = following != "of" and following not in HEADS
+        elif pending and following and (len(form) == 1 or form in _JOINING) and _goes_on(pending, form, following):
             pending.append(unit)
-            if following != "of" and following not in HEADS:
-                flush()
-                previous = form
-        elif (
-            (
-                form in NEVER_NAMES
-                and not is_prominent(unit)
-                and not (form in _ALSO_GIVEN and following and following not in NEVER_NAMES and not starts_sentence)
-            )
-            or (unit.surface.islower() and form in ordinary and form not in PARTICLES)  # "Tulsa-based"
-            or (form == "justice" and not pending and following in given_names)
-            or (form in TITLES and (not after_given or following in given_names) and following not in HEADS)
-            or (headline and is_ordinary_word(unit, after_given or (previous in TITLES and not pending)))
-            or (
-                starts_sentence
-                and not position
-                and following
-                and form in ordinary
-                and is_ordinary_word(unit, False)
-                and not ends_in_head
-            )
-        ) and not (len(form) == 1 and after_given and following):
-            flush()
-            previous = form
+            continue
         else:
-            pending.append(unit)
-    flush()
-    return tuple(found)
+            ends_phrase = bool(
+                (
+                    form in NEVER_NAMES
+                    and not is_prominent(unit)
+                    and not (form in _ALSO_GIVEN and following and following not in NEVER_NAMES and not starts_sentence)
+                )
+                or (unit.surface.islower() and form in ordinary and form not in PARTICLES)  # "Tulsa-based"
+                or (form == "justice" and not pending and following in given_names)
+                or (form in TITLES and (not after_given or following in given_names) and following not in HEADS)
+                or (headline and is_ordinary_word(unit, after_given or (previous in TITLES and not pending)))
+                or (
+                    starts_sentence
+                    and not position
+                    and following
+                    and is_ordinary_word(unit, False)
+                    and units[-1].form not in HEADS
+                )
+            )
+            if not ends_phrase:
+                pending.append(unit)
+        if ends_phrase:
+            if pending:
+                phrases.append((previous, pending))
+                pending = []
+            previous = form
+    if pending:
+        phrases.append((previous, pending))
+    return phrases
+
+
+def _goes_on(phrase: list[Mention], word: str, following: str) -> bool:
+    """Whether a name goes on over a small word, as in Mary J. Quill or Department of Health and Human Services."""
+    if len(word) == 1:
+        return len(phrase) == 1 and phrase[0].form in word_lists().given_names
+    if word == "and":
+        return len(phrase) > 1 and phrase[-2].form == "of" and following in word_lists().ordinary
+    return word in ("of", "the") and phrase[-1].form in _BEFORE_OF
 
 
 def is_ordinary_word(unit: Mention, expect_surname: bool) -> bool:
     """Whether a word is an everyday one, if its capital is left aside."""
     ordinary, given_names, surnames = word_lists()
-    named = unit.form in given_names or is_prominent(unit) or (expect_surname and unit.form in surnames)
-    return unit.form in ordinary and not named
+    form = unit.form
+    return form in ordinary and not (form in given_names or is_prominent(unit) or (expect_surname and form in surnames))
 
 
 def is_prominent(unit: Mention) -> bool:
@@ -95,18 +106,22 @@ def split_run(run: str, names: Names, headline: bool) -> list[Mention]:
     # Chinese sites often strip the space from a name.
     if len(words) == 1 and (glued := _GLUED.fullmatch(run)) and glued[1].lower() in word_lists().given_names:
         words = list(glued.groups())
+    all_caps = headline and run.isupper()
+    if len(words) == 1:
+        return [read_word(words[0].rstrip("-"), names, all_caps)]
     forms = list(map(fold, words))
     units = []
-    start = 0
-    while start < len(words):
-        for end in range(min(len(words), start + _LONGEST), start + 1, -1):
+    start, count = 0, len(words)
+    while start < count:
+        opens_name = forms[start] in names.first_words or " " in forms[start]
+        for end in range(min(count, start + _LONGEST), start + 1, -1) if opens_name else ():
             if (form := " ".join(forms[start:end])) in names.forms:
                 surface = " ".join(words[start:end]).replace("- ", "-").rstrip("-")
                 units.append(Mention(surface, form, names.get(form)))
                 start = end
                 break
         else:
-            units.append(read_word(words[start].rstrip("-"), names, headline and run.isupper()))
+            units.append(read_word(words[start].rstrip("-"), names, all_caps))
             start += 1
     return units
 
@@ -149,20 +164,23 @@ def _in_phrase(units: list[Mention], titled: bool, forced_capital: bool, english
         if first.candidates:
             return [first]
         if first.form in ordinary or first.form in lexicon.STOP_WORDS:
-            return [first._replace(doubtful=True)] if first.form in surnames and not forced_capital else []
+            return (
+                [Mention(first.surface, first.form, (), doubtful=True)]
+                if first.form in surnames and not forced_capital
+                else []
+            )
         if forced_capital and lexicon.is_dictionary_word(first.form) and not first.surface.isupper():
             return []
         if not english or len(first.form) < 3 or not first.form.replace(" ", "").isalpha():
             return []
-        return [first._replace(kind="organisation") if first.surface.isupper() and len(first.form) < 6 else first]
+        is_acronym = first.surface.isupper() and len(first.form) < 6
+        return [Mention(first.surface, first.form, (), "organisation") if is_acronym else first]
     forms = [unit.form for unit in units]
     head = forms[forms.index("of") - 1] if "of" in forms else last.form
     personal = first.form in given_names and (not is_prominent(first) or last.form in surnames)
     if head in HEADS and not (personal and len(units) == 2 and head in ("hill", "park", "lane", "church", "parish")):
         if head in lexicon.CIVIC_HEADS:
-            inner = [
-                unit._replace(located=True) for unit in units if unit.candidates and not is_ordinary_word(unit, False)
-            ]
+            inner = [unit.as_located() for unit in units if unit.candidates and not is_ordinary_word(unit, False)]
             if head in ("university", "college"):  # Howard University is named after a person
                 inner = [unit for unit in inner if is_prominent(unit) or unit.form not in surnames]
         else:
@@ -182,16 +200,17 @@ def _in_phrase(units: list[Mention], titled: bool, forced_capital: bool, english
             before = _in_phrase(units[:position], titled, forced_capital, english)
             return [*before, unit, *_in_phrase(units[position + 1 :], False, False, english)]
     if first.candidates and first.form not in ordinary and units[1].form in lexicon.AFTER_A_PLACE:
-        return [first._replace(located=True)]
+        return [first.as_located()]
     if forced_capital and all(map(lexicon.is_dictionary_word, forms)):
         return []
     return [_joined(units, "person" if last.form in surnames and first.form not in ordinary else "name")]
 
 
 def _joined(units: list[Mention], kind: Kind) -> Mention:
-    # A word in lower case that joins no others came after a hyphen: Lai Cheng-en.
-    gaps = ["-" if unit.surface.islower() and unit.form not in _JOINING else " " for unit in units]
-    surface = "".join([gap + unit.surface for gap, unit in zip(gaps, units, strict=True)])[1:]
-    if kind == "person":  # the same person with and without a middle initial
-        units = [unit for unit in units if len(unit.form) > 1]
-    return Mention(surface, " ".join([unit.form.lower() for unit in units]), (), kind)
+    surface, forms = "", []
+    for unit in units:
+        # A word in lower case that joins no others came after a hyphen: Lai Cheng-en.
+        surface += ("-" if unit.surface.islower() and unit.form not in _JOINING else " ") + unit.surface
+        if kind != "person" or len(unit.form) > 1:  # the same person with and without a middle initial
+            forms.append(unit.form)
+    return Mention(surface[1:], " ".join(forms).lower(), (), kind)

@@ -24,7 +24,8 @@ def resolve(mentions: list[Mention]) -> list[Entity]:
                 for part in (parts[-1], parts[0]) if top.kind == "person" else parts[-1:]:
                     if part not in people or " " not in people[part].name:
                         people[part] = top
-    context = _context(mentions, located, explicit, people)
+    is_open = any(mention.doubtful or len(mention.candidates) > 1 for mention in mentions)
+    context = _context(mentions, located, explicit, people) if is_open else set()
     first: dict[str, Entry] = {}
     surfaces: dict[str, list[str]] = {}
     for mention in mentions:
@@ -35,14 +36,19 @@ def resolve(mentions: list[Mention]) -> list[Entity]:
             entry = people[form]
         else:
             entry = explicit.get(form) or _disambiguate(mention, form in located, context)
-        if entry:
-            surfaces.setdefault(entry.key, []).append(mention.surface)
-            if first.setdefault(entry.key, entry).kind == "name":
-                first[entry.key] = entry
-    return [_entity(entry, surfaces[key]) for key, entry in first.items()]
+        if not entry:
+            continue
+        if (key := entry.key) not in first:
+            first[key], surfaces[key] = entry, [mention.surface]
+            continue
+        surfaces[key].append(mention.surface)
+        if first[key].kind == "name":
+            first[key] = entry
+    return [_entity(entry, *surfaces[key]) for key, entry in first.items()]
 
 
-def _entity(entry: Entry, surfaces: list[str]) -> Entity:
+@lru_cache(1 << 16)
+def _entity(entry: Entry, *surfaces: str) -> Entity:
     written = _distinct_words(" ".join(dict.fromkeys(surfaces))) if entry.kind in PLACE_KINDS else ()
     return Entity(entry.key, entry.name, entry.kind, entry.qid, len(surfaces), entry.within, written)
 
@@ -103,7 +109,6 @@ def _town_in_region(mention: Mention) -> Entry | None:
 
 
 def _disambiguate(mention: Mention, located: bool, context: set[str]) -> Entry | None:
-    ordinary, given_names, surnames = word_lists()
     form, candidates = mention.form, mention.candidates
     if not candidates:
         if mention.doubtful:
@@ -111,6 +116,7 @@ def _disambiguate(mention: Mention, located: bool, context: set[str]) -> Entry |
         return _unlisted(mention.surface, form, "place" if located and mention.kind == "name" else mention.kind)
     near = _candidates_in_context(candidates, context)
     if mention.doubtful:
+        ordinary, given_names, surnames = word_lists()
         regional = len(near[0].within) > 1 and near[0].within[0] in context
         if near[0].is_territory and form not in ordinary and not context.isdisjoint((near[0].key, *near[0].within)):
             return near[0]

@@ -27,7 +27,9 @@ def fold(name: str) -> str:
         name = simplified(unicodedata.normalize("NFKD", name))
     elif name.isalnum():
         return _SHORT.get(name := name.lower(), name)
-    return " ".join([_SHORT.get(part, part) for part in letter_runs(_DROPPED.sub("", name.lower()))])
+    name = name.lower()
+    parts = name.split() if name.replace(" ", "").isalnum() else letter_runs(_DROPPED.sub("", name))
+    return " ".join([_SHORT.get(part, part) for part in parts])
 
 
 def spelling(name: str) -> str:

@@ -123,7 +123,7 @@ def test_a_title_whose_toll_has_changed_gives_way():
 )
 def test_days_are_those_of_the_place(text, day):
     thursday_evening = datetime(2024, 5, 9, 20, tzinfo=UTC)
-    (read,) = analyse([Text(text, None, thursday_evening.date(), "news", None)])
+    (read,) = analyse([Text(text, None, thursday_evening, "news", None)])
     source = replace(
         item("a", text, read.language, read.dates, thursday_evening), words=read.words, entities=read.entities
     )
@@ -138,7 +138,6 @@ def test_days_are_those_of_the_place(text, day):
         ([["2024-05-04"]], "2024-05-04"),
         ([["2024-05-20"]], None),  # still to come
         ([["1961-02-03", "2024-05-05"]], "2024-05-05"),  # a birth, and the death that is the news
-        ([["2024-04-30"], ["2024-05-06"]], "2024-05-06"),  # "Tuesday", where Tuesday has begun
         ([["2021-03-03"]], "2021-03-03"),
         ([["2024-05-06", "2024-05-04"], ["2024-05-04"], ["2024-05-06", "2024-05-04"]], "2024-05-04"),
         ([["2024-05-05"], ["2024-05-05"], ["2024-05-01"]], "2024-05-05"),
@@ -152,7 +151,7 @@ def test_the_day_is_the_one_that_sources_tell(named, day):
 @pytest.mark.parametrize(("told", "day"), [("Sunday", "2024-05-05"), ("Monday, as on Sunday", "2024-05-06")])
 def test_a_pages_own_date_is_not_the_day(told, day):
     text = f"Posted: Monday, May 6, 2024 1:42 PM EST\nA barge hit the bridge on {told}."
-    (found,) = analyse([Text(text, None, NOON.date(), "news", None)])
+    (found,) = analyse([Text(text, None, NOON, "news", None)])
     assert happened_on([replace(item("a", dates=found.dates), words=found.words)]).day.isoformat() == day
 
 

@@ -1,15 +1,14 @@
-from datetime import date
+from datetime import UTC, datetime
 
 import pytest
 
-from alignment_assets.fingerprint import Names, fingerprint
+from alignment_assets.fingerprint.analysis import Text, analyse
 
-THURSDAY = date(2024, 3, 7)
+THURSDAY = datetime(2024, 3, 7, 9, tzinfo=UTC)
 
 
 def dates(text, published=THURSDAY):
-    found = fingerprint(text, published=published, source_type="news", relation=None, names=Names())
-    return " ".join(map(str, found.dates))
+    return " ".join(analyse([Text(text, published=published)])[0].dates)
 
 
 @pytest.mark.parametrize(
@@ -40,6 +39,23 @@ def test_days_are_read(text, expected):
     assert dates(text) == expected
 
 
-@pytest.mark.parametrize("published", [None, date.min, date.max])
+@pytest.mark.parametrize("published", [None, datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)])
 def test_without_a_day_of_publication_only_full_dates_count(published):
     assert dates("Yesterday, tomorrow, March 5, 昨天, 2020年11月5日", published) == "2020-11-05"
+
+
+@pytest.mark.parametrize(
+    ("text", "hour", "expected"),
+    [
+        ("A barge sank off Auckland on Friday.", 13, "2024-03-08"),
+        ("A barge sank off Auckland on Friday.", 9, "2024-03-01"),
+        ("A barge sank off Auckland last Friday.", 13, "2024-03-01"),
+        ("A barge sank off Auckland on Saturday.", 23, "2024-03-02"),
+        ("A barge sank off Chicago on Friday.", 22, "2024-03-01"),
+        ("A barge sank on Friday.", 20, "2024-03-08"),
+        ("周五，一艘驳船在芝加哥沉没。", 17, "2024-03-08"),
+        ("上周五，一艘驳船沉没。", 17, "2024-03-01"),
+    ],
+)
+def test_a_weekday_that_has_begun_on_the_spot_is_not_last_weeks(text, hour, expected):
+    assert dates(text, THURSDAY.replace(hour=hour)) == expected

@@ -1,17 +1,15 @@
 import pytest
 
-from alignment_assets.fingerprint import Names, fingerprint
+from alignment_assets.fingerprint.analysis import Text, analyse
 from alignment_assets.fingerprint.model import Alias
 
-NAMES = Names()
+
+def entities(text, aliases=(), source_type="news"):
+    return analyse([Text(text, source_type=source_type)], tuple(aliases))[0].entities
 
 
-def entities(text, names=NAMES, source_type="news"):
-    return fingerprint(text, published=None, source_type=source_type, relation=None, names=names).entities
-
-
-def only(text, names=NAMES):
-    (entity,) = entities(text, names)
+def only(text, aliases=()):
+    (entity,) = entities(text, aliases)
     return entity
 
 
@@ -135,15 +133,13 @@ def test_a_surname_is_the_person_named_in_full():
 
 
 def test_learned_aliases_are_found_in_both_languages():
-    names = Names(Alias(alias, "Q900000001", "Harbour Watch", "organisation") for alias in ("港口觀察", "eHarbour"))
+    names = tuple(Alias(alias, "Q900000001", "Harbour Watch", "organisation") for alias in ("港口觀察", "eHarbour"))
     for text in ("据港口观察消息", "a note from Harbour Watch came", "a note from eharbour came"):
         assert only(text, names).qid == "Q900000001"
 
 
 def test_a_learned_qid_reaches_every_built_in_spelling_and_no_namesake():
-    names = Names(
-        [Alias("Paris", "Q900000002", "Paris", "city"), Alias("Barack Obama", "Q900000003", "贝拉克", "name")]
-    )
+    names = [Alias("Paris", "Q900000002", "Paris", "city"), Alias("Barack Obama", "Q900000003", "贝拉克", "name")]
     assert only("他抵达巴黎", names).qid == "Q900000002"
     assert only("他会见了欧巴马", names).qid == "Q900000003"
     assert entities("A tornado struck Paris, Texas.", names)[0].qid is None
@@ -151,14 +147,14 @@ def test_a_learned_qid_reaches_every_built_in_spelling_and_no_namesake():
 
 def test_an_alias_of_a_country_keeps_its_entry():
     france = only("He left France early.")
-    names = Names([Alias("Hexagonia", france.qid, "Hexagonia", "name")])
+    names = [Alias("Hexagonia", france.qid, "Hexagonia", "name")]
     assert only("He left Hexagonia early.", names) == france._replace(written=("hexagonia",))
 
 
 def test_clashing_aliases_give_no_qid():
-    names = Names([Alias("Quillco", f"Q90000000{n}", f"Quillco {n}", "organisation") for n in (4, 5)])
+    names = [Alias("Quillco", f"Q90000000{n}", f"Quillco {n}", "organisation") for n in (4, 5)]
     assert only("Shares of Quillco fell.", names).qid is None
-    assert only("He flew to Paris.", Names([Alias("Paris", "Q900000006", "Paris Quill", "person")])).qid is None
+    assert only("He flew to Paris.", ([Alias("Paris", "Q900000006", "Paris Quill", "person")])).qid is None
 
 
 @pytest.mark.parametrize(

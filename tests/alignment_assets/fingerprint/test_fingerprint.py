@@ -1,18 +1,18 @@
 import re
+from datetime import UTC, datetime
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from alignment_assets.fingerprint import Names, fingerprint
-from alignment_assets.fingerprint.words import letter_runs
+from alignment_assets.fingerprint.analysis import COMPARED_CHARACTERS, Text, analyse
+from alignment_assets.fingerprint.words import letter_runs, words
 
-NAMES = Names()
 REPORT = "A crane fell across the harbour road at dawn, and the port was shut, officials said."
 
 
 def read(text, source_type="news", relation=None, published=None):
-    return fingerprint(text, published=published, source_type=source_type, relation=relation, names=NAMES)
+    return analyse([Text(text, None, published, source_type, relation)])[0]
 
 
 @pytest.mark.parametrize(
@@ -44,7 +44,7 @@ PIECES += "@|\n| |-|'s|·|乔治|中美|王|：|日|月|3|31|May |Monday|İ|Ⅷ|
 @given(
     st.lists(st.sampled_from([*PIECES.split("|"), "A" + "a" * 150]) | st.text(max_size=3), max_size=25).map("".join),
     st.sampled_from(["news", "twitter"]),
-    st.none() | st.dates(),
+    st.none() | st.datetimes(timezones=st.just(UTC)),
 )
 def test_any_text_gives_a_sound_fingerprint(text, source_type, published):
     found = read(text, source_type, None, published)
@@ -55,6 +55,25 @@ def test_any_text_gives_a_sound_fingerprint(text, source_type, published):
         (entity.qid in (None, entity.key) or "@" in entity.key) and entity.mentions > 0 for entity in found.entities
     )
     assert found == read(text, source_type, None, published)
+
+
+def test_a_text_reads_the_same_alone_and_among_its_copies():
+    monday = datetime(2024, 5, 6, tzinfo=UTC)
+    texts = [
+        Text(text, own_length, monday.replace(day=day), source_type, relation)
+        for text in ("a crane fell in houston today #PortNews", "昨天台北的起重機倒了。" * 60, REPORT)
+        for own_length, relation in ((None, None), (7, "quote"))
+        for day in (6, 7)
+        for source_type in ("twitter", "news")
+    ]
+    assert analyse(texts * 30) == [analyse([text])[0] for text in texts] * 30
+
+
+@pytest.mark.parametrize("repeats", [1, 40, 100, 400])
+@pytest.mark.parametrize("sentence", ["A crane’s jib fell. ", "港口的Crane起重機倒了，"])
+def test_the_compared_words_are_those_of_the_start(sentence, repeats):
+    text = sentence * repeats
+    assert read(text).words == " ".join(words(text[:COMPARED_CHARACTERS]))
 
 
 def test_letter_runs_are_those_of_the_plain_regex_for_every_character():

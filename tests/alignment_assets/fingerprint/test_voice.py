@@ -5,17 +5,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import eventalign
-from alignment_assets.fingerprint import Names, fingerprint
+from alignment_assets.fingerprint.analysis import Text, analyse
 from alignment_assets.fingerprint.voice import VOICES
 from alignment_assets.training.labelled import items_of, read_labelled
 from resources.settings import Settings
 
-NAMES = Names()
 REPORT = "A crane fell across the harbour road at dawn, and the port was shut, officials said."
 
 
 def voice_of(text, source_type, relation=None):
-    return fingerprint(text, published=None, source_type=source_type, relation=relation, names=NAMES).voice
+    return analyse([Text(text, source_type=source_type, relation=relation)])[0].voice
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from functools import cache
 
 import pytest
 
-from alignment_assets.fingerprint import fingerprint
+from alignment_assets.fingerprint import analysis
 from alignment_assets.fingerprint.analysis import names_with
 from eventalign.watches.matching import Matcher, Text, translate_query
 from resources.models.text import TextModel
@@ -26,7 +26,7 @@ TEXTS = {
 
 @cache
 def text(name):
-    found = fingerprint(TEXTS[name], published=None, source_type="news", relation=None, names=names_with(()))
+    (found,) = analysis.analyse([analysis.Text(TEXTS[name])])
     return Text.of(TEXTS[name], found.entities)
 
 
