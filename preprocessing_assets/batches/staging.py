@@ -15,9 +15,14 @@ from typing import get_args
 
 from preprocessing_assets.batches import printable
 from preprocessing_assets.batches.manifest import MANIFEST, read_manifest
-from preprocessing_assets.sources.documents import DOCUMENT_SUFFIXES
 from preprocessing_assets.sources.pictures import MEDIA_SUFFIXES
-from preprocessing_assets.sources.readers.files import batch_files, leads_out, other_parts_of_exports, source_folders
+from preprocessing_assets.sources.readers.files import (
+    DOCUMENT_SUFFIXES,
+    batch_files,
+    leads_out,
+    other_parts_of_exports,
+    source_folders,
+)
 from preprocessing_assets.sources.readers.formats.x_archive import COMPANIONS
 from preprocessing_assets.sources.readers.paper_files import holds_papers
 from preprocessing_assets.sources.readers.record_files import format_of, holds_records

@@ -67,7 +67,7 @@ _TAG_BREAKS |= dict.fromkeys(("br", "li", "tr", "dd", "dt"), "\n") | dict.fromke
 _ENTITY = re.compile(r"&#?\w{1,32};")
 
 # Chinese follows a URL with no space, so a URL ends with ASCII, except for an encyclopedia's page name.
-_URL_TAIL = r"(?:(?<=/wiki/)\w++|(?<=/item/)\w++|[!#-'*-;=?-Z\\^-z~]|\([\w%.,'-]*+\))++"
+_URL_TAIL = r"(?:(?<=/wiki/|/item/)\w++|[!#-'*-.0-;=?-Z\\^-z~]++|/|\([\w%.,'-]*+\))++"
 _URL = re.compile(
     r"[hHfwp](?:(?:(?<=[hH])(?i:ttps?)|(?<=f)tp):(?://|/(?= ?(?:…|\.\.\.)))"
     r"|(?<=w)(?<![a-zA-Z]w)ww\.(?=\w)|(?<=p)ic\.(?:twitter|x)\.com/)"
@@ -92,8 +92,11 @@ def _unless_masks(emphasis: re.Match[str]) -> str:
     return emphasis[0] if _TWO_MASKS.match(emphasis.string, emphasis.start()) else emphasis[1]
 
 
-_MARKDOWN: list[tuple[str, re.Pattern[str], Any]] = [
-    (needs, re.compile(pattern), keep)
+_MAY_BE_MARKDOWN = re.compile(r"[\n\[`|*_~]")
+_LINE_MARKS = ("#", ">", "-", "=")
+# Each rule has a mark and a string that it needs. One character is found many times faster than several.
+_MARKDOWN: list[tuple[str, str, re.Pattern[str], Any]] = [
+    (needs.strip()[0], needs, re.compile(pattern), keep)
     for needs, pattern, keep in (
         ("![", r"!(?=\[[^\[\]]*+\]\()", ""),
         ("](", r"""\[([^\[\]]*+)\]\((?:[^\s()]*?[/.#:](?:[^\s()]|\([^\s()]*+\))*+){1}+(?: "[^"\n]*+")?\)""", r"\1"),
@@ -135,10 +138,9 @@ def mend_encoding(text: str) -> str:
 
 def clean(text: str) -> str:
     """The words of a text that may be HTML, with its paragraph breaks, hashtags and mentions."""
-    if "&lt;" in text and "<" not in text and _ESCAPED_HTML.match(text):
-        text = _unescaped(text)
-    elif "&amp;" in text:
-        text = _TWICE_ESCAPED.sub("&", text)
+    if "&" in text:
+        is_escaped = "&lt;" in text and "<" not in text and _ESCAPED_HTML.match(text)
+        text = _unescaped(text) if is_escaped else _TWICE_ESCAPED.sub("&", text)
     return _clean(text, "<" in text and bool(_HTML_ARTICLE.search(text)))
 
 
@@ -182,12 +184,12 @@ def find_urls(text: str) -> list[str]:
     """The URLs that `clean` takes out, less those cut short."""
     if not _may_hold_url(text):
         return []
-    urls = (url.rstrip(_SENTENCE_MARKS).replace("&amp;", "&") for url in _URL.findall(text) if url[-1] != "…")
+    urls = [url.rstrip(_SENTENCE_MARKS).replace("&amp;", "&") for url in _URL.findall(text) if url[-1] != "…"]
     return [url for url in urls if "." in url]
 
 
 def _may_hold_url(text: str) -> bool:
-    return ":/" in text or "www." in text or ".com/" in text
+    return ("/" in text and (":/" in text or ".com/" in text)) or "www." in text
 
 
 def _without_odd_characters(text: str) -> str:
@@ -225,9 +227,11 @@ def _sentence_end(url: re.Match[str]) -> str:
 
 
 def _without_markdown(text: str) -> str:
+    if not text.startswith(_LINE_MARKS) and not _MAY_BE_MARKDOWN.search(text):
+        return text
     text = f"\n{text}\n"  # a pattern that starts with a line feed is found far faster than one with ^
-    for needs, pattern, keep in _MARKDOWN:
-        if needs in text:
+    for mark, needs, pattern, keep in _MARKDOWN:
+        if mark in text and needs in text:
             text = pattern.sub(keep, text)
     if "|" in text:
         text = _TABLE_ROW.sub(lambda row: row[0].replace("|", " "), text)

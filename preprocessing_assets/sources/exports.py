@@ -18,7 +18,9 @@ REJECTS = sa.select(*T_Reject.c["batch", "file", "line", "reason"]).where(T_Reje
 
 def source_item(row: Row) -> dict[str, object]:
     """A row that starts with the columns of SOURCES."""
-    return dict(zip(SOURCE_FIELDS, row, strict=False)) | {"published_at": iso(row.published_at)}
+    item = dict(zip(SOURCE_FIELDS, row, strict=False))
+    item["published_at"] = iso(item["published_at"])
+    return item
 
 
 def sources(db: Database, *conditions: Condition) -> Iterator[dict[str, object]]:

@@ -18,6 +18,7 @@ from resources.stamps import stamp
 RENAMED = ""  # the digest of such a note, which tells it from the rows of `local_ids`
 _COMPARED_CHARACTERS = 200
 Local = T_Local_Id.c
+_NOTES = sa.select(Local.claimed, Local.source_id).where(Local.digest == RENAMED)
 _STORED = sa.select(
     *T_Source.c["source_id", "revision", "file", "line", "published_at", "url"],
     sa.func.substr(T_Source.c.tweet_topic, 1, _COMPARED_CHARACTERS).label("tweet_topic"),
@@ -37,6 +38,7 @@ class KeptIds:
         self._orphans: defaultdict[object, list[Row]] = defaultdict(list)  # by their place, and by their text
         self._taken: set[str] = set()
         self._known = set(delivered)
+        self._has_notes = bool(connection.scalar(_NOTES.limit(1)))
         if not delivered:
             return
         claimed = {record["source_id"] for chunk in records for record in chunk}
@@ -53,13 +55,16 @@ class KeptIds:
                 self._orphans[row.file, row.line].append(row)
 
     def assign(self, records: list[SourceRow]) -> None:
-        noted = sa.select(Local.claimed, Local.source_id).where(Local.digest == RENAMED).order_by(Local.revision)
-        claims = {record["source_id"] for record in records}
-        self._renamed |= dict(cast(Iterable[tuple[str, str]], rows_in(self._connection, noted, Local.claimed, claims)))
+        if self._has_notes:
+            claims = {record["source_id"] for record in records}
+            notes = rows_in(self._connection, _NOTES.order_by(Local.revision), Local.claimed, claims)
+            self._renamed |= {note.claimed: note.source_id for note in notes}
         formers = {record["former_id"] for record in records} - {None}
         stored = {row.source_id: row for row in rows_in(self._connection, _STORED, T_Source.c.source_id, formers)}
         for record in records:
             claimed, former = record["source_id"], record["former_id"]
+            if not (former or self._orphans or claimed in self._renamed):
+                continue
             kept = former if former in stored and _is_same(record, stored[former]) else self._orphan(record)
             record["source_id"] = kept or self._renamed.get(claimed, claimed)
             if record["source_id"] != claimed:  # have the row rewritten, even if only these two have changed

@@ -31,6 +31,7 @@ from resources.stamps import stamp
 RECENT = 5  # earlier records with the same id that a record is compared with, besides the first
 _LOCAL = re.compile(r"(?!.*[1-9]\d{7})(?=.*\d).{1,20}")  # 1, 0042, row-17: no number of more than seven digits
 _ROUNDED = re.compile(r"\d{14,}000")  # a spreadsheet keeps 15 digits at most
+_LONG = re.compile(r"[1-9]\d{9,}+(?<!000)")  # most ids are so, and need no other test
 _PAGE_ID = re.compile(r"\d{8,9}")  # each language's wiki numbers its pages from 1
 Local = T_Local_Id.c
 
@@ -57,6 +58,8 @@ class LocalIds:
     def assign(self, records: list[SourceRow]) -> None:
         """Change the source id of each record that is not a version of the source whose id it claims."""
         local = [record for record in records if _is_local(record)]
+        if not local and not self._latest:
+            return
         claimants = self._recent_claimants({record["source_id"] for record in local})
         ids = {id_ for record in local for id_ in (record["source_id"], self._spare_id(record))}
         known = self._versions(ids.union(*claimants.values()))
@@ -174,9 +177,10 @@ def _place(claimed: str, file: str, line: int | None, number: int) -> str:
 
 def _is_local(record: SourceRow) -> bool:
     name = record["original_id"]
+    if not record["line"] or _LONG.fullmatch(name):
+        return False
     is_page_id = record["source_type"] == "wiki" and not record["url"] and _PAGE_ID.fullmatch(name)
-    is_rounded = _ROUNDED.fullmatch(name)
-    return bool(record["line"] and (_LOCAL.fullmatch(name) or is_page_id or is_rounded))
+    return bool(_LOCAL.fullmatch(name) or is_page_id or _ROUNDED.fullmatch(name))
 
 
 def _version(record: SourceRow) -> Version:

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
@@ -33,6 +34,8 @@ from resources.settings import Settings
 from resources.stamps import stamp
 
 CHUNK = 2000  # records that are stored together
+MAX_HELD_BYTES = 128 << 20  # of rows that wait in memory to be stored. Further ones wait on disk
+_ROW_BYTES, _BYTES_PER_CHARACTER = 1500, 4
 MAPPING_VERSION = READER_VERSION + PAPER_READER
 # The revisions that must be mapped again after a withdrawal.
 REVERTING = T_Revision.c.mapped.is_(None) & sa.exists().where(T_Delivery.c.revision == T_Revision.c.revision)
@@ -40,25 +43,35 @@ REVERTING = T_Revision.c.mapped.is_(None) & sa.exists().where(T_Delivery.c.revis
 
 @dataclass
 class _Reading:
-    """What a revision's files gave. Its sources wait on disk, so that one short transaction can store them all."""
+    """What a revision's files gave. Its sources wait here, so that one short transaction can store them all."""
 
     spool: IO[bytes]
-    chunk_sizes: list[int] = field(default_factory=list)
+    held: list[list[SourceRow]] = field(default_factory=list)  # the first chunks
+    spooled: int = 0  # further chunks
+    sources: int = 0
+    size: int = 0  # about the bytes of all rows
     records: Counter[str] = field(default_factory=Counter)  # by file, rejects included
     rejects: list[Reject] = field(default_factory=list)
     refused: dict[str, str] = field(default_factory=dict)  # file -> why none of it is used
     papers: Counter[str] = field(default_factory=Counter)  # new, updated and duplicates
 
     def add(self, items: list[SourceRow | Reject]) -> None:
-        self.records.update(item.file if isinstance(item, Reject) else item["file"] for item in items)
-        self.rejects += [item for item in items if isinstance(item, Reject)]
+        rejects = [item for item in items if isinstance(item, Reject)]
         rows = [item for item in items if not isinstance(item, Reject)]
-        pickle.dump(rows, self.spool)
-        self.chunk_sizes.append(len(rows))
+        self.records.update([row["file"] for row in rows] + [reject.file for reject in rejects])
+        self.rejects += rejects
+        self.sources += len(rows)
+        self.size += sum(_ROW_BYTES + _BYTES_PER_CHARACTER * len(row["tweet_topic"]) for row in rows)
+        if self.size <= MAX_HELD_BYTES:
+            self.held.append(rows)
+        else:
+            pickle.dump(rows, self.spool)
+            self.spooled += 1
 
     def rows(self, without: set[str]) -> Iterator[list[SourceRow]]:
         self.spool.seek(0)
-        return ([row for row in pickle.load(self.spool) if row["file"] not in without] for _ in self.chunk_sizes)
+        for rows in chain(self.held, (pickle.load(self.spool) for _ in range(self.spooled))):
+            yield [row for row in rows if row["file"] not in without]
 
 
 def map_batch(db: Database, archive: Archive, settings: Settings, batch: str) -> None:
@@ -145,7 +158,7 @@ def _map_revision(db: Database, archive: Archive, settings: Settings, revision: 
 
         with db.write() as connection:
             rows = partial(reading.rows, without=unused)
-            counts = store_revision(connection, settings, revision, rows, sum(reading.chunk_sizes)) + reading.papers
+            counts = store_revision(connection, settings, revision, rows, reading.sources) + reading.papers
             _store_rejects(connection, revision, [*gone, *(file.file for file in changed)], rejects, superseded)
             for file in changed:
                 records = reading.records[file.file]

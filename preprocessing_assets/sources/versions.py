@@ -51,14 +51,18 @@ def store_sources(connection: sa.Connection, revision: int, rows: list[SourceRow
     for row in rows:
         versions = deliveries[source_id := row["source_id"]]
         mine = Delivery(source_id, revision, row["content"], row["edited_at"])
-        latest = max(versions.values(), key=_recency, default=None)
-        wins = latest is None or _recency(mine) >= _recency(latest)
-        changes = wins and (latest is None or latest.content != mine.content)
-        counts["new" if latest is None else "updated" if changes else "duplicates"] += 1
+        if not versions:
+            versions[revision], winners[source_id] = mine, row
+            continue
+        latest = max(versions.values(), key=_recency)
+        wins = _recency(mine) >= _recency(latest)
+        changes = wins and latest.content != mine.content
+        counts["updated" if changes else "duplicates"] += 1
         if revision not in versions or _recency(mine) >= _recency(versions[revision]):
             versions[revision] = mine
         if wins and (changes or source_id not in winners):
             winners[source_id] = row
+    counts["new"] = len(rows) - counts.total()
 
     # A duplicate leaves the row alone, unless that row came from a revision that has been removed.
     written = {
@@ -69,17 +73,26 @@ def store_sources(connection: sa.Connection, revision: int, rows: list[SourceRow
         or old.revision not in deliveries[source_id]
     }
     updated = [source_id for source_id in written if source_id in stored]
-    execute_in(connection, T_Source.delete(), T_Source.c.source_id, updated)
-    for table in (T_Media, T_Picture, T_Passage, T_Split):
-        delete_rows(connection, table, updated)
-    insert(connection, T_Source, ({**written[i], "number": stored[i].number} for i in updated))
+    if updated:
+        execute_in(connection, T_Source.delete(), T_Source.c.source_id, updated)
+        for table in (T_Media, T_Picture, T_Passage, T_Split):
+            delete_rows(connection, table, updated)
+        insert(connection, T_Source, ({**written[i], "number": stored[i].number} for i in updated))
     insert(connection, T_Source, (row for source_id, row in written.items() if source_id not in stored))
-    media = (
-        {"source_id": i, "position": n, "path": path} for i in written for n, path in enumerate(written[i]["media"])
-    )
+    paths = {source_id: row["media"] for source_id, row in written.items() if row["media"]}
+    media = ({"source_id": i, "position": n, "path": path} for i in paths for n, path in enumerate(paths[i]))
     insert(connection, T_Media, media)
     execute_in(connection, T_Delivery.delete().where(T_Delivery.c.revision == revision), T_Delivery.c.source_id, again)
-    delivered = (deliveries[i][revision]._asdict() | {"washed": washed and i not in written} for i in ids)
+    delivered = (
+        {
+            "source_id": i,
+            "revision": revision,
+            "content": content,
+            "edited_at": at,
+            "washed": washed and i not in written,
+        }
+        for i, _, content, at in (deliveries[i][revision] for i in ids)
+    )
     insert(connection, T_Delivery, delivered)
     return counts
 

@@ -24,7 +24,6 @@ _TEXT_READERS = {
     ".html": read_html,
     ".htm": read_html,
 }
-DOCUMENT_SUFFIXES = frozenset({".pdf", ".docx", *_TEXT_READERS})
 
 
 def read_documents(root: Path, files: list[str], settings: Settings) -> Iterator[Source | Reject]:

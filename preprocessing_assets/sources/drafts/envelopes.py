@@ -77,14 +77,14 @@ def find_records(value: Any, is_record: Callable[[Record], bool]) -> list[Record
 
 def _records_under(envelope: Record, key: str, is_mapped: Callable[[Record], bool], depth: int) -> list[Any]:
     inner = envelope[key]
-    if not isinstance(inner, dict | list):
+    if not isinstance(inner, (dict, list)):
         return []
     records = unwrap(inner, is_mapped, None, depth + 1)
     if not any(isinstance(record, dict) and (is_mapped(record) or _has_words(record)) for record in records):
         return []
     if records[0] is inner:  # {"_id": 7, "_source": {...}} is one record in two layers
         outer = {
-            k: v for k, v in envelope.items() if k == "comments" or not (k == "message" or isinstance(v, dict | list))
+            k: v for k, v in envelope.items() if k == "comments" or not (k == "message" or isinstance(v, (dict, list)))
         }
         return [({"_id": key} if key[-1:].isdigit() else {}) | outer | inner]
     return records

@@ -150,7 +150,7 @@ def _best_time(times: list[Any], record: Record) -> Any:
     zone = text_of(record.get("timezone"))
     if isinstance(times[0], str) and _OFFSET.fullmatch(zone) and (named := _ZONE_NAME.search(times[0])):
         return f"{times[0][: named.start()]} {zone}"  # an offset is surer than a name such as CST
-    if not isinstance(times[0], str | int) or ":" in (day := str(times[0])) or _EPOCH.fullmatch(day):
+    if not isinstance(times[0], (str, int)) or ":" in (day := str(times[0])) or _EPOCH.fullmatch(day):
         return times[0]
     for time in times[1:]:
         if isinstance(time, str) and (_CLOCK.fullmatch(time) or (time.startswith(day) and ":" in time)):

@@ -9,6 +9,8 @@ from preprocessing_assets.sources.fields.names import Record, find_fields, text_
 
 def rows_from_columns(table: Record, is_record: Callable[[Record], bool]) -> list[Record]:
     """The rows of {"id": [7, 8], "text": [...]}, or of pandas' default or split form. Anything else has none."""
+    if "columns" not in table and not isinstance(next(iter(table.values()), None), (list, dict)):
+        return []
     rows = _split_rows(table) or _column_rows(table)
     return rows if any(map(is_record, rows)) else []
 

@@ -19,9 +19,9 @@ _SHOWN_ROUNDED = re.compile(r"\d{12,20}")  # a spreadsheet shows and saves these
 def id_text(value: Any) -> str:
     """The id as text, so that 12, 12.0 and "12" are one id. Empty if there is none, or if it is rounded."""
     if isinstance(value, str):
+        if value.isdecimal():
+            return value
         text = storable(value).strip()
-        if text.isdecimal():
-            return text
         if number := _FLOAT.fullmatch(text):
             return number[1]
         return "" if text in _NO_ID or is_rounded(text) else text

@@ -5,10 +5,11 @@ import unicodedata
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from decimal import Decimal
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 from zoneinfo import ZoneInfo, available_timezones
 
+_SPELLINGS = (str, int, Decimal)
 _YEARS = range(1700, 2200)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MONTHS = {"JanFebMarAprMayJunJulAugSepOctNovDec"[3 * n : 3 * n + 3]: f"{n + 1:02}" for n in range(12)}
@@ -63,9 +64,14 @@ def read_time(value: Any, zone: tzinfo) -> datetime:
     for key in ("$date", "$numberLong"):  # MongoDB's exports
         if isinstance(value, dict):
             value = value.get(key, value)
+    if not isinstance(value, _SPELLINGS) or len(text := str(value).strip()) > 100:
+        raise UnreadableTime("cannot be read")
+    return _read_text(text, zone)
+
+
+@lru_cache(maxsize=1024)  # many records have only a day, and share it
+def _read_text(text: str, zone: tzinfo) -> datetime:
     try:
-        if not isinstance(value, str | int | Decimal) or len(text := str(value).strip()) > 100:
-            raise ValueError
         time = _parse(text, zone)
         time = (time if time.tzinfo else time.replace(tzinfo=zone)).astimezone(UTC)
     except UnreadableTime:
@@ -126,7 +132,7 @@ def _readings(value: Any) -> set[str]:
 
 
 def _is_exact(value: Any) -> bool:
-    return isinstance(value, str | int | Decimal) and bool(_EXACT.search(str(value)[-100:]))
+    return isinstance(value, _SPELLINGS) and bool(_EXACT.search(str(value)[-100:]))
 
 
 def _agree(local: str, exact: Any) -> bool:

@@ -63,7 +63,7 @@ def _map_record(record: Record, origin: Origin) -> Draft:
         draft.former_id, draft.id = draft.id, number
     if (draft.id is None or not draft.text) and not _is_mapped(origin, record) and (reason := why_not_a_record(record)):
         draft.problem = reason
-    elif not isinstance(draft.id, str | int):
+    elif not isinstance(draft.id, (str, int)):
         draft.problem = why_not_one_record(record) or draft.problem
     return draft
 

@@ -34,7 +34,8 @@ def map_article(article: Record) -> Draft:
         draft.media = list(paths_in([article.get("top_image"), article.get("movies")]))
     if draft.lead and "[" in draft.lead:
         draft.lead = _EXCERPT_END.sub("…", draft.lead)
-    draft.scope = first_text([article[key] for key in _FEED_KEYS if key in article])
+    if not article.keys().isdisjoint(_FEED_KEYS):
+        draft.scope = first_text([article[key] for key in _FEED_KEYS if key in article])
     if "date_gmt" in article:
         _from_wordpress(draft, article)
     elif "title_detail" in article or "updated_parsed" in article or "published_parsed" in article:

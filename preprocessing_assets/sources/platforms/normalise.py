@@ -45,7 +45,7 @@ def identify(draft: Draft, origin: Origin) -> tuple[str, str]:
     is_comment = origin.source_type in _IDS_PER_SITE and (draft.parent is not None or draft.thread is not None)
     name = id_text(draft.id) or ("" if is_comment else storable(draft.url))
     if not name:
-        times = [time for time in draft.times[:1] if isinstance(time, str | int)]
+        times = [time for time in draft.times[:1] if isinstance(time, (str, int))]
         content = (draft.title, draft.lead, draft.text, draft.shared, draft.author, times, draft.media, draft.links)
         parent = id_text(draft.parent) or id_text(draft.thread)
         name = blake2b(ascii((content, parent)).encode(), digest_size=12).hexdigest()
@@ -85,7 +85,7 @@ def make_source(draft: Draft, origin: Origin, line: int | None, nested_in: str |
             source.parent_source_id, source.relation = parent, draft.relation
     _add_links_and_media(source, draft, origin)
     for value in (draft.id, draft.parent):
-        if is_rounded(value):
+        if value is not None and is_rounded(value):
             _warn(source, f"the id {value} has lost digits to rounding and is not used")
     if "\ufffd" in topic:
         if (bad := topic.count("\ufffd")) > 8 and bad * 2 > len(topic):
@@ -173,7 +173,8 @@ def _add_links_and_media(source: Source, draft: Draft, origin: Origin) -> None:
             files[file] = Media(file)
         elif "." in path[-6:] or "/" in path:  # `media` can also be the name of an outlet
             _warn(source, f"{_shortened.repr(path)} is not an image or video in the batch")
-    source.media = list(files.values())
+    if files:
+        source.media = list(files.values())
     if links:
         source.links = [link for link in dict.fromkeys(map(storable, links)) if link != source.url]
 

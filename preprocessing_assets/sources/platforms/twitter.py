@@ -76,8 +76,10 @@ def map_tweet(tweet: Record, depth: int = 0) -> Draft:
         add_shared(draft, Draft({}, text=text_of(shared)), draft.relation)
     if sharing := tweet.get("retweet_or_quote_id"):  # Social Feed Manager's columns
         draft.parent, draft.relation = sharing, "quote" if tweet.get("tweet_type") == "quote" else "retweet"
-    draft.author = draft.author or name_of(tweet.get("handle"))
-    draft.url = draft.url or _status_url(draft, tweet)
+    if not draft.author and "handle" in tweet:
+        draft.author = name_of(tweet["handle"])
+    if draft.author and not draft.url:
+        draft.url = _status_url(draft, tweet)
     if _STRUCTURE.isdisjoint(tweet):
         return draft
     note = tweet.get("note_tweet") or tweet.get("note_post")

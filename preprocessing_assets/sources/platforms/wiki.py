@@ -17,6 +17,7 @@ _QID_PATHS = [
     ["properties", "wikibase_item"],
     ["main_entity", "identifier"],
 ]
+_API_KEYS = frozenset(("name", "labels", "descriptions", "content_urls", "touched", "missing", "invalid"))
 _REDIRECT = re.compile(
     r"\s*+(?:[#＃] ?(?i:redirect|重定向|重新導向|重新导向|weiterleitung|redirection|redirección|転送|перенаправление)"
     r"\s*+[:：]?\s*+(?:\[\[|[^\n]{1,200}\s*+$)|(?:REDIRECT|重定向|重新導向)[至到]?[ :：][^\n。.]{1,200}\s*+$"
@@ -36,7 +37,8 @@ _KINDS = {
 def map_wiki(page: Record) -> Draft:
     draft = map_article(page)
     draft.links = []
-    revision = max(records_in(page.get("revisions")), key=_revision_time, default=page.get("latest"))
+    revisions = records_in(page.get("revisions"))
+    revision = max(revisions, key=_revision_time) if revisions else page.get("latest")
     if isinstance(revision, dict):
         draft.text = first_text([dig(revision, "slots", "main"), revision, draft.text])
         draft.author = draft.author or name_of(revision.get("user"))
@@ -49,16 +51,21 @@ def map_wiki(page: Record) -> Draft:
         draft.problem = _IS_REDIRECT
     if markup or is_wikitext(draft.text):
         draft.text, draft.cleaner = plain_text(text_of(markup) or draft.text), clean_html
+    if not _API_KEYS.isdisjoint(page):
+        _from_api(draft, page)
+    draft.edited = draft.edited or draft.times  # a page's time is that of its revision
+    draft.details = _entity(page)
+    return draft
+
+
+def _from_api(draft: Draft, page: Record) -> None:
     draft.title = draft.title or first_text([page.get("name"), page.get("labels")])
     draft.lead = draft.lead or text_of(page.get("descriptions"))
     draft.url = draft.url or text_of(dig(page, "content_urls", "desktop", "page"))
     if not draft.times and page.get("touched"):
         draft.times = [page["touched"]]
-    draft.edited = draft.edited or draft.times  # a page's time is that of its revision
     if any(page.get(flag) not in (None, False) for flag in ("missing", "invalid")):
         draft.problem = "the wiki has no such page"
-    draft.details = _entity(page)
-    return draft
 
 
 def map_wikitext(wikitext: str, name: str) -> Draft:
@@ -82,11 +89,17 @@ def _revision_time(revision: Record) -> str:
     return text_of(revision.get("timestamp"))
 
 
+def _qid(page: Record) -> str | None:
+    values = [item.get("*") for item in records_in(page.get("properties")) if item.get("name") == "wikibase_item"]
+    values += [dig(page, *path) for path in _QID_PATHS if path[0] in page]
+    for value in values:
+        if isinstance(value, str) and _QID.fullmatch(value):
+            return value
+    return None
+
+
 def _entity(page: Record) -> Details:
-    listed = [item.get("*") for item in records_in(page.get("properties")) if item.get("name") == "wikibase_item"]
-    values = [*listed, *(dig(page, *path) for path in _QID_PATHS)]
-    qid = next((value for value in values if isinstance(value, str) and _QID.fullmatch(value)), None)
-    if not qid:
+    if not (qid := _qid(page)):
         return {}
     names = [
         dig(page, "terms", "label"),

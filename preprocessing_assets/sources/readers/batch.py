@@ -10,7 +10,13 @@ from pathlib import Path, PurePosixPath
 from preprocessing_assets.sources.cleaning import storable
 from preprocessing_assets.sources.pictures import MEDIA_SUFFIXES, add_picture_text, read_media
 from preprocessing_assets.sources.readers.field_usage import FieldUsage
-from preprocessing_assets.sources.readers.files import batch_files, leads_out, other_parts_of_exports, source_folders
+from preprocessing_assets.sources.readers.files import (
+    DOCUMENT_SUFFIXES,
+    batch_files,
+    leads_out,
+    other_parts_of_exports,
+    source_folders,
+)
 from preprocessing_assets.sources.readers.paper_files import holds_papers
 from preprocessing_assets.sources.readers.record_files import holds_records, read_drafts
 from preprocessing_assets.sources.readers.record_reader import RecordReader
@@ -81,7 +87,7 @@ class _Batch:
                     yield item
 
     def read_others(self, files: list[str]) -> Iterator[Source | Reject]:
-        from preprocessing_assets.sources.documents import DOCUMENT_SUFFIXES, read_documents
+        from preprocessing_assets.sources.documents import read_documents
 
         documents, pictures = [], []
         for file in files:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from resources.settings import SourceType
 
+DOCUMENT_SUFFIXES = frozenset({".pdf", ".docx", ".txt", ".md", ".markdown", ".html", ".htm"})
 _CLUTTER = re.compile(
     r"\.ds_store|(?:eh)?thumbs\.db|desktop\.ini|__macosx|\._.*|~\$.*|\.~lock\..*#|icon\r|\.directory|\.localized"
     r"|\.spotlight-v100|\.fseventsd|\.trash(?:es|-\d+)|\$recycle\.bin|@eadir|\.git(?:keep)?|.*:zone\.identifier"

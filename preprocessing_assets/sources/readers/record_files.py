@@ -27,7 +27,8 @@ from resources.settings import SOCIAL, SourceType
 _ANY = frozenset(get_args(SourceType)) - {"document", "media"}
 _PAGES = _ANY - SOCIAL
 
-type Drafts = Iterator[tuple[int | None, Draft, str | None]]  # each with its line, and the source that it is nested in
+type PlacedDraft = tuple[int | None, Draft, str | None]  # with its line, and the source that it is nested in
+type Drafts = Iterator[PlacedDraft]
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,7 +90,7 @@ def read_drafts(root: Path, origin: Origin) -> Drafts:
 
 def drafts_of(entries: Entries, origin: Origin) -> Drafts:
     for line, value, sheet in entries:
-        if isinstance(value, str | Draft):
+        if isinstance(value, (str, Draft)):
             yield line, Draft({}, problem=value, sheet=sheet) if isinstance(value, str) else value, None
             continue
         for draft, nested_in in map_value(value, origin):

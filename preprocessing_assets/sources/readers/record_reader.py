@@ -10,9 +10,11 @@ from preprocessing_assets.sources.fields.times import day_is_first
 from preprocessing_assets.sources.platforms.normalise import Origin, TimeField, identify, make_source
 from preprocessing_assets.sources.readers.field_usage import FieldUsage
 from preprocessing_assets.sources.readers.parents import ParentIndex, holds_comments
-from preprocessing_assets.sources.readers.record_files import Drafts
+from preprocessing_assets.sources.readers.record_files import Drafts, PlacedDraft
 from preprocessing_assets.sources.records import Reject, Source
 from resources.settings import FieldName, Settings, SourceType
+
+_GROUP_RECORDS, _GROUP_CHARACTERS = 64, 100_000
 
 
 class RecordReader:
@@ -33,13 +35,14 @@ class RecordReader:
 
     def read(self, file: str, usage: FieldUsage | None = None) -> Iterator[Source | Reject]:
         origin = self.origins[file]
-        for line, draft, nested_in in self._read_drafts(origin):
-            item = make_source(draft, origin, line, nested_in)
-            if usage:
-                usage.add(origin, draft, item)
-            if draft.sheet and isinstance(item, Reject):
-                item = Reject(file, line, storable(f"in the sheet {draft.sheet}: {item.reason}"))
-            yield item
+        for drafts in _in_groups(self._read_drafts(origin)):
+            items = [make_source(draft, origin, line, nested_in) for line, draft, nested_in in drafts]
+            for (line, draft, _), item in zip(drafts, items, strict=True):
+                if usage:
+                    usage.add(origin, draft, item)
+                if draft.sheet and isinstance(item, Reject):
+                    item = Reject(file, line, storable(f"in the sheet {draft.sheet}: {item.reason}"))
+                yield item
 
     def close(self) -> None:
         self._parents.close()
@@ -78,3 +81,15 @@ class RecordReader:
         """Asked only of a file with an ambiguous date, since it costs one more pass."""
         drafts = self._read_drafts(self.origins[file])
         return day_is_first(time for _, draft, _ in drafts for time in getattr(draft, field))
+
+
+def _in_groups(drafts: Drafts) -> Iterator[list[PlacedDraft]]:
+    """A few records at a time. A step that runs many times in a row is quicker: its code stays in the CPU's cache."""
+    group, size = [], 0
+    for placed in drafts:
+        group.append(placed)
+        size += len(placed[1].text)
+        if len(group) == _GROUP_RECORDS or size > _GROUP_CHARACTERS:
+            yield group
+            group, size = [], 0
+    yield group

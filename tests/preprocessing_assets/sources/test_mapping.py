@@ -51,6 +51,14 @@ def test_a_revision_adds_and_updates_but_never_deletes(any_home, tmp_path):
     assert damaged_files(any_home.db, any_home.archive, "b") == []
 
 
+def test_rows_that_wait_on_disk_are_stored_in_order_with_those_held_in_memory(home, tmp_path, monkeypatch):
+    monkeypatch.setattr("preprocessing_assets.sources.mapping.CHUNK", 2)
+    monkeypatch.setattr("preprocessing_assets.sources.mapping.MAX_HELD_BYTES", 4000)
+    records = [*news(a="one", b="two", c="three", d="four"), *news(a="five")]
+    assert deliver(home, write_batch(tmp_path / "b", news=records)) == [5, 4, 1, 0, 0]
+    assert texts(home) == {"a": "five", "b": "two", "c": "three", "d": "four"}
+
+
 def test_ids_and_text_that_trouble_databases(any_home, tmp_path):
     records = news(aB7="one", Ab7="𠮷 🎉 '; DROP TABLE T_Source; --", long="word " * 40_000 + "end")
     deliver(any_home, write_batch(tmp_path / "b", news=records))
