@@ -53,5 +53,5 @@ def token_inputs(model: WordModel, tokens: np.ndarray) -> tuple[np.ndarray, np.n
     ranks = tokens[:, None].astype(np.float32)  # tokenizers list common tokens first
     weights = ranks / (ranks + COMMON_TOKENS)
     # Most Chinese words open with the bare mark of a word's start, which would make their texts seem alike.
-    weights[tokens == model.tokenizer.token_to_id("▁")] = 0
+    weights[tokens == model.word_start] = 0
     return np.hstack([model.token_embeddings(tokens) - model.centre, np.log(ranks + 2) - 9]), weights

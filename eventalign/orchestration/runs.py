@@ -157,6 +157,7 @@ def _failure(events: Sequence[dg.DagsterEvent]) -> str | None:
 def open_round(home: Home, *command: object) -> Iterator[Round]:
     """A round, which the same `command` takes up again if this one is killed or fails."""
     home.vectors.prepare()
+    home.text_model.prepare()
     key = resume_round(home.db, stamp(command)[:16]) if command else uuid4().hex
     with open_instance(home) as instance, home.db.lock(command_lock(key)), launcher(home, instance) as launch:
         for run in instance.get_runs(dg.RunsFilter(statuses=UNFINISHED.statuses, tags={ROUND_TAG: key})):

@@ -3,13 +3,17 @@
 import json
 import struct
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, cached_property, partial
+from itertools import chain
 from pathlib import Path
+from threading import Lock, Thread
 from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
+from sentencepiece import SentencePieceProcessor
 from tokenizers import Tokenizer
 
 from resources.errors import UnavailableError, UserError
@@ -19,6 +23,10 @@ if TYPE_CHECKING:
 
 NEEDED = ("tokenizer.json", "model.safetensors")
 DTYPES = {"F32": np.float32, "F16": np.float16}
+XLM_R_PIECES = 250_000
+XLM_R_UNKNOWN = 3  # SentencePiece gives it the number 0, and every other token one less than the model does
+
+_loading = Lock()
 
 
 @dataclass(frozen=True)
@@ -26,6 +34,15 @@ class TextModel:
     """The text model by its hub name or folder. It is loaded at first use, and stays loaded."""
 
     name: str
+
+    def prepare(self) -> None:
+        """Make the first use quicker, by loading on another core."""
+
+        def load() -> None:
+            with suppress(UserError, UnavailableError):  # the first use tries again, and reports it
+                word_model(self.name)
+
+        Thread(target=load, daemon=True).start()
 
     @property
     def words(self) -> WordModel:
@@ -61,24 +78,39 @@ class WordModel:
     def __init__(self, folder: Path) -> None:
         if missing := [file for file in NEEDED if not (folder / file).exists()]:
             raise UserError(f"The text model in {folder} has no {missing[0]}.")
-        self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        self.tokenizer.no_padding()
-        self.tokenizer.no_truncation()
+        self._folder = folder
+        self._xlm_r = _xlm_r_tokenizer(folder)
         self._map_table = _table_mapper(folder / "model.safetensors")
         self.tokens = len(self._map_table())
         self.centre = self.token_embeddings(np.arange(0, self.tokens, 16)).mean(axis=0)
         self._pieces: dict[str, list[int]] = {}
 
+    @cached_property
+    def tokenizer(self) -> Tokenizer:
+        tokenizer = Tokenizer.from_file(str(self._folder / "tokenizer.json"))
+        tokenizer.no_padding()
+        tokenizer.no_truncation()
+        return tokenizer
+
+    def tokenize(self, words: list[str]) -> list[list[int]]:
+        if self._xlm_r:
+            return [[piece + 1 if piece else XLM_R_UNKNOWN for piece in ids] for ids in self._xlm_r.encode(words)]
+        return [encoding.ids for encoding in self.tokenizer.encode_batch_fast(words, add_special_tokens=False)]
+
+    @property
+    def word_start(self) -> int | None:
+        """The token that only marks the start of a word, if there is one."""
+        return self._xlm_r.piece_to_id("▁") + 1 if self._xlm_r else self.tokenizer.token_to_id("▁")
+
     def pieces(self, words: Sequence[str]) -> sparse.csr_array:
         """Words by tokens: how often each word has each token."""
         known = self._pieces if len(self._pieces) < 1_000_000 else {}
         new = [word for word in words if word not in known]
-        encodings = self.tokenizer.encode_batch_fast(new, add_special_tokens=False)
-        known.update((word, encoding.ids) for word, encoding in zip(new, encodings, strict=True))
+        known.update(zip(new, self.tokenize(new), strict=True))
         self._pieces = known
         ids = [known[word] for word in words]
         starts = np.cumsum([0, *map(len, ids)])
-        tokens = np.fromiter((token for word in ids for token in word), np.int32, starts[-1])
+        tokens = np.fromiter((chain.from_iterable(ids)), np.int32, starts[-1])
         return sparse.csr_array((np.ones(len(tokens), np.float32), tokens, starts), (len(words), self.tokens))
 
     def token_embeddings(self, ids: np.ndarray) -> np.ndarray:
@@ -91,9 +123,26 @@ class WordModel:
         return np.clip((surprise - 4) / 12, 0.02, 1).astype(np.float32)
 
 
-@cache
 def word_model(name: str) -> WordModel:
+    """The model in a folder or on the hub, loaded once however many threads ask."""
+    with _loading:
+        return _load(name)
+
+
+@cache
+def _load(name: str) -> WordModel:
     return WordModel(model_folder(name))
+
+
+def _xlm_r_tokenizer(folder: Path) -> SentencePieceProcessor | None:
+    """Most multilingual models have XLM-R's vocabulary, in SentencePiece's format too.
+
+    That library cuts words ten times as quickly as `tokenizers`, in a fifth of the memory, and loads beside other work.
+    """
+    if not (file := folder / "sentencepiece.bpe.model").exists():
+        return None
+    tokenizer = SentencePieceProcessor(model_file=str(file))
+    return tokenizer if tokenizer.vocab_size() == XLM_R_PIECES else None
 
 
 def _table_mapper(path: Path) -> Callable[[], np.ndarray]:

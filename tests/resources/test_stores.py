@@ -63,6 +63,14 @@ def test_the_text_model_may_be_a_folder(tmp_path):
         word_model(str(tmp_path))
 
 
+def test_both_tokenizers_of_the_text_model_cut_alike():
+    model = word_model(load_settings().text_model)
+    words = ["the", "oskarsdottir", "地震", "龘", "a龘b", "２０２４", "ﬁre", "naïve", "землетрясение", ""]
+    encodings = model.tokenizer.encode_batch_fast(words, add_special_tokens=False)
+    assert model.tokenize(words) == [encoding.ids for encoding in encodings]
+    assert model.word_start == model.tokenizer.token_to_id("▁")
+
+
 @pytest.mark.parametrize(("token", "message"), [("root:wrong", "refused the token"), (None, "asks for a token")])
 def test_a_refused_token_is_not_taken_for_an_outage(make_home, token, message):
     class Refusing(grpc.GenericRpcHandler):

@@ -28,7 +28,7 @@ def lowest_cosine(text: str, model: WordModel, in_sources: Callable[[str], bool]
         if not HAN.search(word):
             if _is_listed(word) or in_sources(word):
                 return UNRELATED
-            spellings = model.tokenizer.encode_batch_fast([word, word.title()], add_special_tokens=False)
+            spellings = model.tokenize([word, word.title()])
             return DOUBTFUL if len(word) >= LETTERS_PER_TOKEN * min(map(len, spellings)) else NONSENSE
         if len(word) > 1 and (len(rjieba.cut(word, hmm=False)) == 1 or _is_listed(word) or in_sources(word)):
             return UNRELATED
