@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from datetime import date
-from functools import cache
 from typing import NamedTuple
 
 from alignment_assets.briefs.casualties import stated_figures
@@ -29,12 +28,31 @@ class Heading(NamedTuple):
     place: Place | None
 
 
-def heading(members: Sequence[Item], core_id: str, text_of: Callable[[Item], str]) -> Heading:
-    """`text_of` gives a source's text, which is needed only where no headline will do, or one gives a toll."""
-    latest = cache(lambda: _latest_tolls(members, text_of))
+def headings(events: Sequence[tuple[Sequence[Item], str]], text_of: Callable[[Item], str]) -> list[Heading]:
+    """One for each event, which is given as its sources and the id of its core source.
+
+    `text_of` gives a source's text, which is needed only where no headline will do, or one gives a toll.
+    """
+    # Each step goes through all events before the next starts, which keeps its tables in the processor's cache.
+    titles = [_titles(members, core_id, text_of) for members, core_id in events]
+    places = [place_of(members) for members, _ in events]
+    return [
+        Heading(*titled, happened_on(members, place.longitude if place else None), place)
+        for (members, _), titled, place in zip(events, titles, places, strict=True)
+    ]
+
+
+def _titles(
+    members: Sequence[Item], core_id: str, text_of: Callable[[Item], str]
+) -> tuple[Title | None, dict[Language, Title]]:
+    latest: list[Toll] | None = None
 
     def is_outdated(title: str) -> bool:
-        return any(has_changed(statement, latest()) for statement in stated_figures(title, None))
+        nonlocal latest
+        if not (figures := stated_figures(title, None)):
+            return False
+        latest = _latest_tolls(members, text_of) if latest is None else latest
+        return any(has_changed(figure, latest) for figure in figures)
 
     own = next((item.language for item in members if item.source_id == core_id), "und")
     found = {
@@ -44,9 +62,7 @@ def heading(members: Sequence[Item], core_id: str, text_of: Callable[[Item], str
         and (title := current_title(sources, core_id, text_of, is_outdated))
     }
     title = next(iter(found.values()), None) or current_title(members, core_id, text_of, is_outdated)
-    titles = {language: found[language] for language in LANGUAGES if language in found}
-    place = place_of(members)
-    return Heading(title, titles, happened_on(members, place.longitude if place else None), place)
+    return title, {language: found[language] for language in LANGUAGES if language in found}
 
 
 def _latest_tolls(members: Sequence[Item], text_of: Callable[[Item], str]) -> list[Toll]:

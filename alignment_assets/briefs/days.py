@@ -13,9 +13,11 @@ from alignment_assets.matching.items import Item
 RECENT = timedelta(days=14)  # a day further before publication than this is usually background
 MIN_WEIGHT = 0.25
 OPENING = 1500  # characters of a source's words
+_STAMP_VERBS = ("posted", "published", "updated", "modified")
+_CLOCK_TIME = re.compile(r"m(?<=\d\d [ap]m)\b")
 # A page's own "Updated: Monday, May 6" or "May 6, 2024 11:14 AM", as a source's words spell it.
 _STAMP = re.compile(
-    rf"\b(?:posted|published|updated|modified)(?: (?:on|at|\w+day|\d+|[ap]m|\w\wt))*"
+    rf"\b(?:{'|'.join(_STAMP_VERBS)})(?: (?:on|at|\w+day|\d+|[ap]m|\w\wt))*"
     rf" (?:{MONTH} (\d\d?)|(\d\d?) {MONTH})\b"
     rf"|\b(?:\w+day )?{MONTH} (\d\d?) \d{{4}} \d\d? \d\d [ap]m\b"
 )
@@ -57,6 +59,8 @@ def _votes(item: Item, longitude: float | None) -> Iterator[tuple[str, float]]:
 def _without_stamps(item: Item) -> list[str]:
     """The days that a source names, but for those that only say when the page was published."""
     opening = item.words[:OPENING]
+    if not any(verb in opening for verb in _STAMP_VERBS) and not _CLOCK_TIME.search(opening):
+        return item.dates  # most have no stamp, and these two tests are far quicker than the search for one
     stamped = {int("".join(numbers)) for numbers in _STAMP.findall(opening)}
     if not stamped:
         return item.dates

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from alignment_assets.fingerprint.entities.gazetteer import Entry, entry_of
-from alignment_assets.fingerprint.entities.toponyms import MAX_NAMES, Source, Toponym, are_neighbours, toponyms
+from alignment_assets.fingerprint.entities.toponyms import Source, Toponym, are_neighbours, toponyms
 from alignment_assets.fingerprint.model import Kind
 
 # A place is chosen in its container's stead if it has these shares of the container's sources and salience.
@@ -36,7 +36,7 @@ class Place(NamedTuple):
 
 def place_of(sources: Sequence[Source]) -> Place | None:
     """The place that the sources dwell on, or None if they name none, or several that have nothing in common."""
-    names = toponyms(sources)[:MAX_NAMES]
+    names = toponyms(sources)
     named = [(entry, toponym) for toponym in names if (entry := toponym.meaning())]
     if not (found := _narrow_down(named, len(sources))):
         return None

@@ -77,8 +77,9 @@ def sentences(text: str, stops: str = ".。!！?？") -> Iterator[str]:
 
 def length(text: str) -> float:
     """In words. Two Chinese characters say about as much as one English word."""
-    words = _WORD.findall(text)
-    return len(words) if text.isascii() else len(words) - len(HAN.findall(text)) / 2
+    if text.isascii():
+        return len(_LATIN_WORD.findall(text))
+    return len(_WORD.findall(text)) - len(HAN.findall(text)) / 2
 
 
 def is_furniture(line: str) -> bool:
@@ -87,8 +88,7 @@ def is_furniture(line: str) -> bool:
         return True
     if len(line) > 100:
         return False
-    is_name = bool(SITE.match(line)) and length(line) <= 4
-    return is_name or length(_TIMES.sub(" ", line)) < 2
+    return (length(line) <= 4 and bool(SITE.match(line))) or length(_TIMES.sub(" ", line)) < 2
 
 
 def is_written_in(code: str, line: str) -> bool:

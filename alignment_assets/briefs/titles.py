@@ -24,6 +24,7 @@ MAX_CANDIDATES = 20
 FULL_STOPS = ".。"  # a headline often goes on after a question or an exclamation
 MAX_LINES = 12  # a title is looked for this far into a text
 MIN_LENGTH = 3  # in words. A shorter line is a label, such as "Breaking" or a section's name
+_SEPARATOR = re.compile("[|｜:_–—#@-]")  # what the patterns that cut a headline all need
 _PARTS = re.compile(r"\s*[|｜]\s*| :: |(?<=[\u3400-\u9fff”》？！])_+")
 _DASH = re.compile(r" [-–—]+ |(?<=[\u3400-\u9fff])[-–—]+")
 # How a broadcaster's or site's name starts when its slogan follows: WXOW-TV, CBS News 8, wave3.com.
@@ -114,6 +115,8 @@ def _most_typical(items: Sequence[Item], text_of: Callable[[Item], str]) -> Titl
 
 def _without_site(line: str) -> str:
     """Both "Ferry sinks | World | The Gazette" and "Ferry sinks - BBC News" become "Ferry sinks"."""
+    if not _SEPARATOR.search(line):
+        return line.rstrip(" :")
     line = max(_PARTS.split(line), key=lambda part: (not SITE.match(part), len(part))) if _PARTS.search(line) else line
     for dash in _DASH.finditer(line):
         tail = _DASH.split(line[dash.end() :], maxsplit=1)[0]

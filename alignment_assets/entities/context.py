@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from alignment_assets.entities.sounds import is_surname_of
 from alignment_assets.fingerprint.entities.bodies import is_national
@@ -32,9 +33,10 @@ def in_context(items: Sequence[Item]) -> list[Item]:
         return [renamed(_with_places(items[0], places), full_names)]
     full_names |= _full_names(entities)
     items = [renamed(_with_places(item, places), full_names) for item in items]
-    counts = Counter(entity.key for item in items for entity in item.entities if _is_coined(entity))
-    sought = [entities[key] for key, count in counts.most_common(MAX_SOUGHT) if count > 1]
-    return [with_entities(item, (entity for entity in sought if _names(item, entity))) for item in items]
+    counts = Counter([entity.key for item in items for entity in item.entities if not entity.is_place])
+    recurring = (key for key, count in counts.most_common() if count > 1 and _is_coined(key))
+    sought = [entities[key] for key in islice(recurring, MAX_SOUGHT)]
+    return [with_entities(item, [entity for entity in sought if _names(item, entity)]) for item in items]
 
 
 def bracketed_pairs(item: Item) -> Iterator[tuple[Entity, Entity]]:
@@ -46,7 +48,7 @@ def bracketed_pairs(item: Item) -> Iterator[tuple[Entity, Entity]]:
 
 def renamed(item: Item, new: Mapping[str, Entity]) -> Item:
     """The item with these entities in place of those with the keys, which keep their counts and words."""
-    if not new or not any(entity.key in new for entity in item.entities):
+    if not new or new.keys().isdisjoint([entity.key for entity in item.entities]):
         return item
     entities: dict[str, Entity] = {}
     for entity in item.entities:
@@ -68,21 +70,28 @@ def with_entities(item: Item, more: Iterable[Entity]) -> Item:
 def _places(items: Sequence[Item], entities: Mapping[str, Entity]) -> dict[str, Entity]:
     """What each key of a place turns out to mean, where that is another key."""
     by_name = defaultdict(list)
-    for key in entities:
-        by_name[key.partition("@")[0]].append(key)
-    bare = (key for key, entity in entities.items() if entity.is_place and key in by_name and not entity.qid)
-    if len(by_name) == len(entities) and not any(map(namesakes, bare)):
-        return {}  # no name is read in two ways, or left open
+    for key, entity in entities.items():
+        if entity.is_place or entity.kind == "name":
+            by_name[key.partition("@")[0]].append(entity)
+    unsettled = {name for name, readings in by_name.items() if _is_unsettled(name, readings)}
+    if not unsettled:
+        return {}
     found = {}
-    for toponym in toponyms(items):
-        keys = by_name[toponym.name]
-        if (entry := toponym.meaning()) and any(entities[key].is_place for key in keys):
+    for toponym in toponyms(items, unsettled):
+        if entry := toponym.meaning():
             meant = Entity(entry.key, entry.name, entry.kind, entry.qid, 0, entry.within)
-            for key in keys:
-                is_open = key == toponym.name and (entities[key].is_place or entities[key].kind == "name")
-                if key != entry.key and (is_open or ("@" in key and entry.key in entities)):
+            for key in (entity.key for entity in by_name[toponym.name]):
+                if key != entry.key and (key == toponym.name or entry.key in entities):
                     found[key] = meant
     return found
+
+
+def _is_unsettled(name: str, readings: list[Entity]) -> bool:
+    """Whether a place name is read in two ways, or left open."""
+    if len(readings) > 1:
+        return any(entity.is_place for entity in readings)
+    (only,) = readings
+    return only.key == name and only.is_place and not only.qid and any(entry.key != name for entry in namesakes(name))
 
 
 def _with_places(item: Item, places: Mapping[str, Entity]) -> Item:
@@ -123,10 +132,9 @@ def _may_be_surname(entity: Entity) -> bool:
     return entity.kind in ("person", "name") and not (entry and entry.weight >= FAMOUS)
 
 
-def _is_coined(entity: Entity) -> bool:
+def _is_coined(key: str) -> bool:
     """Whether it is one word that can be nothing but this name."""
-    key = entity.key
-    if entity.is_place or len(key) < 5 or not key.isascii() or not key.isalpha():
+    if len(key) < 5 or not key.isascii() or not key.isalpha():
         return False
     _, given_names, surnames = word_lists()
     return not (key in given_names or key in surnames or is_dictionary_word(key))
@@ -134,4 +142,4 @@ def _is_coined(entity: Entity) -> bool:
 
 def _names(item: Item, entity: Entity) -> bool:
     """Whether the item has the word, if only in a longer name. In lower case, it may be a foreign everyday word."""
-    return f" {entity.key} " in f" {item.words} " and f" {entity.key}" not in item.headline
+    return entity.key in item.words and f" {entity.key} " in f" {item.words} " and f" {entity.key}" not in item.headline

@@ -100,8 +100,8 @@ def _apply[Key](
     new = {key: Entity(*identity, 0) for key, identity in found.items()}
 
     def finish(item: Item) -> Item:
-        more = (new.get(key) or Entity(key, key, "name", None, 1) for key in phrases.get(item.source_id, ()))
-        return with_entities(renamed(item, new), more)
+        more = [new.get(key) or Entity(key, key, "name", None, 1) for key in phrases.get(item.source_id, ())]
+        return with_entities(renamed(item, new), more) if more else renamed(item, new)
 
     resolved = {event: list(map(finish, items)) for event, items in read.items()}
     # A source that was never bound has the mentions of its fingerprint, so they need not be read.

@@ -3,8 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
+from operator import attrgetter
 
 from alignment_assets.events.records import EventEntity
 from alignment_assets.fingerprint.entities.gazetteer import FAMOUS, PROMINENT, entry_of, listed
@@ -28,7 +29,8 @@ _PEOPLES = word_set(
 )
 
 
-class _Use(NamedTuple):
+@dataclass(slots=True)
+class _Use:
     entity: Entity
     sources: int
     mentions: int
@@ -37,29 +39,36 @@ class _Use(NamedTuple):
 
 def shown(members: Sequence[Item]) -> tuple[list[EventEntity], list[EventEntity]]:
     """Places, and other names, each most often named first."""
-    uses: dict[str, _Use] = {}
-    for entity in (entity for item in members for entity in item.entities):
-        _, sources, mentions, nationality = uses.get(entity.key) or (entity, 0, 0, True)
-        nationality = nationality and is_nationality(entity)
-        uses[entity.key] = _Use(entity, sources + 1, mentions + entity.mentions, nationality)
-    around = Counter(key for use in uses.values() for key in (use.entity.key, *use.entity.within))
-    openings = " ".join(item.headline for item in members[:100])
-    titles = fold(" ".join(item.headline[:100] for item in members[:20]))
+    uses = _uses(members)
+    around = Counter([key for use in uses for key in (use.entity.key, *use.entity.within)])
     places: list[Entity] = []
     names: list[Entity] = []
-    for use in sorted(uses.values(), key=lambda use: (-use.sources, -use.mentions))[:MAX_CANDIDATES]:
+    for use in uses[:MAX_CANDIDATES]:
         if use.sources < MIN_SOURCES * len(members):
             break
         if use.entity.is_place:
-            places += (
-                [use.entity]
-                if _is_plainly_a_place(use, around, _is_in(use.entity, titles))
-                and not _is_cut_short(use.entity, members)
-                else []
-            )
-        elif len(names) < MAX_NAMES and _is_plainly_a_name(use, openings):
-            names += [] if _repeats(use.entity, names) or _is_cut_short(use.entity, members) else [use.entity]
-    return list(map(_row, places[:MAX_PLACES])), list(map(_row, names))
+            chosen, fits = places, len(places) < MAX_PLACES and _is_plainly_a_place(use, around, members)
+        else:
+            chosen = names
+            fits = len(names) < MAX_NAMES and _is_plainly_a_name(use, members) and not _repeats(use.entity, names)
+        if fits and not _is_cut_short(use.entity, members):
+            chosen.append(use.entity)
+    return list(map(_row, places)), list(map(_row, names))
+
+
+def _uses(members: Sequence[Item]) -> list[_Use]:
+    """Each entity once, most often named first."""
+    uses: dict[str, _Use] = {}
+    for item in members:
+        for entity in item.entities:
+            if use := uses.get(entity.key):
+                use.entity = entity
+                use.sources += 1
+                use.mentions += entity.mentions
+                use.is_nationality = use.is_nationality and is_nationality(entity)
+            else:
+                uses[entity.key] = _Use(entity, 1, entity.mentions, is_nationality(entity))
+    return sorted(uses.values(), key=attrgetter("sources", "mentions"), reverse=True)
 
 
 def _row(entity: Entity) -> EventEntity:
@@ -77,15 +86,15 @@ def _repeats(entity: Entity, others: list[Entity]) -> bool:
     return any(entity.key in key or key in entity.key for key in keys)
 
 
-def _is_plainly_a_place(use: _Use, around: Counter[str], is_in_title: bool) -> bool:
+def _is_plainly_a_place(use: _Use, around: Counter[str], members: Sequence[Item]) -> bool:
     """A small town that is named once, far from every other place, is more often a person or a word."""
-    entity, _, mentions, nationality = use
+    entity, mentions = use.entity, use.mentions
     entry = entry_of(entity.key)
-    if entity.key.partition("@")[0] in _PEOPLES or (nationality and around[entity.key] == 1):
+    if entity.key.partition("@")[0] in _PEOPLES or (use.is_nationality and around[entity.key] == 1):
         return False
     if entry and entry.weight >= FAMOUS:
         in_company = any(around[key] > 1 for key in (entity.key, *entity.within[:1]))
-        return mentions > 1 or in_company or is_in_title
+        return mentions > 1 or in_company or _is_in_a_title(entity, members)
     if entry or "@" in entity.key:
         in_company = bool(entity.within) and around[entity.within[0]] > 1
         sizeable = bool(entry and entry.weight >= PROMINENT)
@@ -100,7 +109,8 @@ def _is_plainly_a_place(use: _Use, around: Counter[str], is_in_title: bool) -> b
     )
 
 
-def _is_in(entity: Entity, titles: str) -> bool:
+def _is_in_a_title(entity: Entity, members: Sequence[Item]) -> bool:
+    titles = fold(" ".join(item.headline[:100] for item in members[:20]))
     return any(has_word(titles, word) for word in entity.written[:1])
 
 
@@ -123,7 +133,7 @@ def _beside(word: str, words: str) -> Iterator[tuple[str, str]]:
         yield before[-20:].removesuffix(" ").rpartition(" ")[2], after[:20].removeprefix(" ").partition(" ")[0]
 
 
-def _is_plainly_a_name(use: _Use, openings: str) -> bool:
+def _is_plainly_a_name(use: _Use, members: Sequence[Item]) -> bool:
     """A well-known name is. So is one with the shape of a person's or an organisation's, and any other if it recurs."""
     entity = use.entity
     entry = entry_of(entity.key)
@@ -135,7 +145,7 @@ def _is_plainly_a_name(use: _Use, openings: str) -> bool:
         return use.mentions > 1 and entity.key not in _PEOPLES and not generic
     if not entity.key.isascii():
         return _is_chinese_name(use)
-    return _is_phrase_a_name(use) if "_" in entity.key else _is_word_a_name(use, openings)
+    return _is_phrase_a_name(use) if "_" in entity.key else _is_word_a_name(use, members)
 
 
 def _is_chinese_name(use: _Use) -> bool:
@@ -150,9 +160,12 @@ def _is_chinese_name(use: _Use) -> bool:
     return use.mentions > (2 if has_a_word or kind == "name" else 1) and not (has_a_word and kind == "name")
 
 
-def _is_word_a_name(use: _Use, openings: str) -> bool:
+def _is_word_a_name(use: _Use, members: Sequence[Item]) -> bool:
     word = use.entity.key
-    if is_dictionary_word(word) or word in _PEOPLES or word in word_lists().given_names or f" {word} " in openings:
+    # An abbreviation is as often that of a term as that of a name.
+    if use.sources <= 2 and (use.entity.name.isupper() or (use.sources == 1 and use.mentions <= 2)):
+        return False
+    if is_dictionary_word(word) or word in _PEOPLES or word in word_lists().given_names:
         return False
     if len(word) < (4 if use.entity.name.isupper() else 5) or _RUN_TOGETHER.search(use.entity.name):
         return False
@@ -160,8 +173,7 @@ def _is_word_a_name(use: _Use, openings: str) -> bool:
         return False
     if word.endswith("s") and (is_dictionary_word(word[:-1]) or listed(word[:-1]) or use.entity.name[:-1].isupper()):
         return False
-    # An abbreviation is as often that of a term as that of a name.
-    return use.sources > 2 or ((use.sources > 1 or use.mentions > 2) and not use.entity.name.isupper())
+    return f" {word} " not in " ".join(item.headline for item in members[:100])  # that is, in lower case
 
 
 def _is_phrase_a_name(use: _Use) -> bool:

@@ -75,7 +75,9 @@ def in_batch(items: Sequence[Item], joined: Container[str]) -> list[Link]:
     """People whose names are spelt alike. Three syllables seldom are by chance, so they need not share an event."""
     people = [n for n in _names(items, chinese=True) if n.entity.kind == "person" and len(n.entity.key) == 3]
     people = [name for name in people if name.entity.key not in joined]
-    return _spelt_alike(people, _names(items, chinese=False)) if people else []
+    spelt = frozenset().union(*(spellings(name.entity.key) for name in people))
+    fitting = [item for item in items if spelt and any(e.key.replace("_", "") in spelt for e in item.entities)]
+    return _spelt_alike(people, _names(fitting, chinese=False))
 
 
 def unknown_phrases(item: Item) -> set[str]:

@@ -104,12 +104,10 @@ def _store(connection: sa.Connection, rows: Sequence[Derived]) -> None:
 
 def add_mentions(connection: sa.Connection, entities: Mapping[str, Sequence[Entity]]) -> None:
     """Store these sources' mentions, and each entity that is new or has gained a QID."""
-    mentions = sorted({(source_id, entity.key) for source_id, own in entities.items() for entity in own})
-    insert(connection, T_Mention, ({"source_id": source_id, "entity_key": key} for source_id, key in mentions))
-    new, key = (
-        _entity_rows(entity for own in reversed([*entities.values()]) for entity in own),
-        T_Entity_Bind.c.entity_key,
-    )
+    mentions = [{"source_id": id, "entity_key": key} for id in sorted(entities) for key in _keys(entities[id])]
+    insert(connection, T_Mention, mentions)
+    new = _entity_rows(chain.from_iterable(reversed([*entities.values()])))
+    key = T_Entity_Bind.c.entity_key
     stale = []
     for row in rows_in(connection, sa.select(key, T_Entity_Bind.c.qid), key, list(new)):
         if new[row.entity_key]["qid"] in (None, row.qid):
@@ -118,6 +116,10 @@ def add_mentions(connection: sa.Connection, entities: Mapping[str, Sequence[Enti
             stale.append(row.entity_key)
     execute_in(connection, T_Entity_Bind.delete(), key, stale)
     insert(connection, T_Entity_Bind, new.values())
+
+
+def _keys(entities: Sequence[Entity]) -> list[str]:
+    return sorted({entity.key for entity in entities})
 
 
 def _columns(row: Derived) -> dict[str, object]:
@@ -131,4 +133,5 @@ def _entities(rows: Iterable[Derived]) -> list[Entity]:
 
 def _entity_rows(mentions: Iterable[Entity]) -> dict[str, dict[str, str | None]]:
     """A row of T_Entity_Bind for each key, named as the last of its mentions names it."""
-    return {e.key: {"entity_key": e.key, "name": e.name[:255], "kind": e.kind, "qid": e.qid} for e in mentions}
+    last = {entity.key: entity for entity in mentions}
+    return {key: {"entity_key": key, "name": e.name[:255], "kind": e.kind, "qid": e.qid} for key, e in last.items()}

@@ -2,7 +2,7 @@
 
 import re
 from compression import zstd
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,6 +31,7 @@ def _rare_words() -> frozenset[str]:
     return word_set(unpacked("rare_words.txt.zst").decode())
 
 
+@lru_cache(1 << 16)
 def is_dictionary_word(word: str) -> bool:
     """Whether a dictionary has it in lower case, however rare it is. A plural of two words in one counts: rockfalls."""
     ordinary = word_lists().ordinary

@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from alignment_assets.briefs.compose import Heading, heading
+from alignment_assets.briefs.compose import Heading, headings
 from alignment_assets.briefs.model import LANGUAGES
 from alignment_assets.briefs.titles import MAX_CANDIDATES, NO_TITLE, headline_of
 from alignment_assets.events.loading import load_items
@@ -36,6 +36,9 @@ BLANK = dict.fromkeys(
 )
 
 Bind = T_Event_Bind.c
+_TEXT = sa.select(sa.func.substr(T_Source.c.tweet_topic, 1, TEXT_LENGTH)).where(
+    T_Source.c.source_id == sa.bindparam("id")
+)
 
 
 def heading_columns(
@@ -43,12 +46,9 @@ def heading_columns(
 ) -> Iterator[dict[str, Any]]:
     """For each event in turn. `members` has its sources or, if it is large, a sample of them."""
     set_by_people = titles_set(connection, {event.event_id for event in events})
-    text_of = partial(_text, connection)
-    for event in events:
-        items = members[event.event_id]
-        if len(items) < event.size:
-            items = [*items, *_in_other_languages(connection, event.event_id, items)]
-        columns = _columns(heading(items, event.core_id, text_of))
+    read = [(_with_other_languages(connection, event, members[event.event_id]), event.core_id) for event in events]
+    for event, heading in zip(events, headings(read, partial(_text, connection)), strict=True):
+        columns = _columns(heading)
         for title in set_by_people.get(event.event_id, ()):
             columns |= {"title": title.title, f"title_{title.language}": title.title}
             columns["cited"] |= {"title": None, f"title_{title.language}": None}
@@ -82,9 +82,9 @@ def rewrite_headings(connection: sa.Connection, events: Sequence[Row]) -> None:
     members = defaultdict(list)
     for item in load_items(connection, ids):
         members[str(item.event_id)].append(item)
-    headings = zip(events, heading_columns(connection, events, members), strict=True)
+    made = zip(events, heading_columns(connection, events, members), strict=True)
     update = T_Event.update().where(T_Event.c.event_id == sa.bindparam("id"))
-    connection.execute(update, [_with_former_title(event, new) | {"id": event.event_id} for event, new in headings])
+    connection.execute(update, [_with_former_title(event, new) | {"id": event.event_id} for event, new in made])
 
 
 def _with_former_title(event: Row, columns: dict[str, Any]) -> dict[str, Any]:
@@ -126,15 +126,18 @@ def _columns(found: Heading) -> dict[str, Any]:
     return columns
 
 
-def _in_other_languages(connection: sa.Connection, event_id: str, sample: Sequence[Item]) -> list[Item]:
-    """Sources in a language that the sample lacks: one Chinese report among thousands still gives a Chinese title."""
+def _with_other_languages(connection: sa.Connection, event: Event | Row, sample: Sequence[Item]) -> Sequence[Item]:
+    """Add sources in a language that the sample lacks: one Chinese report among thousands gives a Chinese title."""
+    if len(sample) >= event.size:
+        return sample
     query = sa.select(Bind.source_id).join(T_Derived, T_Derived.c.source_id == Bind.source_id)
-    query = query.where(Bind.event_id == event_id).order_by(Bind.role.desc(), Bind.source_id).limit(MAX_CANDIDATES)
+    query = (
+        query.where(Bind.event_id == event.event_id).order_by(Bind.role.desc(), Bind.source_id).limit(MAX_CANDIDATES)
+    )
     lacking = set(LANGUAGES) - {item.language for item in sample}
     found = [connection.scalars(query.where(T_Derived.c.language == language)).all() for language in lacking]
-    return load_items(connection, [source_id for ids in found for source_id in ids])
+    return [*sample, *load_items(connection, [source_id for ids in found for source_id in ids])]
 
 
 def _text(connection: sa.Connection, item: Item) -> str:
-    text = sa.select(sa.func.substr(T_Source.c.tweet_topic, 1, TEXT_LENGTH))
-    return connection.scalar(text.where(T_Source.c.source_id == item.source_id)) or ""
+    return connection.scalar(_TEXT, {"id": item.source_id}) or ""

@@ -1,10 +1,12 @@
 """Which of its namesakes each place name means, judged from all the sources of an event."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from math import log, prod
+from itertools import repeat
+from math import log
+from operator import attrgetter
 from typing import Protocol
 
 from alignment_assets.fingerprint.entities.gazetteer import (
@@ -23,6 +25,7 @@ from alignment_assets.fingerprint.model import PLACE_KINDS, Entity
 NEAR_KM = 50
 MAX_NAMES = 12  # the most salient ones are weighed against each other
 OPENING = 300  # characters of a source's words
+MIN_TITLE = 20  # characters before the name of a site
 CLEAR = 0.6  # the probability from which a reading is taken
 # Factors on a name's salience in one source.
 IN_TITLE, IN_OPENING, AFTER_CUE, WITH_REGION = 1.5, 1.5, 1.5, 1.5
@@ -33,9 +36,10 @@ CHINESE_SPELLING, ENGLISH_SPEAKING = 1000, 4
 SIZE, MAX_WEIGHT = 0.8, 10_000  # a place is in the news by this power of its weight
 UNLISTED = 1.0  # the weight of a district that the gazetteer lacks, of a city that the sources name
 _ENGLISH_SPEAKING = ("united states", "united kingdom", "canada", "australia", "new zealand", "ireland")
-_CUES = word_set("in near off at outside hits strikes 在 于 位于 发生")
+_CUES = tuple(f" {word}" for word in word_set("in near off at outside hits strikes 在 于 位于 发生"))
+_MAY_BE_PLACES = PLACE_KINDS | {"name"}
 _DEMONYM = re.compile(r"[a-z]+(?:ans?|ese|ish|[a-z]is?|ch|ek)|.")
-_MASTHEAD = re.compile(r"(?<=.{20})(?: [-–—] |[|_｜]).*")  # the site's name after a title
+_BEFORE_MASTHEAD = re.compile(r" [-–—] |[|_｜]")
 
 
 class Source(Protocol):
@@ -80,30 +84,28 @@ class Toponym:
         return best if readings[best] >= CLEAR else None
 
 
-def toponyms(sources: Sequence[Source]) -> list[Toponym]:
-    """The sources' place names that the gazetteer has or that come with their region, most salient first."""
+def toponyms(sources: Sequence[Source], names: Container[str] | None = None) -> list[Toponym]:
+    """The sources' most salient place names in order, or those among `names`.
+
+    A name counts if the gazetteer has it or it comes with its region.
+    """
     found: dict[str, Toponym] = {}
     for source in sources:
         for entity, following, salience, is_stressed in _weighed(source):
             name = entity.key.partition("@")[0]
             if not (toponym := found.get(name)):
-                toponym = found[name] = Toponym(name, dict(_priors(entity.key)))
+                toponym = found[name] = Toponym(name, _priors(entity.key).copy())
             _note_reading(toponym, entity)
             toponym.sources[source.source_id] = salience
             toponym.beside.add(following)
             toponym.is_stressed |= is_stressed
-    ranked = sorted((toponym for toponym in found.values() if toponym.odds), key=lambda toponym: -toponym.salience)
-    witnesses = [(toponym, toponym.readings()) for toponym in ranked[:MAX_NAMES]]
-    for toponym in ranked:
-        if len(toponym.odds) > 1 or _is_commonplace(toponym.name):
-            # A name that few sources give says little about one that they all do.
-            enough = len(toponym.sources) / 5
-            others = [(r, min(len(other.sources) / enough, 1)) for other, r in witnesses if other is not toponym]
-            for entry in toponym.odds:
-                toponym.odds[entry] *= _support(entry, toponym.beside, others)
-            clear = (entry for readings, _ in others for entry, chance in readings.items() if chance >= CLEAR)
-            toponym.unlisted = UNLISTED * max(map(_pull, clear), default=0)
-    return ranked
+    ranked = sorted([toponym for toponym in found.values() if toponym.odds], key=attrgetter("salience"), reverse=True)
+    wanted = ranked[:MAX_NAMES] if names is None else [toponym for toponym in ranked if toponym.name in names]
+    if unclear := [one for one in wanted if len(one.odds) > 1 or _is_commonplace(one.name)]:
+        witnesses = [(toponym, toponym.readings()) for toponym in ranked[:MAX_NAMES]]
+        for toponym in unclear:
+            _weigh_evidence(toponym, [witness for witness in witnesses if witness[0] is not toponym])
+    return wanted
 
 
 @lru_cache(1 << 14)
@@ -134,32 +136,46 @@ def _note_reading(toponym: Toponym, entity: Entity) -> None:
 
 def _weighed(source: Source) -> Iterator[tuple[Entity, str, float, bool]]:
     """Each place of a source, with the key that follows it, its salience, and whether the source stresses it."""
-    entities, text = source.entities, f" {source.words} "
-    headline = source.headline[:160].partition("\n")[0]
-    title = fold(own := _MASTHEAD.sub("", headline))
-    masthead = fold(headline[len(own) :])
-    for position, entity in enumerate(entities):
-        if not (entity.is_place or entity.kind == "name") or not (entity.within or _priors(entity.key)):
-            continue
+    entities = source.entities
+    places = [
+        (position, entity)
+        for position, entity in enumerate(entities)
+        if entity.kind in _MAY_BE_PLACES and (entity.within or _priors(entity.key))
+    ]
+    if not places:
+        return
+    text, (title, masthead) = f" {source.words} ", _title_and_masthead(source.headline)
+    for position, entity in places:
+        key, _, kind, _, mentions, within, written = entity
         following = entities[position + 1].key if position + 1 < len(entities) else ""
-        word = entity.written[0] if entity.written else entity.key
-        demonym = is_nationality(entity)
-        in_title, in_opening = has_word(title, word), 0 <= text.find(f" {word} ") < OPENING
-        in_masthead = not in_title and entity.mentions == 1 and has_word(masthead, word)
-        after_cue, with_region = any(f" {cue} {word}" in text for cue in _CUES), following in entity.within
-        factors = (
-            (IN_TITLE, in_title),
-            (IN_OPENING, in_opening),
-            (AFTER_CUE, after_cue),
-            (WITH_REGION, with_region),
-            (DEMONYM, demonym),
-            (IN_MASTHEAD, in_masthead),
-            (MAY_BE_A_PERSON, not entity.is_place),
-            (NOT_A_REPORT, source.voice != "report"),
+        word = written[0] if written else key
+        in_title, in_opening = has_word(title, word), f" {word} " in text[: OPENING + len(word) + 1]
+        in_masthead = masthead and not in_title and mentions == 1 and has_word(masthead, word)
+        after_cue, with_region = _follows_a_cue(text, word), following in within
+        salience = (1 + log(mentions or 1)) * (
+            (IN_TITLE if in_title else 1)
+            * (IN_OPENING if in_opening else 1)
+            * (AFTER_CUE if after_cue else 1)
+            * (WITH_REGION if with_region else 1)
+            * (DEMONYM if is_nationality(entity) else 1)
+            * (IN_MASTHEAD if in_masthead else 1)
+            * (MAY_BE_A_PERSON if kind == "name" else 1)
+            * (1 if source.voice == "report" else NOT_A_REPORT)
         )
-        salience = (1 + log(entity.mentions or 1)) * prod(factor for factor, applies in factors if applies)
-        stressed = in_title or in_opening or after_cue or with_region or entity.mentions > 1
-        yield entity, following, salience, stressed and entity.is_place
+        stressed = in_title or in_opening or after_cue or with_region or mentions > 1
+        yield entity, following, salience, stressed and kind != "name"
+
+
+@lru_cache(1 << 15)
+def _title_and_masthead(headline: str) -> tuple[str, str]:
+    """Both are folded. A masthead is the site's name after a title."""
+    line = headline[:160].partition("\n")[0]
+    cut = _BEFORE_MASTHEAD.search(line, MIN_TITLE)
+    return (fold(line[: cut.start()]), fold(line[cut.start() :])) if cut else (fold(line), "")
+
+
+def _follows_a_cue(text: str, word: str) -> bool:
+    return any(map(str.endswith, text.split(f" {word}")[:-1], repeat(_CUES)))
 
 
 def has_word(text: str, word: str) -> bool:
@@ -195,12 +211,18 @@ def _priors(key: str) -> dict[Entry, float]:
     }
 
 
-def _support(entry: Entry, beside: set[str], others: list[tuple[dict[Entry, float], float]]) -> float:
-    """How much likelier the event's other place names make this reading."""
-    odds = 1.0 if beside.isdisjoint(entry.within[:1]) else REGION_BESIDE
-    for readings, trust in others:
-        odds *= (1 + sum(chance * _affinity(entry, other) for other, chance in readings.items())) ** trust
-    return odds
+def _weigh_evidence(toponym: Toponym, witnesses: list[tuple[Toponym, dict[Entry, float]]]) -> None:
+    """Raise the odds of each reading by how well it fits the event's other place names, given with their readings."""
+    # A name that few sources give says little about one that they all do.
+    enough = len(toponym.sources) / 5
+    others = [(list(readings.items()), min(len(other.sources) / enough, 1)) for other, readings in witnesses]
+    for entry in toponym.odds:
+        support = 1.0 if toponym.beside.isdisjoint(entry.within[:1]) else REGION_BESIDE
+        for readings, trust in others:
+            support *= (1 + sum([chance * _affinity(entry, other) for other, chance in readings])) ** trust
+        toponym.odds[entry] *= support
+    clear = [entry for readings, _ in others for entry, chance in readings if chance >= CLEAR]
+    toponym.unlisted = UNLISTED * max(map(_pull, clear), default=0)
 
 
 def are_neighbours(one: Entry, other: Entry) -> bool:
@@ -216,14 +238,15 @@ def are_neighbours(one: Entry, other: Entry) -> bool:
 
 
 def _affinity(entry: Entry, other: Entry) -> float:
+    own, others = entry.containers, other.containers
     if other.key == entry.key:
         return NEIGHBOUR
-    if other.key in entry.containers:
+    if other.key in own:
         return SAME_COUNTRY if other.kind == "country" else REGION_NAMED
-    if entry.key in other.containers:
+    if entry.key in others:
         return SAME_REGION
-    if not entry.within or entry.within[-1:] != other.within[-1:]:
+    if not own or own[-1:] != others[-1:]:
         return 0
     if are_neighbours(entry, other):
         return NEIGHBOUR
-    return SAME_REGION if len(entry.containers) > 1 and entry.containers[0] == other.containers[0] else 1
+    return SAME_REGION if len(own) > 1 and own[0] == others[0] else 1

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from alignment_assets.briefs.compose import MAX_READ, brief, heading, worth_reading
+from alignment_assets.briefs.compose import MAX_READ, brief, headings, worth_reading
 from alignment_assets.briefs.coverage import coverage
 from alignment_assets.briefs.days import happened_on
 from alignment_assets.briefs.model import Source
@@ -17,6 +17,10 @@ from alignment_assets.matching.items import Item
 
 NOON = datetime(2024, 5, 6, 12, tzinfo=UTC)
 HEADLINE = "Barge hits a footbridge in Porto"
+
+
+def heading(members, core_id, text_of):
+    return headings([(members, core_id)], text_of)[0]
 
 
 def item(source_id, headline="", language="en", dates=(), published=NOON, voice="report"):
