@@ -1,13 +1,14 @@
-"""Running the explorer in this process, which owns Milvus Lite, and Dagster in a child."""
+"""Running the explorer in this process, which owns Milvus Lite, and Dagster in others."""
 
 import os
 import signal
 import socket
-import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from threading import Event, Thread
 
 import click
@@ -16,6 +17,7 @@ from starlette.types import Receive, Scope, Send
 
 from eventalign.orchestration.instance import open_instance
 from eventalign.orchestration.processes import HOME_WORKER, process_group
+from eventalign.orchestration.services import Services
 from eventalign.search.background import keep_indexed
 from eventalign.web.app import create_app
 from eventalign.web.guard import is_loopback
@@ -33,7 +35,7 @@ QUIET_SECONDS = 1  # after a request, the next one is likely
 class Explorer(uvicorn.Server):
     """The explorer's server, which ends when Dagster does."""
 
-    def __init__(self, home: Home, dagster: subprocess.Popen[bytes], dagster_url: str) -> None:
+    def __init__(self, home: Home, dagster: Services, dagster_url: str) -> None:
         self.app, self.dagster, self.last_request = create_app(home, dagster_url), dagster, 0.0
         config = uvicorn.Config(
             self.answer, interface="asgi3", ws="none", log_level="warning", timeout_graceful_shutdown=GRACE_SECONDS
@@ -48,7 +50,7 @@ class Explorer(uvicorn.Server):
         return bool(self.server_state.tasks) or time.monotonic() - self.last_request < QUIET_SECONDS
 
     async def on_tick(self, counter: int) -> bool:
-        return await super().on_tick(counter) or self.dagster.poll() is not None
+        return await super().on_tick(counter) or not self.dagster.tend()
 
 
 def serve(home: Home, host: str, port: int, dagster_port: int) -> None:
@@ -67,8 +69,11 @@ def serve(home: Home, host: str, port: int, dagster_port: int) -> None:
     with suppress(KeyboardInterrupt), file_lock(folder / ".serve.lock", wait=False) as alone:
         if not alone:
             raise UserError(f"`eventalign serve` is already running on {folder}.")
-        _listen("127.0.0.1", dagster_port, "--dagster-port").close()
-        with _listen(host, port, "--host or --port") as listener, _dagster(home, dagster_port) as dagster:
+        with (
+            _listen("127.0.0.1", dagster_port, "--dagster-port") as ui_listener,
+            _listen(host, port, "--host or --port") as listener,
+            _dagster(home, ui_listener) as dagster,
+        ):
             dagster_url = f"http://127.0.0.1:{dagster_port}"
             explorer, stop = Explorer(home, dagster, dagster_url), Event()
             indexer = Thread(target=keep_indexed, args=(home, explorer.in_use, stop), daemon=True)
@@ -79,11 +84,8 @@ def serve(home: Home, host: str, port: int, dagster_port: int) -> None:
                 click.echo(f"Drop batches into {home.settings.receive_dir}. Ctrl-C stops.")
                 explorer.run([listener])
             finally:
-                dagster.terminate()
                 stop.set()
                 indexer.join(2 * GRACE_SECONDS)
-                with suppress(subprocess.TimeoutExpired):
-                    dagster.wait(GRACE_SECONDS)
         raise UserError(f"Dagster stopped. Its log is {folder / 'dagster.log'}.")
     if indexer and indexer.is_alive():  # its slice can be done again, but Python's own exit would crash the model
         home.vectors.close()
@@ -98,19 +100,20 @@ def _listen(host: str, port: int, option: str) -> socket.socket:
 
 
 @contextmanager
-def _dagster(home: Home, port: int) -> Iterator[subprocess.Popen[bytes]]:
+def _dagster(home: Home, ui_listener: socket.socket) -> Iterator[Services]:
     click.echo("Starting. If another command is using this home's vectors, it finishes first.", err=True)
     home.vectors.reach(own=True)
     log_path = home.settings.home / "dagster.log"
-    command = [sys.executable, "-P", "-m", "eventalign.orchestration.dagster_server", str(port)]
     with open_instance(home) as instance, log_path.open("ab") as log:  # appending lets a purge empty it
         end_stopped_runs(instance, home.db)
         log.truncate(0)
         try:
-            with process_group() as start:
+            # TMPDIR may be too long for a socket's path.
+            with TemporaryDirectory(dir="/tmp") as folder, process_group() as start:
+                logged = partial(start, stdout=log, stderr=log)
                 if home.settings.broker_url:
-                    start(HOME_WORKER, stdout=log, stderr=log)
-                yield start(command, stdout=log, stderr=log)
+                    logged(HOME_WORKER)
+                yield Services(logged, Path(folder), ui_listener)
         except KeyboardInterrupt:  # a stop that was asked for is not held against the batches under way
             batches.start_afresh(home.db, end_stopped_runs(instance, home.db))
             raise

@@ -1,18 +1,24 @@
 """The sensor that starts runs for the batches that are complete, and again for any whose run died."""
 
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from functools import lru_cache
 from itertools import islice
 from uuid import uuid4
 
 import dagster as dg
+import sqlalchemy as sa
 
 from preprocessing_assets import batches
 from preprocessing_assets.batches.partitions import sync_partitions
 from preprocessing_assets.batches.scanning import watch
 from preprocessing_assets.batches.sharing import is_in_run, run_tags, share_runs
 from preprocessing_assets.steps import RETRIES, ROUND_TAG, TERMINATED
+from resources.home import open_database
 from resources.mysql.database import Database, Row
-from resources.settings import Settings
+from resources.mysql.schema import T_Store
+from resources.settings import Settings, load_settings
 
 JOB = "ingest_batch"
 Status = dg.DagsterRunStatus
@@ -20,18 +26,51 @@ UNFINISHED = dg.RunsFilter(
     statuses=[Status.QUEUED, Status.NOT_STARTED, Status.STARTING, Status.STARTED, Status.CANCELING]
 )
 SENSOR_TAG = {"dagster/sensor_name": "batch_sensor"}
+RECHECK_SECONDS = 300  # a command that is killed before its first write leaves a run that only Dagster knows of
+
+
+@contextmanager
+def tick_stores() -> Iterator[tuple[Database, Settings]]:
+    """For a sensor or schedule that mostly has nothing to do.
+
+    Given any resource, Dagster opens its instance at each tick, which costs five times as much as the rest.
+    """
+    settings = load_settings()
+    with closing(_database(settings.home, settings.database_url)) as db:
+        yield db, settings
+
+
+@lru_cache(maxsize=1)
+def _database(*_location: object) -> Database:
+    """Kept between ticks for its compiled statements. Its connections are not, since a restore replaces the file."""
+    return open_database(load_settings())
 
 
 # The daemon looks every 5 s. With an interval of 5, it would skip each look that came a moment early.
 @dg.sensor(job_name=JOB, minimum_interval_seconds=4, default_status=dg.DefaultSensorStatus.RUNNING)
-def batch_sensor(
-    context: dg.SensorEvaluationContext, mysql: dg.ResourceParam[Database], settings: dg.ResourceParam[Settings]
-) -> dg.SensorResult:
+def batch_sensor(context: dg.SensorEvaluationContext) -> dg.SensorResult:
     """Watches the receive folder, and ingests each batch once it has stopped changing."""
-    instance = context.instance
-    watch(mysql, settings, uuid4().hex)
-    keys = sync_partitions(instance, mysql)
-    running = [run for run in instance.get_runs(UNFINISHED) if not _fail_if_abandoned(instance, mysql, run)]
+    with tick_stores() as (db, settings):
+        watch(db, settings, uuid4().hex)
+        # The cursor is the state in which the last tick found nothing to do or to wait for.
+        state = f"{db.scalar(sa.select(T_Store.c.writes))} {int(time.time()) // RECHECK_SECONDS}"
+        if context.cursor != state:
+            instance = context.instance
+            keys = sync_partitions(instance, db)
+            running = [run for run in instance.get_runs(UNFINISHED) if not _fail_if_abandoned(instance, db, run)]
+            if running or batches.ready(db):
+                return _request_runs(instance, db, settings, running, keys)
+    context.update_cursor(state)
+    return dg.SensorResult(skip_reason="No batch is ready.")
+
+
+def _request_runs(
+    instance: dg.DagsterInstance,
+    db: Database,
+    settings: Settings,
+    running: Sequence[dg.DagsterRun],
+    keys: Mapping[str, str],
+) -> dg.SensorResult:
     own = [run for run in running if SENSOR_TAG.items() <= run.tags.items()]
     room = (settings.parallel_batches if settings.broker_url else 1) - len(own)
     if room <= 0:
@@ -39,16 +78,16 @@ def batch_sensor(
         return dg.SensorResult(skip_reason="The batches that are ready wait for the run before them.")
     ready = [
         row
-        for row in batches.ready(mysql)
+        for row in batches.ready(db)
         if row.batch in keys
         and not any(is_in_run(run, row.batch, keys[row.batch]) for run in running if run.job_name == JOB)
-        and not is_command_alive(mysql, row.round)
+        and not is_command_alive(db, row.round)
     ]
     given_up = _reasons_to_give_up(instance, ready, keys)
     for batch, reason in given_up.items():
-        batches.end_attempt(mysql, batch, "failed", reason)
-    runs = list(islice(share_runs(instance, mysql, [row for row in ready if row.batch not in given_up], keys), room))
-    batches.count_launches(mysql, [batch for run in runs for batch in run])
+        batches.end_attempt(db, batch, "failed", reason)
+    runs = list(islice(share_runs(instance, db, [row for row in ready if row.batch not in given_up], keys), room))
+    batches.count_launches(db, [batch for run in runs for batch in run])
     requests = [dg.RunRequest(tags=run_tags(run, keys)) for run in runs]
     return dg.SensorResult(requests, skip_reason=None if requests else "No batch is ready.")
 

@@ -5,7 +5,7 @@ import pytest
 
 from eventalign.definitions import build_definitions, job_named
 from eventalign.orchestration.launching import QUIET, open_resources
-from preprocessing_assets import batches
+from preprocessing_assets import batches, sensor
 from preprocessing_assets.batches import failures, sharing
 from preprocessing_assets.batches.scanning import scan
 from preprocessing_assets.sensor import JOB, SENSOR_TAG, batch_sensor, command_lock, end_stopped_runs
@@ -21,9 +21,7 @@ class Daemon:
 
     def __init__(self, home, instance):
         self.home, self.instance, self.job = home, instance, job_named(JOB)
-        self.context = dg.build_sensor_context(
-            instance=instance, resources=open_resources(home), definitions=build_definitions()
-        )
+        self.context = dg.build_sensor_context(instance=instance, definitions=build_definitions())
 
     def drop(self, *names, records=FLOOD, round_key="round"):
         for name in names:
@@ -66,6 +64,15 @@ def test_it_is_on_and_ready_batches_share_a_run_up_to_the_limits(daemon, monkeyp
             if row.launches:
                 batches.update(daemon.home.db, row.batch, state="ingested", seen=row.accepted)
     assert asked == ["a-c", "d-e", "large", "g"]
+
+
+def test_a_tick_leaves_dagster_alone_until_something_is_written(daemon, monkeypatch):
+    monkeypatch.setattr(sensor, "RECHECK_SECONDS", 10**12)
+    assert daemon.tick() == []
+    without_instance = dg.build_sensor_context(cursor=daemon.context.cursor)
+    assert batch_sensor.evaluate_tick(without_instance).skip_message == "No batch is ready."
+    daemon.drop("a")
+    assert daemon.tick() == ["a"]
 
 
 def test_what_arrives_during_a_run_waits_for_it(daemon):
