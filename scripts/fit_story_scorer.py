@@ -27,12 +27,11 @@ type Collections = dict[str, list[Item]]
 
 def events_of(items: Sequence[Item], model: WordModel) -> list[tuple[Item, list[Item]]]:
     """The events that aligning finds: each one's outline, with the label of most of its sources, and those sources."""
-    everyone = {item.source_id: item for item in items}
     decision, events = find_events(items, model, load_scorer()), []
-    for cluster, event in decision.events.items():
+    for cluster, core in decision.cores.items():
         members = decision.members[cluster]
         if label := mode(item.label for item in members):
-            events.append((replace(outline(everyone[event.core_id], event.event_id), label=label), members))
+            events.append((replace(outline(core, decision.event_ids[cluster]), label=label), members))
     return sorted(events, key=lambda event: event[0].order())
 
 

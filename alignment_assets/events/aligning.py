@@ -12,6 +12,7 @@ from alignment_assets.events.deciding import decide
 from alignment_assets.events.recall import Recalled, recall
 from alignment_assets.events.records import Binding, BindingChange
 from alignment_assets.events.splitting import unsettled_members
+from alignment_assets.events.summaries import summarise
 from alignment_assets.matching.aligner import Alignment, align
 from alignment_assets.matching.items import Item
 from alignment_assets.matching.scorer import load_scorer
@@ -76,10 +77,11 @@ def align_recalled(
 def _commit(connection: sa.Connection, alignment: Alignment, recalled: Recalled, when: str) -> list[str]:
     """Write the clusters that fresh sources touched, and return the events that took in parts of sampled ones."""
     items, rows = alignment.items, alignment.rows_by_cluster()
-    taken, resolve = partial(writing.existing_events, connection), partial(resolve_names, connection)
-    decision = decide(alignment, recalled.fresh, recalled.sampled, taken, resolve)
-    events, bound, successors = decision.events, decision.members, decision.successors
-    ids = {cluster: event.event_id for cluster, event in events.items()}
+    decision = decide(alignment, recalled.fresh, recalled.sampled, partial(writing.existing_events, connection))
+    ids, successors = decision.event_ids, decision.successors
+    resolved = resolve_names(connection, decision.members)
+    bound = {cluster: resolved[cluster] for cluster in decision.cores}
+    events = {c: summarise(ids[c], core.source_id, bound[c]) for c, core in decision.cores.items()}
     changed = _write_bindings(connection, decision.bindings, recalled, successors, when)
 
     former = {item.event_id for item, _ in decision.bindings if item.event_id}

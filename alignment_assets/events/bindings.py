@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from alignment_assets.events.records import Binding, Event
+from alignment_assets.events.records import Binding
 from alignment_assets.matching.aligner import Alignment
 from alignment_assets.matching.items import Item
 from alignment_assets.matching.profiles import MEASURES, strongest
@@ -31,6 +31,16 @@ def why_no_event(members: Sequence[Item]) -> str | None:
     return None
 
 
+def core_of(members: Sequence[Item], centrality: Sequence[float]) -> Item:
+    """The core source is the most central report. An article is preferred to a post."""
+
+    def rank(index: int) -> tuple[bool, bool, bool, float]:
+        item = members[index]
+        return item.voice == "report", not item.relation, item.source_type not in SOCIAL, centrality[index]
+
+    return members[max(range(len(members)), key=rank)]
+
+
 def touched_clusters(items: Sequence[Item], cluster: np.ndarray, fresh: set[str]) -> list[int]:
     """The clusters that hold a fresh source, or share a former event with one that does, however indirectly."""
     count = int(cluster.max()) + 1
@@ -38,7 +48,7 @@ def touched_clusters(items: Sequence[Item], cluster: np.ndarray, fresh: set[str]
     ends = np.array(
         [
             count + former.setdefault(i.event_id, len(former)) if i.event_id else c
-            for i, c in zip(items, cluster, strict=True)
+            for i, c in zip(items, cluster.tolist(), strict=True)
         ]
     )
     size = count + len(former)
@@ -97,11 +107,11 @@ def find_originals(alignment: Alignment) -> dict[int, int]:
     return found
 
 
-def bind(alignment: Alignment, index: int, event: Event, ids: Mapping[int, str], original: int | None) -> Binding:
+def bind(alignment: Alignment, index: int, core: Item, ids: Mapping[int, str], original: int | None) -> Binding:
     """The binding of an item to its cluster's event. `ids` has each cluster's event id."""
     items, validation = alignment.items, alignment.validation
     item = items[index]
-    own, parent = float(validation.own[index]), int(alignment.follows[index])
+    cluster, own, parent = alignment.cluster.item(index), validation.own.item(index), alignment.follows.item(index)
     if parent >= 0:
         by_thread = items[parent].source_id == item.parent_source_id
         reason = "inherited: " + (
@@ -113,16 +123,16 @@ def bind(alignment: Alignment, index: int, event: Event, ids: Mapping[int, str],
         reason = "moved: it fits here better than with its parent or first event"
     else:
         reason = "matched: it is like the event's other sources"
-    next_best = int(validation.runner_up[index])
-    runner_up = ids.get(next_best) if next_best != alignment.cluster[index] else None
+    next_best = validation.runner_up.item(index)
+    runner_up = ids.get(next_best) if next_best != cluster else None
     return Binding(
         item.source_id,
         item.stamp,
         reason,
-        event.event_id,
-        role="core" if item.voice == "report" or item.source_id == event.core_id else "association",
+        ids[cluster],
+        role="core" if item.voice == "report" or item is core else "association",
         score=1.0 if math.isnan(own) else round(own, 3),
         runner_up=runner_up,
-        runner_up_score=round(float(validation.runner_up_score[index]), 3) if runner_up else None,
+        runner_up_score=round(validation.runner_up_score.item(index), 3) if runner_up else None,
         duplicate_of=None if original is None else items[original].source_id,
     )

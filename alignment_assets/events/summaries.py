@@ -1,4 +1,4 @@
-"""An event's row, from its sources: core, time span, places and entities."""
+"""An event's row, from its sources: time span, places and entities."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -7,25 +7,17 @@ from statistics import median_high
 from alignment_assets.entities.shown import shown
 from alignment_assets.events.records import Event
 from alignment_assets.matching.items import Item
-from resources.settings import SOCIAL
 
 MAX_CLOCK_ERROR = timedelta(days=2)  # a source may seem to be published this long after it arrived
 MAX_STRAY_TIME = timedelta(days=3 * 365)  # a time further than this from its event's others is taken for wrong
 
 
-def summarise(event_id: str, members: Sequence[Item], centrality: Sequence[float]) -> Event:
-    """The core source is the most central report. An article is preferred to a post."""
-
-    def rank(index: int) -> tuple[bool, bool, bool, float]:
-        item = members[index]
-        return item.voice == "report", not item.relation, item.source_type not in SOCIAL, centrality[index]
-
-    core = members[max(range(len(members)), key=rank)]
+def summarise(event_id: str, core_id: str, members: Sequence[Item]) -> Event:
     times = _credible_times(members)
     places, entities = shown(members)
     return Event(
         event_id,
-        core.source_id,
+        core_id,
         size=len(members),
         start=min(times, default=None),
         end=max(times, default=None),

@@ -3,14 +3,13 @@
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 
-from alignment_assets.events.bindings import new_ids
 from alignment_assets.events.deciding import Decision, decide
 from alignment_assets.fingerprint.analysis import Analysis
 from alignment_assets.matching.aligner import align
 from alignment_assets.matching.clustering import Score
 from alignment_assets.matching.items import Item
 from alignment_assets.matching.scorer import load_scorer
-from alignment_assets.stories.grouping import STORY_SCORER, group, outline
+from alignment_assets.stories.grouping import STORY_SCORER, group, outline, story_ids
 from preprocessing_assets.sources.records import Source
 from resources.models.text import WordModel
 
@@ -39,21 +38,20 @@ def item_of(source: Source, found: Analysis, delivery: Hashable = None) -> Item:
 
 
 def find_events(items: Sequence[Item], model: WordModel, score: Score) -> Decision:
-    """`items` are given oldest first. Their names are left as they are, since no binding depends on resolving them."""
-    return decide(align(items, model, score), {item.source_id for item in items}, {}, _none_taken, resolve=dict)
+    """`items` are given oldest first."""
+    return decide(align(items, model, score), {item.source_id for item in items}, {}, _none_taken)
 
 
 def find_stories(decision: Decision, model: WordModel) -> dict[str, str]:
     """The story of each event that is in one."""
-    items = {item.source_id: item for item, _ in decision.bindings}
-    outlines = sorted((outline(items[e.core_id], e.event_id) for e in decision.events.values()), key=Item.order)
+    outlines = sorted((outline(core, decision.event_ids[c]) for c, core in decision.cores.items()), key=Item.order)
     if not outlines:
         return {}
     clusters = defaultdict(list)
     for one, number in zip(outlines, group(outlines, set(), model, load_scorer(STORY_SCORER)).tolist(), strict=True):
         clusters[number].append(one.source_id)
     stories = [event_ids for event_ids in clusters.values() if len(event_ids) > 1]
-    ids = new_ids("s", [event_ids[0][1:] for event_ids in stories], _none_taken)
+    ids = story_ids([event_ids[0] for event_ids in stories], _none_taken)
     return {event_id: story_id for story_id, event_ids in zip(ids, stories, strict=True) for event_id in event_ids}
 
 

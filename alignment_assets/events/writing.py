@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from alignment_assets.briefs.storage.headings import BLANK, heading_columns
 from alignment_assets.entities.mentions import resolve_names
+from alignment_assets.events.bindings import core_of
 from alignment_assets.events.loading import load_items
 from alignment_assets.events.recall import sample_of
 from alignment_assets.events.records import Binding, BindingChange, Event
@@ -16,7 +17,7 @@ from alignment_assets.events.searching import word_key
 from alignment_assets.events.summaries import MAX_CLOCK_ERROR, MAX_STRAY_TIME, summarise
 from alignment_assets.matching.items import Item
 from alignment_assets.matching.profiles import MEASURES, centrality, strongest
-from alignment_assets.matching.terms import Description, describe, topics_of
+from alignment_assets.matching.terms import Description, describe
 from resources.models.text import TextModel
 from resources.mysql.columns import now
 from resources.mysql.database import execute_in, insert, replace, rows_in
@@ -111,7 +112,7 @@ def refresh_events(connection: sa.Connection, event_ids: Sequence[str], text_mod
     if not numbers:
         return
     items = load_items(connection, [source_id for sample in samples.values() for source_id in sample])
-    description = describe(items, topics_of(items, text_model.words))
+    description = describe(items, text_model.words)
     groups = np.array([numbers[str(item.event_id)] for item in items])
     profiles = description.profiles.concat(description.profiles.summed(groups))
     typical = centrality(profiles.compare(np.arange(len(items)), len(items) + groups))
@@ -119,8 +120,8 @@ def refresh_events(connection: sa.Connection, event_ids: Sequence[str], text_mod
     members = resolve_names(connection, {event_id: [items[row] for row in rows[event_id]] for event_id in rows})
     events = []
     for event_id in numbers:
-        event = summarise(event_id, members[event_id], typical[rows[event_id]].tolist())
-        events.append(recount(connection, event))
+        core = core_of(members[event_id], typical[rows[event_id]].tolist())
+        events.append(recount(connection, summarise(event_id, core.source_id, members[event_id])))
     mark_cores(connection, events)
     write_events(connection, events, items, description, groups)
 

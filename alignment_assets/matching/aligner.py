@@ -9,8 +9,8 @@ import numpy as np
 from alignment_assets.matching.clustering import SAME_EVENT, Score, agglomerate
 from alignment_assets.matching.items import Item
 from alignment_assets.matching.photos import reports_of_photos
-from alignment_assets.matching.terms import Description, describe, topics_of
-from alignment_assets.matching.threads import find_parents, thread_roots, with_thread_context
+from alignment_assets.matching.terms import Description, describe
+from alignment_assets.matching.threads import find_parents, thread_roots
 from alignment_assets.matching.validation import SourceScores, validate
 from resources.models.text import WordModel
 
@@ -42,7 +42,7 @@ def align(
     """Cluster items, given oldest first. `must_link` maps source ids to groups, whose members stay together."""
     must_link = must_link or {}
     follows = find_parents(items, must_link)
-    description = describe(with_thread_context(items, follows), topics_of(items, model))
+    description = describe(items, model, follows)
     sources = description.profiles
 
     # Replies say too little to shape an event, so events form without them.

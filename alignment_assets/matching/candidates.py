@@ -13,6 +13,7 @@ SHORTLIST = 12  # found by terms, and then ranked by terms and time
 NEIGHBOURS = 5  # of the shortlist, which are scored
 ACROSS_SCRIPTS = 2  # more neighbours, from the other script
 MAX_POSTINGS = 1500  # skip terms of more profiles: they match too much, and would make the search quadratic
+STRONG_TERM = 0.25  # for a term that weighs less in a profile, that limit is lower in proportion
 MEASURE_WEIGHTS = {"words": 1.0, "lead": 0.7, "names": 0.7}
 
 
@@ -40,9 +41,8 @@ def nearest_by_terms(
 ) -> Nearest:
     """The profiles that share the most key terms with each query, ranked by terms and time."""
     postings = keys[among]
-    postings.data[np.bincount(postings.indices)[postings.indices] > MAX_POSTINGS] = 0
-    postings.eliminate_zeros()
-    near = top_products(keys[queries], postings.T.tocsr(), count).tocoo()
+    frequency = np.bincount(postings.indices, minlength=keys.shape[1])
+    near = top_products(_telling(keys[queries], frequency), _telling(postings, frequency).T.tocsr(), count).tocoo()
     left, right = queries[near.row], among[near.col]
     nearness = np.where(left == right, -1, near.data * _time_decay(profiles, left, right))
     # By row, then nearest first. Complex numbers sort by both parts, four times as quickly as with lexsort.
@@ -50,6 +50,13 @@ def nearest_by_terms(
     rank = np.arange(len(order)) - np.searchsorted(near.row, near.row)
     kept = nearness[order] > 0
     return Nearest(np.array([left, right])[:, order[kept]], nearness[order[kept]], rank[kept])
+
+
+def _telling(keys: sparse.csr_array, frequency: np.ndarray) -> sparse.csr_array:
+    """Drop, in place, the terms that too many profiles have for their weight. They would take most of the time."""
+    keys.data[frequency[keys.indices] > MAX_POSTINGS * np.minimum(keys.data / STRONG_TERM, 1)] = 0
+    keys.eliminate_zeros()
+    return keys
 
 
 def nearest_across_scripts(profiles: Profiles, queries: np.ndarray, among: np.ndarray, count: int) -> Nearest:
@@ -61,7 +68,8 @@ def nearest_across_scripts(profiles: Profiles, queries: np.ndarray, among: np.nd
         own, others = queries[chinese[queries] == side], among[chinese[among] != side]
         if not (len(own) and len(others)):
             continue
-        vectors = profiles.dense[others] / lengths[others, None]
+        vectors = profiles.dense[others]
+        vectors /= lengths[others, None]
         for start in range(0, len(own), 500):
             rows = own[start : start + 500]
             products = profiles.dense[rows] @ vectors.T

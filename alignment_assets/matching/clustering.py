@@ -11,6 +11,7 @@ from alignment_assets.matching.candidates import candidates, key_terms
 from alignment_assets.matching.features import Pairs
 from alignment_assets.matching.graph import Graph
 from alignment_assets.matching.profiles import Profiles
+from resources.threads import in_thread
 
 type Score = Callable[[Pairs], np.ndarray]
 
@@ -60,10 +61,10 @@ def merge_rounds(
         groups = np.full(len(target), -1)
         groups[~alone] = np.unique(target[~alone], return_inverse=True)[1]
         successor = np.where(alone, np.cumsum(alone) - 1, unchanged + groups)
+        linking = in_thread(graph.summed, successor)
         merged = profiles.summed(groups)
         profiles = profiles[np.flatnonzero(alone)].concat(merged)
         keys = sparse.vstack([keys[np.flatnonzero(alone)], key_terms(merged)], format="csr")
-        graph = graph.summed(successor)
         pinned = np.bincount(successor, pinned) > 0
         of_source = np.where(of_source < 0, -1, successor[of_source])
         ends = successor[ends]
@@ -71,7 +72,7 @@ def merge_rounds(
         everyone = np.arange(len(profiles))
         again = ends[:, ~kept & (scores >= HOPELESS)]
         found = np.hstack([again, candidates(profiles, keys, everyone[unchanged:], everyone)])
-        ends, scores = ends[:, kept], scores[kept]
+        ends, scores, graph = ends[:, kept], scores[kept], linking.result()
 
 
 def best_of(owners: np.ndarray, scores: np.ndarray, count: int) -> np.ndarray:

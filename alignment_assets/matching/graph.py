@@ -16,7 +16,7 @@ from alignment_assets.matching.candidates import (
     nearest_across_scripts,
     nearest_by_terms,
 )
-from alignment_assets.matching.profiles import Profiles, membership, strongest
+from alignment_assets.matching.profiles import Profiles, cells, membership, strongest
 
 # The kinds of link, and how many of a source's strongest links of that kind are scored as candidates.
 LINK_KINDS = {"terms": NEIGHBOURS, "topic across scripts": ACROSS_SCRIPTS, "photos": 2}
@@ -52,14 +52,14 @@ class Graph:
     def links(self, left: np.ndarray, right: np.ndarray) -> Links:
         total, outgoing = self._sums()
         ends = np.array([left, right])
-        between = np.array([_cells(weights, left, right) for weights in self.weights])
+        between = np.array([cells(weights, left, right) for weights in self.weights])
         return Links(between, outgoing[:, ends].swapaxes(0, 1), total[:, ends].swapaxes(0, 1))
 
     def links_to_groups(self, groups: np.ndarray, nodes: np.ndarray, targets: np.ndarray) -> Links:
         """The links between single nodes and groups. A node's own group counts without it."""
         members = membership(groups).T.tocsr()
         to_groups = [weights @ members for weights in self.weights]
-        between = np.array([_cells(weights, nodes, targets) for weights in to_groups])
+        between = np.array([cells(weights, nodes, targets) for weights in to_groups])
         own = np.array([weights.sum(axis=1)[nodes] for weights in to_groups])
         total, outgoing = (sums[:, targets] for sums in self.summed(groups)._sums())
         inside = groups[nodes] == targets
@@ -84,8 +84,3 @@ def link_sources(sources: Profiles, same_photo: np.ndarray) -> tuple[Graph, np.n
     beyond = by_terms.rank >= BACKGROUND_RANKS.start
     background = np.bincount(by_terms.ends[0, beyond], by_terms.nearness[beyond], count) / len(BACKGROUND_RANKS)
     return Graph([weights + weights.T for weights in one_way]), background
-
-
-def _cells(matrix: sparse.csr_array, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    matrix.sort_indices()  # which lets SciPy bisect
-    return matrix[rows, columns] if len(rows) else np.empty(0, np.float32)

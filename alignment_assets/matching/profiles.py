@@ -6,6 +6,8 @@ import numpy as np
 from scipy import sparse
 from sparse_dot_topn import sp_matmul_topn
 
+from resources.threads import THREADS, for_each_block
+
 # Each measure is a cosine over the same terms, under its own weights.
 MEASURES = ("words", "topic", "lead", "names", "actors", "places", "days", "same days", "same weeks")
 SIMILARITIES = (*MEASURES, "dense", "strongest word")
@@ -30,7 +32,7 @@ TALLIES = (
     *(f"{name} with all" for name in CONTRASTED),  # summed cosines with all of those
 )
 MAX_TERMS = 500  # so that comparing with a huge event costs no more than with an article
-MIN_CELLS_FOR_THREADS = 200_000  # on less, a second thread mostly spins and takes a core from other work
+MIN_CELLS_FOR_THREADS = 200_000  # on less, further threads mostly spin and take cores from other work
 
 
 @dataclass(frozen=True)
@@ -52,9 +54,7 @@ class Profiles:
         labels: sparse.csr_array,
     ) -> Profiles:
         terms.sort_indices()
-        squares = terms.power(2) @ measures
-        squares = np.column_stack([squares, np.einsum("ij,ij->i", dense, dense), squares[:, WORDS]])
-        return cls(terms, dense, tallies, np.sqrt(squares), measures, labels)
+        return cls(terms, dense, tallies, np.sqrt(_squared_norms(terms, dense, measures)), measures, labels)
 
     def __len__(self) -> int:
         return len(self.tallies)
@@ -79,14 +79,26 @@ class Profiles:
         """One profile for each group number from 0. Rows in group -1 are left out."""
         members = membership(groups)
         terms = members @ self.terms
-        if np.diff(terms.indptr).max(initial=0) > MAX_TERMS:  # else skip the selection, which is 30 times slower
-            terms = top_products(members, self.terms, MAX_TERMS)
+        for row in np.flatnonzero(np.diff(terms.indptr) > MAX_TERMS).tolist():
+            weights = terms.data[terms.indptr[row] : terms.indptr[row + 1]]
+            weights[weights.argpartition(-MAX_TERMS)[:-MAX_TERMS]] = 0
+        terms.eliminate_zeros()
         return Profiles.of(terms, members @ self.dense, members @ self.tallies, self.measures, members @ self.labels)
 
-    def without(self, parts: Profiles) -> Profiles:
-        terms = (self.terms - parts.terms).maximum(0)
-        return Profiles.of(
-            terms, self.dense - parts.dense, self.tallies - parts.tallies, self.measures, self.labels - parts.labels
+    def without(self, rows: np.ndarray, parts: Profiles) -> Profiles:
+        """Each of these rows less its part, to compare with the part. Terms that it lacks count only in the norms."""
+        columns, starts = parts.terms.indices, parts.terms.indptr
+        weights = cells(self.terms, np.repeat(rows, np.diff(starts)), columns)
+        before, after = (
+            sparse.csr_array((data, columns, starts), parts.terms.shape)
+            for data in (weights, np.maximum(weights - parts.terms.data, 0))
+        )
+        whole = self.dense[rows]
+        dense = whole - parts.dense
+        elsewhere = np.maximum(self.norms[rows] ** 2 - _squared_norms(before, whole, self.measures), 0)
+        norms = np.sqrt(elsewhere + _squared_norms(after, dense, self.measures))
+        return Profiles(
+            after, dense, self.tallies[rows] - parts.tallies, norms, self.measures, self.labels[rows] - parts.labels
         )
 
     def tally(self, name: str) -> np.ndarray:
@@ -111,14 +123,22 @@ class Profiles:
     def compare(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         """For each pair of rows, the cosines by SIMILARITIES."""
         dots = np.empty((len(left), len(SIMILARITIES)), np.float32)
-        for start in range(0, len(left), 2000):
-            block = slice(start, start + 2000)
+
+        def multiply(block: slice) -> None:
             a, b = left[block], right[block]
             shared = self.terms[a].multiply(self.terms[b])
             dots[block, :-2] = shared @ self.measures
             dots[block, -2] = np.einsum("ij,ij->i", self.dense[a], self.dense[b])
             dots[block, -1] = np.sqrt(shared.power(2) @ self.measures[:, WORDS])  # a smooth maximum
+
+        for_each_block(multiply, len(left), 2000)
         return dots / np.maximum(self.norms[left] * self.norms[right], 1e-6)
+
+
+def _squared_norms(terms: sparse.csr_array, dense: np.ndarray, measures: np.ndarray) -> np.ndarray:
+    """By SIMILARITIES."""
+    squares = terms.power(2) @ measures
+    return np.column_stack([squares, np.einsum("ij,ij->i", dense, dense), squares[:, WORDS]])
 
 
 def centrality(cosines: np.ndarray) -> np.ndarray:
@@ -133,11 +153,16 @@ def membership(groups: np.ndarray) -> sparse.csr_array:
     return sparse.csr_array(cells, (groups.max(initial=-1) + 1, len(groups)))
 
 
+def cells(matrix: sparse.csr_array, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    matrix.sort_indices()  # which lets SciPy bisect
+    return matrix[rows, columns] if len(rows) else np.empty(0, np.float32)
+
+
 def top_products(left: sparse.csr_array, right: sparse.csr_array, count: int) -> sparse.csr_array:
     """The matrix product, keeping the largest cells of each row."""
     if not (left.nnz and right.nnz):
         return sparse.csr_array((left.shape[0], right.shape[1]), dtype=np.float32)
-    threads = 2 if left.nnz > MIN_CELLS_FOR_THREADS else 1
+    threads = THREADS if left.nnz > MIN_CELLS_FOR_THREADS else 1
     product = sp_matmul_topn(sparse.csr_matrix(left), sparse.csr_matrix(right), top_n=count, n_threads=threads)
     return sparse.csr_array(product)
 

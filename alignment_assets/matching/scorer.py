@@ -8,6 +8,7 @@ import orjson
 
 from alignment_assets.matching.features import Features, Pairs, features_of, may_be_strangers
 from resources.errors import UserError
+from resources.threads import for_each_block
 
 SHIPPED = Path(__file__).with_name("scorer.json")
 BLOCK = 256  # pairs at a time. For more, BLAS starts threads, which cost several times what they save
@@ -32,11 +33,14 @@ class Scorer:
             )
         values = np.array([features[name] for name in self.features], np.float32).T
         logits = np.empty(len(values), np.float32)
-        for start in range(0, len(values), BLOCK):
-            signal = values[start : start + BLOCK]
+
+        def forward(block: slice) -> None:
+            signal = values[block]
             for depth, (weights, biases) in enumerate(self.layers):
                 signal = (np.tanh(signal) if depth else signal) @ weights + biases
-            logits[start : start + BLOCK] = signal.mean(axis=0)[:, 0]
+            logits[block] = signal.mean(axis=0)[:, 0]
+
+        for_each_block(forward, len(values), BLOCK)
         return 0.5 + 0.5 * np.tanh(logits / 2)
 
     def interpolate(self, other: Scorer, share: float) -> Scorer:

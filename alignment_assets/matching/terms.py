@@ -14,12 +14,14 @@ from alignment_assets.matching.graph import Graph, link_sources
 from alignment_assets.matching.items import Item
 from alignment_assets.matching.photos import photo_pairs
 from alignment_assets.matching.profiles import CONTRASTED, GUESSES, MEASURES, TALLIES, Profiles
+from alignment_assets.matching.threads import with_thread_context
 from alignment_assets.matching.times import guessed_days, published_days, time_bins, told_days
 from alignment_assets.vectors.counting import count_terms, weighted
 from alignment_assets.vectors.embedding import embed, topic_words
 from alignment_assets.vectors.rarity import function_words, rarity
 from resources.models.text import WordModel
 from resources.settings import SOCIAL
+from resources.threads import in_thread
 
 LEAD_WORDS = 18  # the start of a text is also compared on its own
 SHORT_TEXT_WORDS = 50  # shorter texts get term weights of their own
@@ -40,8 +42,11 @@ def topics_of(items: Sequence[Item], model: WordModel) -> np.ndarray:
     return embed(model, (topic_words(item.words, item.entities, item.relation) for item in items))
 
 
-def describe(items: Sequence[Item], topics: np.ndarray) -> Description:
-    """A profile for each item. Term weights and links depend on all the items given."""
+def describe(items: Sequence[Item], model: WordModel, follows: np.ndarray | None = None) -> Description:
+    """A profile for each item, in its thread's context if `follows` is given. Weights and links depend on all items."""
+    topics = in_thread(topics_of, items, model)
+    if follows is not None:
+        items = with_thread_context(items, follows)
     texts = [item.words.split() for item in items]
     chinese = np.array([item.language == "zh" for item in items])
     genres = 4 * chinese + [
@@ -87,7 +92,8 @@ def describe(items: Sequence[Item], topics: np.ndarray) -> Description:
 
     terms = sparse.hstack([block for block, _ in blocks], format="csr")
     labels, _ = count_terms([] if item.label is None else [item.label] for item in items)
-    profiles = Profiles.of(terms, topics, _tallies(items, texts, published), measures, labels)
+    tallies = _tallies(items, texts, published)
+    profiles = Profiles.of(terms, topics.result(), tallies, measures, labels)
     for name in CONTRASTED:
         profiles.tally(f"{name} with all")[:] = profiles.products_with_all(name)
     graph, profiles.tally("background")[:] = link_sources(profiles, photo_pairs(items))

@@ -10,6 +10,7 @@ from alignment_assets.matching.clustering import SAME_EVENT, Clusters, Score, be
 from alignment_assets.matching.features import Pairs
 from alignment_assets.matching.graph import Graph
 from alignment_assets.matching.profiles import Profiles, centrality
+from resources.threads import in_thread
 
 
 @dataclass(frozen=True)
@@ -27,13 +28,13 @@ def validate(sources: Profiles, graph: Graph, clusters: Clusters, placed: np.nda
     events, count = clusters.profiles, len(sources)
     member = clusters.of_source >= 0
     checked = np.flatnonzero(~member | (events.tally("size")[placed] > 1))
+    own_links = in_thread(graph.links_to_groups, clusters.of_source, checked, placed[checked])
     inside = member[checked]
-    rests = events[placed[checked[inside]]].without(sources[checked[inside]])
+    rests = events.without(placed[checked[inside]], sources[checked[inside]])
     profiles = events.concat(sources[checked], rests)
     rows = len(events) + np.arange(len(checked))
     own = np.where(inside, len(events) + len(checked) + np.cumsum(inside) - 1, placed[checked])
-    links = graph.links_to_groups(clusters.of_source, checked, placed[checked])
-    pairs = Pairs(profiles, rows, own, profiles.compare(rows, own), links)
+    pairs = Pairs(profiles, rows, own, profiles.compare(rows, own), own_links.result())
 
     # A source that fits well gets its event's runner-up, which saves a search for each source.
     scores = np.tile(clusters.scores, 2)

@@ -1,17 +1,18 @@
 """Deciding which events form a story. It is clustering once more, of events and with another scorer, and no storage."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import chain, filterfalse, islice
 from pathlib import Path
 
 import numpy as np
 
+from alignment_assets.events.bindings import new_ids
 from alignment_assets.matching.clustering import agglomerate
 from alignment_assets.matching.items import Item
 from alignment_assets.matching.scorer import Scorer
-from alignment_assets.matching.terms import describe, topics_of
+from alignment_assets.matching.terms import describe
 from alignment_assets.vectors.rarity import function_words
 from resources.models.text import WordModel
 
@@ -63,5 +64,10 @@ def group(outlines: Sequence[Item], free: set[str], model: WordModel, scorer: Sc
     start = np.array([numbers.setdefault(key, len(numbers)) for key in starts])
     pinned = np.bincount(start, [bool(one.pinned) for one in outlines]) > 0
     outlines = without_boilerplate(outlines)
-    description = describe(outlines, topics_of(outlines, model))
+    description = describe(outlines, model)
     return agglomerate(description.profiles, description.graph, start, pinned, scorer).of_source
+
+
+def story_ids(first_events: Sequence[str], taken: Callable[[list[str]], set[str]]) -> list[str]:
+    """Unused ids for new stories, each made from the id of its first event."""
+    return new_ids("s", [event_id[1:] for event_id in first_events], taken)

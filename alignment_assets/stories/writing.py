@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from alignment_assets.events.bindings import new_ids
+from alignment_assets.stories.grouping import story_ids
 from alignment_assets.stories.recall import samples_of
 from resources.mysql.database import execute_in, insert, replace, rows_in
 from resources.mysql.schema import T_Event_Key
@@ -34,7 +34,7 @@ def new_story_ids(connection: sa.Connection, first_events: Sequence[str]) -> lis
         columns = Bind.story_id, T_Story_Merge.c.story_id
         return {row[0] for column in columns for row in rows_in(connection, sa.select(column), column, ids)}
 
-    return new_ids("s", [event_id[1:] for event_id in first_events], taken)
+    return story_ids(first_events, taken)
 
 
 def merge_stories(connection: sa.Connection, successors: Mapping[str, str]) -> None:

@@ -9,7 +9,7 @@ from alignment_assets.matching.clustering import merge_rounds
 from alignment_assets.matching.features import Pairs, features_of, may_be_strangers
 from alignment_assets.matching.items import Item
 from alignment_assets.matching.scorer import Scorer
-from alignment_assets.matching.terms import Description, describe, topics_of
+from alignment_assets.matching.terms import Description, describe
 from alignment_assets.matching.validation import validate
 from alignment_assets.training.fitting import Examples, fit
 from alignment_assets.training.labelled import Labelled
@@ -44,7 +44,7 @@ def examples_from(
 ) -> Examples:
     """The pairs that clustering these sets meets. `names` are those of the batches that their labels come from."""
     sets = [
-        (weight, describe(items, topics_of(items, model)), _origins(items, names))
+        (weight, describe(items, model), _origins(items, names))
         for weight, items in item_sets
         if weight and len(items) > 1
     ]

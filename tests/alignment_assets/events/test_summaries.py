@@ -18,7 +18,7 @@ def naming(*names):
 
 def test_a_capitalised_word_needs_a_second_source_to_be_an_entity():
     one = naming(("Rockfalls", "name"), ("Nordkontor", "name"), ("Storm Edda", "name"), ("Okafor", "person"))
-    event = summarise("e", [one, naming(("Nordkontor", "name"))], [1, 1])
+    event = summarise("e", "id", [one, naming(("Nordkontor", "name"))])
     assert [entity["name"] for entity in event.entities] == ["Nordkontor"]
 
 
@@ -47,5 +47,5 @@ def test_titles_are_readable(headline, title):
 def test_an_absurd_date_sets_neither_start_nor_end(days, span):
     arrived = datetime(2024, 6, 1, tzinfo=UTC)
     times = (datetime.fromisoformat(f"{day}T00:00Z") for day in days)
-    event = summarise("e", [replace(naming(), published_at=t, arrived_at=arrived) for t in times], [1] * len(days))
+    event = summarise("e", "id", [replace(naming(), published_at=t, arrived_at=arrived) for t in times])
     assert (str(event.start.date()), str(event.end.date())) == span
