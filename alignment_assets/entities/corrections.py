@@ -1,19 +1,35 @@
 """A person merges two entities, parts a name from the entity that it was joined to, or takes either back."""
 
-from typing import Any
+from typing import TypedDict
 
 import sqlalchemy as sa
 
 from alignment_assets.entities.identity import CORRECTIONS, Correction, Identity, Imported, Link, identities
 from alignment_assets.entities.lookup import Named, find_keys, names_in
 from alignment_assets.entities.mentions import rename
+from alignment_assets.events.corrections import undoable
 from alignment_assets.events.revisions import EVENTS_LOCK
+from alignment_assets.fingerprint.derive import has_name
+from alignment_assets.fingerprint.entities.gazetteer import entry_of
 from alignment_assets.fingerprint.entities.spelling import key_of
+from alignment_assets.fingerprint.model import Entity, Kind
 from resources.errors import UserError
 from resources.mysql.columns import now
-from resources.mysql.database import Database, Row, rows_in
+from resources.mysql.database import Database, Row, chunks, execute_in, rows_in
 from resources.mysql.entity_schema import T_Entity_Correction
-from resources.mysql.schema import T_Entity_Bind, T_Mention
+from resources.mysql.schema import T_Derived, T_Entity_Bind, T_Mention
+
+ERASED = "(erased)"
+
+
+class Description(TypedDict):
+    key: str
+    kind: Kind
+    qid: str | None
+    sources: int  # how many mention it
+    name_en: str
+    name_zh: str
+    joined: list[str]  # the names that can be parted from it
 
 
 def merge_entities(db: Database, name: str, into: str, author: str) -> int:
@@ -43,10 +59,7 @@ def part_name(db: Database, name: str, author: str) -> int:
 def undo_correction(db: Database, number: int | None = None) -> int:
     """Take back a merge or a parting, by default the last. Returns its number."""
     with db.lock(EVENTS_LOCK), db.write() as connection:
-        rows = connection.execute(CORRECTIONS).all()
-        row = next((row for row in reversed(rows) if number in (None, row.id)), None)
-        if not row:
-            raise UserError(f"There is no correction {f'{number} ' if number else ''}of entities to undo.")
+        row = undoable(connection, CORRECTIONS, number, lambda row: {row.entity_key})
         _change(connection, row.entity_key, T_Entity_Correction.update().filter_by(id=row.id).values(undone=True))
         return int(row.id)
 
@@ -54,6 +67,35 @@ def undo_correction(db: Database, number: int | None = None) -> int:
 def list_corrections(db: Database) -> list[Row]:
     """The rows of T_Entity_Correction that are in force, oldest first."""
     return list(db.all(CORRECTIONS))
+
+
+def forget_corrections(db: Database) -> None:
+    """After a purge, erase from the corrections each name that only the purged sources had."""
+    with db.lock(EVENTS_LOCK), db.write() as connection:
+        rows = connection.execute(sa.select(T_Entity_Correction)).all()
+        keys = {key for row in rows for key in (row.entity_key, row.same_as or key_of(row.name))}
+        ends = {key: key for key in keys} | {key: end.key for key, end in identities(connection, keys).items()}
+        gone = {key for key in keys if not _is_still_known(connection, key, ends[key])}
+        void = [row for row in rows if not gone.isdisjoint((row.entity_key, row.same_as))]
+        execute_in(connection, T_Entity_Correction.delete(), Correction.id, [row.id for row in void])
+        # A name stays parted even if the entity that it left is gone, since later evidence could join it again.
+        parted = [row.id for row in rows if not row.same_as and not row.qid and key_of(row.name) in gone]
+        execute_in(connection, T_Entity_Correction.update().values(name=ERASED), Correction.id, parted)
+        rename(connection, {ends[row.entity_key] for row in void})
+
+
+def _is_still_known(connection: sa.Connection, key: str, end: str) -> bool:
+    """Whether the gazetteer, an import or a source has a name. Its mentions are stored under the key `end`."""
+    if entry_of(key) or connection.scalar(sa.select(Imported.qid).filter_by(qid=key).limit(1)):
+        return True
+    sources = connection.scalars(sa.select(T_Mention.c.source_id).filter_by(entity_key=end)).all()
+    return any(
+        has_name(map(Entity.from_json, entities), words, key)
+        for ids in chunks(sources, 500)
+        for entities, words in rows_in(
+            connection, sa.select(*T_Derived.c["entities", "words"]), T_Derived.c.source_id, ids
+        )
+    )
 
 
 def find_entity(db: Database, text: str) -> Identity:
@@ -71,7 +113,7 @@ def find_entity(db: Database, text: str) -> Identity:
     return found[0]
 
 
-def describe_entities(db: Database, text: str) -> list[dict[str, Any]]:
+def describe_entities(db: Database, text: str) -> list[Description]:
     """The home's entities that a name stands for, each with its names and how many sources mention it."""
     keys = find_keys(db, text)
     sources = sa.select(sa.func.count()).where(T_Mention.c.entity_key == Named.entity_key).scalar_subquery()
@@ -80,10 +122,16 @@ def describe_entities(db: Database, text: str) -> list[dict[str, Any]]:
         rows = rows_in(connection, query.order_by(Named.entity_key), Named.entity_key, keys)
         english, chinese = names_in(connection, keys, "en"), names_in(connection, keys, "zh")
         return [
-            row._asdict()
-            | {"name_en": english[row.key], "name_zh": chinese[row.key]}
-            | {"joined": list(joined_names(connection, row.key).values())}
-            for row in rows
+            Description(
+                key=key,
+                kind=kind,
+                qid=qid,
+                sources=count,
+                name_en=english[key],
+                name_zh=chinese[key],
+                joined=list(joined_names(connection, key).values()),
+            )
+            for key, kind, qid, count in rows
         ]
 
 

@@ -19,8 +19,8 @@ from alignment_assets.fingerprint.model import Entity
 from alignment_assets.matching.items import Item
 from preprocessing_assets.sources.versions import delete_rows
 from resources.mysql.columns import now
-from resources.mysql.database import chunks, insert, rows_in
-from resources.mysql.entity_schema import T_Name_Link, T_Wikidata_Name
+from resources.mysql.database import Condition, chunks, insert, rows_in
+from resources.mysql.entity_schema import WITHDRAWN, T_Name_Link, T_Wikidata_Name
 from resources.mysql.schema import T_Delivery, T_Entity_Bind, T_Event, T_Event_Bind, T_Event_Change, T_Mention
 
 Mention = T_Mention.c
@@ -31,8 +31,9 @@ EVENTS_AT_ONCE = 200
 def resolve_names[Key](connection: sa.Connection, events: Mapping[Key, Sequence[Item]]) -> dict[Key, list[Item]]:
     """Learn from each event's sources, store their mentions, and return them with their entities' final keys."""
     read = each_in_context(events)
-    if learned := _learn(connection, read.values()):
-        rename(connection, learned, but={item.source_id for items in events.values() for item in items})
+    changed = _delete_links(connection, Link.evidence == WITHDRAWN)
+    if changed := changed | _learn(connection, read.values()):
+        rename(connection, changed, but={item.source_id for items in events.values() for item in items})
     return _apply(connection, events, read)
 
 
@@ -57,9 +58,16 @@ def rename(connection: sa.Connection, keys: Collection[str], but: Collection[str
 def forget_links(connection: sa.Connection) -> None:
     """Drop the links whose sources no batch delivers any more, and the joins that rested on them."""
     gone = sa.or_(*(~sa.exists().where(T_Delivery.c.source_id == id) for id in (Link.source_id, Link.witness_id)))
-    joined = identities(connection, connection.scalars(sa.select(Link.entity_key).where(gone)).all())
-    connection.execute(T_Name_Link.delete().where(gone))
-    rename(connection, {*joined, *(identity.key for identity in joined.values())})
+    rename(connection, _delete_links(connection, gone))
+
+
+def _delete_links(connection: sa.Connection, which: Condition) -> set[str]:
+    """Returns the keys whose mentions may change."""
+    if not (keys := connection.scalars(sa.select(Link.entity_key).where(which)).all()):
+        return set()
+    joined = identities(connection, keys)
+    connection.execute(T_Name_Link.delete().where(which))
+    return {*keys, *(identity.key for identity in joined.values())}
 
 
 def _learn(connection: sa.Connection, events: Collection[list[Item]]) -> set[str]:
@@ -67,7 +75,7 @@ def _learn(connection: sa.Connection, events: Collection[list[Item]]) -> set[str
     if not any(not item.words.isascii() and item.language in ("zh", "en") for items in events for item in items):
         return set()
     items = [item for members in events for item in members]
-    joined = set(connection.scalars(sa.select(Link.entity_key).where(Link.evidence != "company")))
+    joined = _joined_keys(connection)
     found = [link for item in items for link in translations.bracketed(item)]
     joined |= {link.entity_key for link in found}
     votes: dict[translations.Link, list[Item]] = {}
@@ -88,6 +96,11 @@ def _learn(connection: sa.Connection, events: Collection[list[Item]]) -> set[str
     after = identities(connection, keys)
     changed = {key for key in keys if before.get(key) != after.get(key)}
     return changed | {before[key].key for key in changed if key in before}
+
+
+def _joined_keys(connection: sa.Connection) -> set[str]:
+    """The keys of the Chinese names that one link is enough to join."""
+    return set(connection.scalars(sa.select(Link.entity_key).where(Link.evidence != "company").distinct()))
 
 
 def _apply[Key](
@@ -123,7 +136,7 @@ def _known_phrases(connection: sa.Connection, items: Iterable[Item]) -> dict[str
     chinese = [item for item in items if item.language == "zh"]
     if not chinese:
         return {}
-    known = set(connection.scalars(sa.select(Link.entity_key).where(Link.evidence != "company")))
+    known = _joined_keys(connection)
     imported = has_rows(connection, T_Wikidata_Name)
     if not known and not imported:
         return {}

@@ -1,6 +1,6 @@
 """People's corrections. Each pins the sources of the events involved, so that no later run overrides it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from types import EllipsisType
@@ -20,7 +20,7 @@ from alignment_assets.stories.updating import update_stories
 from resources.errors import UserError
 from resources.models.text import TextModel
 from resources.mysql.columns import now
-from resources.mysql.database import Database, rows_in
+from resources.mysql.database import Database, Query, Row, rows_in
 from resources.mysql.schema import T_Correction, T_Derived, T_Event_Bind, T_Revision
 from resources.settings import Settings
 
@@ -93,7 +93,7 @@ def move(
 def undo(db: Database, text_model: TextModel, settings: Settings, correction: int | None, author: str) -> int:
     """Undo a correction, by default the last, and return its number. Sources that came since are aligned again."""
     with _locked_transaction(db, text_model) as connection:
-        made = undoable(connection, T_Correction, correction, "source_id")
+        made = undoable(connection, IN_FORCE, correction, lambda made: {row["source_id"] for row in made.before})
         before = {binding["source_id"]: Binding(**binding) for binding in made.before}
         current = _bindings(connection, Bind.source_id, before)
         restored = [before[row.source_id]._replace(stamp=row.stamp) for row in current]
@@ -124,16 +124,21 @@ def _require_in(connection: sa.Connection, source_ids: Sequence[str], event_id: 
             raise OutOfDateError(f"{_OUT_OF_DATE} A source that you chose is now in {place}.")
 
 
-def undoable(connection: sa.Connection, table: sa.Table, correction: int | None, key: str) -> sa.Row:
-    """That correction, by default the last. It is refused if a later one has the same `key` in its rows `before`."""
-    query = sa.select(table).where(table.c.undone_at.is_(None), table.c.id >= (correction or 0))
-    in_force = connection.execute(query.order_by(table.c.id.desc()).limit(None if correction else 1)).all()
+def undoable(
+    connection: sa.Connection, query: Query, correction: int | None, involved: Callable[[Row], set[str]]
+) -> Row:
+    """Of the corrections in force that the query gives, that one or the last.
+
+    It is refused if a later one involves any of the same things.
+    """
+    number = query.selected_columns.id
+    query = query.where(number >= (correction or 0)).order_by(None).order_by(number.desc())
+    in_force = connection.execute(query.limit(None if correction else 1)).all()
     if not in_force or correction not in (None, in_force[-1].id):
         raise UserError(f"There is no correction {f'{correction} ' if correction else ''}to undo.")
     *later, made = in_force
-    involved = {row[key] for row in made.before}
     for other in later:
-        if any(row[key] in involved for row in other.before):
+        if involved(made) & involved(other):
             raise UserError(f"Correction {other.id} builds on {made.id}. Undo it first.")
     return made
 

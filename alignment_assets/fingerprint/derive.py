@@ -13,6 +13,7 @@ from preprocessing_assets.sources.versions import delete_rows
 from preprocessing_assets.wash.rounds import is_washed, washed
 from resources import workers
 from resources.mysql.database import Database, chunks, execute_in, insert, replace, rows_in
+from resources.mysql.entity_schema import WITHDRAWN, T_Name_Link
 from resources.mysql.schema import T_Derived, T_Entity_Bind, T_Mention, T_Source
 from resources.progress import progress
 from resources.settings import Settings
@@ -98,8 +99,34 @@ def _store(connection: sa.Connection, rows: Sequence[Derived]) -> None:
     outdated = rows_in(connection, query, T_Derived.c.source_id, [row.source_id for row in rows])
     for table in (T_Derived, T_Mention):
         delete_rows(connection, table, [row.source_id for row in outdated])
+    if again := {row.source_id for row in outdated}:
+        _withdraw_links(connection, {row.source_id: row.analysis for row in rows if row.source_id in again})
     insert(connection, T_Derived, map(_columns, rows))
     add_mentions(connection, {row.source_id: row.analysis.entities for row in rows})
+
+
+def _withdraw_links(connection: sa.Connection, analyses: Mapping[str, Analysis]) -> None:
+    """Mark the links between names that these sources no longer bear out. The next alignment undoes their joins."""
+    link = T_Name_Link.c
+    as_source, as_witness = (
+        rows_in(connection, sa.select(T_Name_Link), column, analyses) for column in (link.source_id, link.witness_id)
+    )
+    lost = [row for row in as_witness if row.same_as not in _keys(analyses[row.witness_id].entities)]
+    for row in as_source:
+        found = analyses[row.source_id]
+        if row.evidence == "brackets":
+            holds = any(entity.key == row.entity_key and row.same_as in entity.written for entity in found.entities)
+        else:
+            holds = has_name(found.entities, found.words, row.entity_key)
+        lost += [] if holds else [row]
+    for row in lost:
+        mark = T_Name_Link.update().values(evidence=WITHDRAWN)
+        connection.execute(mark.filter_by(source_id=row.source_id, entity_key=row.entity_key))
+
+
+def has_name(entities: Iterable[Entity], words: str, key: str) -> bool:
+    """Whether a fingerprint has a name. A Chinese one may be only among its words, since jieba misses new names."""
+    return any(entity.key == key for entity in entities) or (not key.isascii() and key in words.replace(" ", ""))
 
 
 def add_mentions(connection: sa.Connection, entities: Mapping[str, Sequence[Entity]]) -> None:

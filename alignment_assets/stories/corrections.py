@@ -11,6 +11,7 @@ from alignment_assets.events.exports import find_event, resolve_event
 from alignment_assets.events.revisions import EVENTS_LOCK
 from alignment_assets.events.writing import log_changes
 from alignment_assets.stories.exports import resolve_story, successor_of
+from alignment_assets.stories.pins import IN_FORCE
 from alignment_assets.stories.updating import update_stories
 from alignment_assets.stories.writing import StoryBinding, new_story_ids, rebind, story_bindings
 from resources.errors import UserError
@@ -59,7 +60,7 @@ def remove_event(
 def undo(db: Database, text_model: TextModel, correction: int | None) -> int:
     """Undo a correction of a story, by default the last, and return its number."""
     with _locked_transaction(db, text_model) as connection:
-        made = undoable(connection, T_Story_Correction, correction, "event_id")
+        made = undoable(connection, IN_FORCE, correction, lambda made: {row["event_id"] for row in made.before})
         before = {row["event_id"]: StoryBinding(**row) for row in made.before}
         restored = [before[row.event_id] for row in story_bindings(connection, Bind.event_id, before)]
         successors = {one: successor_of(connection, one) for one in {row.story_id for row in restored} if one}

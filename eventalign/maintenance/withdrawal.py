@@ -3,6 +3,7 @@
 import sqlalchemy as sa
 
 from alignment_assets.briefs.storage.set_titles import forget_titles
+from alignment_assets.entities.corrections import forget_corrections
 from alignment_assets.entities.mentions import forget_links
 from alignment_assets.events.revisions import EVENTS_LOCK, align_outdated, repair_events
 from alignment_assets.fingerprint.aliases.learned import forget_unsupported, mark_outdated
@@ -66,6 +67,7 @@ def remove_batch(home: Home, batch: str, *, purge: bool = False) -> None:
         update_stories(home.db, home.text_model)
     if purge:
         forget_titles(home.db)
+        forget_corrections(home.db)
         home.archive.remove(batch)
     write_json_files(home)
 

@@ -5,6 +5,8 @@ from sqlalchemy import Boolean, Integer
 from resources.mysql.columns import Id, Name, Time, column, key, serial, table
 from resources.mysql.schema import EntityKey, Word
 
+WITHDRAWN = "withdrawn"  # the evidence of a link whose source has changed, until the next alignment deletes it
+
 # One row per source that shows a Chinese name to be the same as an English one.
 T_Name_Link = table(
     "T_Name_Link",
@@ -14,7 +16,7 @@ T_Name_Link = table(
     column("same_as", EntityKey, index=True),  # the key of the English name
     column("name", Name),
     column("kind", Word),
-    column("evidence", Word),  # brackets, pinyin, sound or company
+    column("evidence", Word),  # brackets, pinyin, sound, company or withdrawn
     column("witness_id", Id),  # the source that has the English name
     of_source=True,
 )

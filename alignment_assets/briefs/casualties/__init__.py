@@ -12,7 +12,7 @@ from alignment_assets.fingerprint.words import simplified
 OPENING = 6  # sentences. A report gives its toll early, and further down it recalls other incidents
 MAX_SENTENCE = 600  # characters that are read of each
 _CUE = re.compile(
-    r"dead|death|die|kill|toll|fatal|lives|slain|drown|perish|injur|wound|hurt|casualt|missing|unacc|[死亡伤傷难難失丧喪牺犧殉害落]"
+    r"dead|death|die|kill|toll|fatal|lives|slain|drown|perish|injur|wound|hurt|casualt|missing|accounted|[死亡伤傷难難失丧喪牺犧殉害落]"
 )
 _YEAR = re.compile(rf"(?:\b(?:in|of|the|an?|{MONTH})|\d ?,) ((?:19|20)\d\d)\b(?! people| dead)|(\d{{4}}) ?年")
 
@@ -31,6 +31,13 @@ def stated_figures(text: str, year: int | None) -> list[Statement]:
         in_chinese = chinese.statements(plain) if HAN.search(plain) else ()
         for statement in chain(in_chinese, english.statements(plain, of_animals=of_animals)):
             known = found.get(statement.harm)
-            if not known or (known.of_group and not statement.of_group and statement.value >= known.value):
+            if not known or _says_more(statement, known):
                 found[statement.harm] = statement._replace(quote=sentence[:MAX_SENTENCE])
     return list(found.values())
+
+
+def _says_more(statement: Statement, earlier: Statement) -> bool:
+    """Whether it counts everybody where the earlier one counted a group, or says that some are missing after all."""
+    if earlier.harm == "missing" and not earlier.value:
+        return statement.value > 0
+    return earlier.of_group and not statement.of_group and statement.value >= earlier.value

@@ -47,6 +47,13 @@ _PATTERNS = [
 _NOBODY = re.compile(
     rf"(?<![有暂])(?:无|没有|未)(?:造成|发生|发现|出现|传出|有)?(?:任何)?(?:人员?(?P<a>{_STATE})|(?P<b>伤亡))|(?<=暂)无人员?(?P<c>伤亡)"
 )
+_FOUND = "(?:找到|寻获|获救|返家|救出)"
+_PLAIN = "[^，。；,;未尚仍没不无待望能否]"
+_ALL_FOUND = re.compile(
+    rf"(?:另(?![一1外])|其余|最后|所有|全部){_PLAIN}{{0,5}}失[踪联](?:者|人员|的){_PLAIN}{{0,8}}?{_FOUND}|"
+    rf"(?:[\d{_DIGITS}]+[名位])?失[踪联]{_PLAIN}{{0,8}}?(?:全部|全数|均)已?经?被?{_FOUND}"
+)
+_HOPED = re.compile("(?:希望|祈|愿|盼|直到|力争|确保)[^，。；]*$")
 _NEXT_FIGURE = re.compile(rf"[\d{_DIGITS}]+人?(?:[死亡伤]|[轻重]伤|失[踪联])")
 _OTHER_INCIDENT = re.compile(
     "去年|前年|年前|上个?月|每[年天月]|平均|曾经?(?:发生|造成|导致)|类似|另一起|此前[^，]{0,12}(?:发生|造成)|今年以来|周年|历史上"
@@ -59,8 +66,10 @@ _REVISED = re.compile("下调|下修|修正|更正|订正")
 
 
 def statements(sentence: str) -> Iterator[Statement]:
-    for match in in_order([*_PATTERNS, _NOBODY], sentence, _is_figure):
-        if match.re is _NOBODY:
+    for match in in_order([*_PATTERNS, _NOBODY, _ALL_FOUND], sentence, _is_figure):
+        if match.re is _ALL_FOUND:
+            yield from nobody("missing")
+        elif match.re is _NOBODY:
             yield from nobody(_harm(match["a"] or match["b"] or match["c"]))
         else:
             yield _statement(match)
@@ -70,6 +79,8 @@ def _is_figure(match: re.Match[str], since_last: str) -> bool:
     before, after = match.string[: match.start()], match.string[match.end() :]
     if _OTHER_INCIDENT.search(before + match[0]) or _NO_COUNT.search(before[-12:]) or after.startswith("以上"):
         return False
+    if match.re is _ALL_FOUND:
+        return not _HOPED.search(before)
     if match.groupdict().get("who") and _LISTED.search(since_last[-12:]):
         return False
     if match.re is _NOBODY or len(match["harm"]) > 1 or match[0][-2] == "人" or match["number"][0].isdigit():

@@ -80,10 +80,18 @@ _PATTERNS = [
     re.compile(rf"\b(?P<harm>death toll): {_NUMBER}{_WHO}{_ENDS}"),
 ]
 _NOBODY = re.compile(
-    rf"\b(?:no[ -]?one|nobody)(?: (?:{_AUXILIARY}))* (?P<a>killed|injured|hurt|died)\b"
+    rf"\b(?:no[ -]?one|nobody)(?: (?:{_AUXILIARY}))* (?P<a>killed|injured|hurt|died|missing)\b"
     r"(?: or (?P<b>killed|injured|hurt))?|"
     r"\bno (?:reports? of (?:any )?|reported )?(?:damage or )?(?P<c>injuries|deaths|fatalities|casualties)"
     r"(?: or (?P<d>injuries|deaths|fatalities))?"
+)
+_FOUND = r"(?:found|rescued|recovered|located|accounted for)\b"
+_PLAIN_WORD = r" (?!(?:not|never|but|and|until|yet|to|be)\b)[\w-]+"
+_ALL_FOUND = re.compile(
+    rf"(?<!not )(?<!until )(?<!almost )(?<!nearly )(?<!of )\b(?:the (?:other|remaining)|all|both)"
+    rf"(?:{_PLAIN_WORD}){{0,5}}? missing(?:{_PLAIN_WORD}){{0,4}}? {_FOUND}|"
+    rf"\b(?:last|final)(?: of the)?(?: \d+| {_WORD})? missing(?:{_PLAIN_WORD}){{0,4}}? {_FOUND}|"
+    r"(?<!not )(?<!until )\b(?:everyone|everybody) (?:is|was|has)(?: now| been)* accounted for"
 )
 # What stands before a number that is a label, an age, a part of a whole, or the end of a range.
 _NO_COUNT = re.compile(
@@ -107,6 +115,7 @@ _OTHER_INCIDENT = re.compile(
     r"in (?:the )?(?:past|last|recent) (?:\w+ )?(?:years?|months|decade))\b"
 )
 _SUPPOSED = re.compile(r"\b(?:could|would|might|may|will|if|expected to|likely to|threaten\w*|denie[ds])\b[^,;]*$")
+_HOPED = re.compile(r"\b(?:could|would|might|may|will|if|whether|hop(?:e[sd]?|ing)|pray\w*)\b[^,;]*$")
 _INFINITIVE = re.compile(r"\bto (?:\w+ and )?$")
 ANIMALS = re.compile(r"\b(?:animals|whales|dolphins|birds|cattle|cows|sheep|pigs|horses|elephants|chickens|turtles)\b")
 _REVISED = re.compile(r"\b(?:revis|lower|correct)(?:e?s|e?d|ing)\b|\bdown (?:to|from)\b")
@@ -114,8 +123,10 @@ _REVISED = re.compile(r"\b(?:revis|lower|correct)(?:e?s|e?d|ing)\b|\bdown (?:to|
 
 def statements(sentence: str, *, of_animals: bool) -> Iterator[Statement]:
     """In a text `of_animals`, "five died" need not be about people."""
-    for match in in_order([*_PATTERNS, _NOBODY], sentence, _is_figure):
-        if match.re is _NOBODY:
+    for match in in_order([*_PATTERNS, _NOBODY, _ALL_FOUND], sentence, _is_figure):
+        if match.re is _ALL_FOUND:
+            yield from nobody("missing")
+        elif match.re is _NOBODY:
             yield from (one for word in match.groups() if word for one in nobody(_harm(word)))
         elif match["who"] or not of_animals:
             yield _statement(match)
@@ -126,6 +137,8 @@ def _is_figure(match: re.Match[str], before: str) -> bool:
     other = _OTHER_INCIDENT.search(match.string)
     if other and not re.search("[,;]", match.string[match.end() : other.start()]):
         return False
+    if match.re is _ALL_FOUND:
+        return not _HOPED.search(match.string, 0, match.end())
     return match.re is _NOBODY or _is_a_count(match, before)
 
 

@@ -49,6 +49,16 @@ def read(text):
         ("爆炸造成30余人死伤", "casualties more than 30"),
         ("火灾未造成人员伤亡", "dead 0, injured 0"),
         ("１２人遇难", "dead 12"),
+        ("The other two people listed as missing were found safe at home.", "missing 0"),
+        ("All five missing hikers have been rescued", "missing 0"),
+        ("The body of the last missing miner was recovered on Sunday.", "missing 0"),
+        ("Everyone has been accounted for.", "missing 0"),
+        ("No one is missing, police said.", "missing 0"),
+        ("Both missing boats were found. Three people are still missing.", "missing 3"),
+        ("另兩名失蹤者證實已自行返家。", "missing 0"),
+        ("5名失联人员已全部找到", "missing 0"),
+        ("最后一名失踪者的遗体被找到", "missing 0"),
+        ("另两名失踪者获救，仍有3人失踪", "missing 3"),
         ("Ferry latest: 12 dead, 3 missing #渡轮", "dead 12, missing 3"),
     ],
 )
@@ -76,6 +86,14 @@ def test_figures_are_read(text, figures):
         "Two officers shot and killed a suspect.",
         "Three children and two adults were killed.",
         "10-15 injured",
+        "The remaining missing miners have not been found.",
+        "The search goes on until all the missing are found.",
+        "One of the other missing men was found.",
+        "We pray that all those missing are found.",
+        "Not everyone is accounted for.",
+        "其余失踪者尚未找到",
+        "另一名失踪者被找到",
+        "希望失联人员全部获救",
         "The raid killed 11 civilians, 15 soldiers and a guide.",
         "Thirty whales stranded. Sadly five died.",
         "No serious injuries were reported.",
@@ -124,6 +142,11 @@ def test_a_rising_toll_is_no_disagreement():
     )
     assert toll_of((0, "At least 10 dead"), (0.1, "12 dead")) == ([10, 12], [12], False)
     assert toll_of((0, "20 missing"), (5, "4 missing")) == ([20, 4], [4], False)
+
+
+def test_the_missing_who_are_found_are_missing_no_more():
+    found = "The other two people listed as missing were found safe."
+    assert toll_of((0, "Five missing"), (48, found)) == ([5, 0], [0], False)
 
 
 def test_disagreement_is_shown():

@@ -9,7 +9,7 @@ from unittest.mock import patch
 import pytest
 import sqlalchemy as sa
 
-from alignment_assets.entities.corrections import describe_entities
+from alignment_assets.entities.corrections import describe_entities, list_corrections, merge_entities, part_name
 from alignment_assets.entities.dump import import_dump
 from alignment_assets.entities.identity import identities
 from alignment_assets.entities.lookup import UnknownNameError, find_keys, mentioning, names_in
@@ -19,7 +19,7 @@ from eventalign.maintenance.audit import audit
 from eventalign.maintenance.withdrawal import remove_batch
 from resources.errors import UserError
 from resources.home import open_home
-from resources.mysql.entity_schema import T_Wikidata_Name
+from resources.mysql.entity_schema import T_Entity_Correction, T_Name_Link, T_Wikidata_Name
 from resources.settings import load_settings
 from tests.alignment_assets.entities.reading import items
 from tests.driving import SAMPLE, export, take_in, write_batch
@@ -209,3 +209,35 @@ def test_a_link_reaches_later_batches_and_goes_with_its_source(any_home, tmp_pat
     assert (entity["name_zh"], entity["sources"]) == ("澜钛", 2)
     remove_batch(home, "first")
     assert export(home, "entities") == []
+
+
+def test_an_edit_or_a_purge_takes_away_what_the_old_text_taught(home, tmp_path):
+    def deliver(batch, *news):
+        take_in(home, write_batch(tmp_path / batch, news=list(news)))
+
+    def joined():
+        return set(home.db.all(sa.select(*T_Name_Link.c["entity_key", "same_as"])))
+
+    text = "这家芯片企业将在年底前裁员三百人，并关闭一座工厂。"
+    layoffs = {"id": "a", "title": "澜钛（Lumitex）宣布裁员", "text": text}
+    sponsor = {"id": "b", "title": "球队获得新赞助", "text": "篮球队昨天与澜钛签下三年赞助合同，球衣将印上新的标志。"}
+    crane = {"id": "c", "title": "Crane falls", "text": "A crane of the builder Quillbeam fell on Mary Quillon's yard."}
+    deliver("first", layoffs, sponsor, crane)
+    deliver("retouched", layoffs | {"text": f"{text}工会表示反对。"})
+    assert joined() == {("澜钛", "lumitex")} and len(sources(home, "Lumitex")) == 2
+
+    witness = {"id": "d", "title": "Fire in a mill", "text": "The blaze was seen by Anna Secretan, a miller, at dawn."}
+    deliver("edited", layoffs | {"title": "澜钛（Hushworks）宣布裁员"}, witness)
+    assert joined() == {("澜钛", "hushworks")} and len(sources(home, "Hushworks")) == 2
+    part_name(home.db, "澜钛", "ann")
+    merge_entities(home.db, "Mary Quillon", "Anna Secretan", "ann")
+    merge_entities(home.db, "Quillbeam", "澜钛", "ann")
+
+    remove_batch(home, "edited", purge=True)
+    assert joined() == {("澜钛", "lumitex")}
+    assert [(row.own_name, row.name) for row in list_corrections(home.db)] == [
+        ("澜钛", "(erased)"),
+        ("Quillbeam", "澜钛"),
+    ]
+    stored = str([home.db.all(sa.select(T_Entity_Correction)), export(home, "entities"), shown(home)]).lower()
+    assert "hushworks" not in stored and "secretan" not in stored and "mary quillon" in stored
