@@ -15,7 +15,9 @@ from preprocessing_assets.sources.radicals import without_radicals
 from resources.errors import UserError
 from resources.workers import in_order, run
 
-PAGES_AT_ONCE = 200  # for one worker: a parser holds them all in memory
+PAGES_AT_ONCE = 50  # for one worker: a parser holds them all in memory
+# Analysing a page's layout takes 30 times as long as reading its text. Past these, only pages that need it get it.
+ANALYSED_PAGES = 200
 MAX_OCR_PAGES = 1000
 MAX_OCR_FAILURES = 3
 # A wrapped line leaves a space inside a Chinese word, and a table of contents leaves rows of dots.
@@ -54,6 +56,8 @@ def _read_text_pages(path: Path, seconds: float, inspection: Inspection, parsed:
     """Try each parser on the pages that earlier ones mostly lost. Return the parsers that were used, and why."""
     left = list(inspection.letters)
     parsers, reasons = [], []
+    if plain := _read_plain_pages(path, seconds, left[ANALYSED_PAGES:], parsed):
+        left = [number for number in left if number not in parsed.pages]
     for parser, name, step in (
         ("mineru", "MinerU", pdf_parsers.with_mineru),
         ("pymupdf", "PyMuPDF", pdf_parsers.with_pymupdf),
@@ -76,9 +80,22 @@ def _read_text_pages(path: Path, seconds: float, inspection: Inspection, parsed:
             parsers.append(parser)
             _add(parsed, result, good)
             left = [number for number in left if number not in parsed.pages]
+    if plain:
+        parsers.append("pymupdf")
+        reasons.append(f"PyMuPDF read the plain text of {_page_ranges(plain)}.")
     if left:
         parsed.warnings.append(f"no parser could read {_page_ranges(left)}")
     return parsers, reasons
+
+
+def _read_plain_pages(path: Path, seconds: float, pages: list[int], parsed: Parsed) -> list[int]:
+    """Read those of the pages that have no table or picture, and return their numbers."""
+    try:
+        result = _read_in_slices(path, seconds, pdf_parsers.with_plain_text, pages)
+    except UserError:  # the other parsers get the pages, and report what is wrong with them
+        return []
+    _add(parsed, result, list(result.pages))
+    return list(result.pages)
 
 
 def _read_in_slices(path: Path, seconds: float, step: Callable[[Path, list[int]], Parsed], pages: list[int]) -> Parsed:

@@ -10,12 +10,14 @@ from typing import Any
 
 from preprocessing_assets.sources.documents.content import choose_pictures, is_useful_size
 from preprocessing_assets.sources.documents.pdf_layout import Block, HeadingLine, heading_lines
+from preprocessing_assets.sources.documents.pdf_plain import plain_blocks
 from preprocessing_assets.sources.radicals import without_radicals
 from resources.errors import UserError
 
 MAX_PAGES = 5000
 _MAX_DPI = 200
 _FEW_LETTERS = 100  # a scan may carry this many as a stamp or a running head
+_MAX_RULES = 3  # lines on a plain page, such as those under a running head and above footnotes
 _UNMAPPED = re.compile("[\0-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")
 _SYMBOL = re.compile(r"""[!"#$&'*+:;<=>?@\\^`{}~]""")
 _NOT_LETTERS = re.compile(r"[\W_]+")
@@ -84,11 +86,10 @@ def with_mineru(path: Path, pages: list[int]) -> Parsed:
         from mineru.parser import parse
 
         # The other tiers and modes need weights that do not come with the package.
-        result = parse(path, tier="flash", ocr_mode="txt", page_range=f"{pages[0]}-{pages[-1]}").structured_content()
+        result = parse(path, tier="flash", ocr_mode="txt", page_range=",".join(map(str, pages))).structured_content()
     except ImportError as error:  # MinerU is optional, so the next parser takes over
         raise UserError(f"its installation is broken ({error})") from None
-    wanted = set(pages)
-    blocks = {page["page_idx"] + 1: page["blocks"] for page in result["pages"] if page["page_idx"] + 1 in wanted}
+    blocks = {page["page_idx"] + 1: page["blocks"] for page in result["pages"] if page["page_idx"] + 1 in pages}
     parsed = Parsed({number: list(map(_mineru_block, page)) for number, page in blocks.items()})
     images = (block.get("image_source") for page in blocks.values() for block in page if block["type"] == "image")
     parsed.pictures = choose_pictures((b64decode(url.partition(",")[2]) for url in images if url), parsed.warnings)
@@ -108,6 +109,22 @@ def with_pymupdf(path: Path, pages: list[int]) -> Parsed:
                 for box in chunk["page_boxes"]
             ]
         parsed.pictures = choose_pictures(_embedded_images(document, pages), parsed.warnings)
+    return parsed
+
+
+def with_plain_text(path: Path, pages: list[int]) -> Parsed:
+    """Only the pages that hold nothing but headings and paragraphs."""
+    import pymupdf
+
+    parsed = Parsed()
+    with pymupdf.open(path, filetype="pdf") as document:
+        for number in pages:
+            page = document[number - 1]
+            marks = [kind for kind, _ in page.get_bboxlog() if not kind.endswith("-text")]
+            if len(marks) <= _MAX_RULES and all(kind.endswith("-path") for kind in marks):
+                text = page.get_text("dict", flags=pymupdf.TEXT_MEDIABOX_CLIP)
+                if blocks := plain_blocks(text["blocks"], text["height"]):
+                    parsed.pages[number] = blocks
     return parsed
 
 

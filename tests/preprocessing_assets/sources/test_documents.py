@@ -161,6 +161,25 @@ def test_two_columns_keep_their_sections_whichever_worker_reads_them(read, monke
         assert source.tweet_topic.startswith(f"{heading}\n\n{n % 4}", offset)
 
 
+def test_late_pages_of_a_long_pdf_are_analysed_only_if_they_are_more_than_plain_text(read, monkeypatch):
+    monkeypatch.setattr(documents.pdf, "ANALYSED_PAGES", 0)
+    with pymupdf.open(stream=report()) as document:
+        for _ in range(2):
+            page = document.new_page(1)
+            page.insert_text((72, 30), "Harbour Council bulletin", fontsize=8)
+            page.insert_text((72, 100), "Repairs", fontsize=20)
+            page.insert_text((72, 140), "The quay was rein-\nforced on Friday.\n渡轮", fontname="china-s")
+        page = document.new_page()
+        for cell in range(9):
+            page.insert_text((72 + 150 * (cell % 3), 200 + 20 * (cell // 3)), f"Pier {cell}")
+        source = read("long.pdf", document.tobytes())
+    assert source.details["parser_reason"].endswith("read pages 1, 4-5. PyMuPDF read the plain text of pages 2-3.")
+    assert source.tweet_topic.count("Harbour Council bulletin") == 1
+    assert source.tweet_topic.count("Repairs\n\nThe quay was reinforced on Friday.") == 2
+    assert [3, "Repairs"] in [entry[1:] for entry in source.details["outline"]]
+    assert "Pier 8" in source.tweet_topic
+
+
 def test_what_is_no_pair_of_columns_keeps_its_order():
     def paragraph(name, left, top, right):
         return Block("text", f"{name} {ENGLISH * 2}", left, top, right, top + 10)
