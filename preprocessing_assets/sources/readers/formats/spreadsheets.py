@@ -31,6 +31,12 @@ _PROSE = 40  # characters; a sheet with no longer cell in a row of several holds
 _DAY_ZERO = datetime(1899, 12, 30)
 _FLOAT = re.compile(r"\d+\.0")
 _DAY_NUMBER = re.compile(r"\d{5}(?:\.\d+)?")
+_FIGURE = re.compile(r"[-+$€£¥￥]?[\d., ]*[%条條篇]?|[-—/]")
+_TOTAL = re.compile(
+    r"(?:(?:grand |sub-?)?totals?|sum|average|count|[合总總小共][计計]|总数|總數|[汇匯][总總]|求和|平均值?|共(?= ?\d))"
+    r"[:： ]*(?:\d[\d,]* ?(?:[条條篇]|rows|records|posts|articles)?)?",
+    re.I,
+)
 _DAY_NUMBERS = range(25_570, 73_051)  # 1970 to 2099
 
 
@@ -121,8 +127,21 @@ def _records(table: Table, mapped: set[str]) -> Entries:
     for line, row in named_rows(chain([header], table), str, lambda name: name in mapped or bool(kinds_named([name]))):
         if isinstance(row, str):
             yield Entry(line, row)
-        elif record := {name: _value(name, cell) for name, cell in row.items() if cell not in _NULLS}:
+            continue
+        record = {name: _value(name, cell) for name, cell in row.items() if cell not in _NULLS}
+        if record and not _is_total(record):
             yield Entry(line, empty | record)
+
+
+def _is_total(row: dict[str, Any]) -> bool:
+    """Whether the row is a label such as "Total" with figures. A post of that one word has an id or a time."""
+    if not any(isinstance(cell, str) and _TOTAL.fullmatch(cell) for cell in row.values()):
+        return False
+    others = {name: cell for name, cell in row.items() if not _TOTAL.fullmatch(str(cell))}
+    has_figure = others or any(character.isdecimal() for cell in row.values() for character in cell)
+    return bool(has_figure) and all(
+        _FIGURE.fullmatch(str(cell)) and not _number_kinds(name) for name, cell in others.items()
+    )
 
 
 def _value(name: str, cell: Any) -> Any:

@@ -156,3 +156,9 @@ def test_parquet_keeps_ids_zones_and_nested_values(read, spark):
     assert (first.original_id, first.published_at, first.author) == (str(2**60 + 1), NOON, "desk")
     assert (first.parent_source_id, second.parent_source_id, second.line) == (None, None, 2)
     assert "lost digits" in second.warnings[0]
+
+
+@pytest.mark.parametrize("total", ["Total,,,12", ',Grand total:,,"1,200"', "合计,2,,12", ",共 2 条,,", ",小计,-,85.5%"])
+def test_a_row_of_totals_is_passed_over(read, total):
+    table = f"id,text,author,likes\n1,Ferry cancelled,desk,5\n2,Total,,7\n,Total,desk,\n,Sum,,\n{total}\n"
+    assert brief(read({"twitter/a.csv": table})) == [(2, "Ferry cancelled"), (3, "Total"), (4, "Total"), (5, "Sum")]
