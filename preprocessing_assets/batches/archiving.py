@@ -15,6 +15,7 @@ from preprocessing_assets.batches.manifest import MANIFEST, Declared, Manifest, 
 from preprocessing_assets.batches.scanning import scan
 from preprocessing_assets.batches.staging import laid_out
 from preprocessing_assets.sources.readers.files import batch_files, leads_out
+from preprocessing_assets.sources.readers.formats.x_archive import private_parts
 from resources.archive import Archive
 from resources.errors import UserError
 from resources.mysql.columns import now
@@ -148,11 +149,11 @@ def damaged_files(db: Database, archive: Archive, batch: str) -> list[str]:
 
 
 def inspect_files(origin: Path, manifest: Manifest | None) -> list[FileRow]:
-    """A T_File row for each file that is there or was promised."""
+    """A T_File row for each file that is there or was promised, but for private ones that must not be copied."""
     promised = manifest.files if manifest else {}
     files = []
     present = set(batch_files(origin))
-    for name in sorted({*present, *promised}):
+    for name in sorted({*present, *promised} - private_parts(origin, sorted(present))):
         declared, path = promised.get(name, Declared()), origin / name
         size = sha256 = fault = None
         if name not in present:

@@ -12,7 +12,7 @@ from preprocessing_assets.sources.fields.names import Record, dig, text_of
 from preprocessing_assets.sources.fields.times import UnreadableTime, read_time
 from preprocessing_assets.sources.platforms.normalise import Origin
 from preprocessing_assets.sources.readers.decoding import first_bytes, open_text
-from preprocessing_assets.sources.readers.files import leads_out
+from preprocessing_assets.sources.readers.files import leads_out, other_parts_of_exports
 from preprocessing_assets.sources.readers.formats.entries import Entries, Entry
 from preprocessing_assets.sources.readers.json_stream import Value, json_values
 from resources.errors import UserError
@@ -21,6 +21,19 @@ COMPANIONS = ("account.js", "note-tweet.js")  # the author, and the whole text o
 _POSTS = re.compile(rb"\s*+(?:window\.YTD\.(?:tweets?|community_tweet)\.part|Grailbird\.data\.tweets_)")
 _MEDIA_FOLDERS = ("tweets_media", "tweet_media", "community_tweet_media")
 _NOT_WORDS = re.compile(r"https?://\S+|^(?:@\w+ )+|\W")
+_PRIVATE_MEDIA = re.compile(r"(?<![^/])(?:direct_messages?|deleted_tweets?)\w*_media/")
+
+
+def private_parts(root: Path, files: list[str]) -> set[str]:
+    """The parts of an archive that are never read, such as messages, contacts and deleted posts."""
+
+    def is_private(file: str) -> bool:
+        path = root / file
+        if path.suffix != ".js":
+            return bool(_PRIVATE_MEDIA.search(file))
+        return path.name not in COMPANIONS and (leads_out(root, file) or not path.is_file() or not has_posts(path))
+
+    return set(filter(is_private, other_parts_of_exports(files)))
 
 
 def has_posts(path: Path) -> bool:
