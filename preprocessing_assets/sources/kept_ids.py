@@ -11,7 +11,7 @@ from typing import cast
 import sqlalchemy as sa
 
 from preprocessing_assets.sources.records import SourceRow
-from resources.mysql.database import Row, insert, rows_in
+from resources.mysql.database import Row, execute_in, insert, rows_in
 from resources.mysql.schema import T_Local_Id, T_Source
 from resources.stamps import stamp
 
@@ -76,11 +76,13 @@ class KeptIds:
                     self._notes[name, record["source_id"]] = record["file"]
 
     def save(self) -> None:
-        rows = (
+        rows = [
             {"revision": self._revision, "place": stamp(claimed, source_id), "file": file, "digest": RENAMED}
             | {"claimed": claimed, "source_id": source_id}
             for (claimed, source_id), file in self._notes.items()
-        )
+        ]
+        own = T_Local_Id.delete().where(Local.revision == self._revision)
+        execute_in(self._connection, own, Local.place, [row["place"] for row in rows])
         insert(self._connection, T_Local_Id, rows)
 
     def _orphan(self, record: SourceRow) -> str | None:

@@ -2,15 +2,12 @@
 
 import hashlib
 import io
-import pickle
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import partial
-from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO
 
 import sqlalchemy as sa
 
@@ -20,22 +17,21 @@ from preprocessing_assets.batches.manifest import MANIFEST
 from preprocessing_assets.sources.kept_ids import KeptIds
 from preprocessing_assets.sources.local_ids import LocalIds
 from preprocessing_assets.sources.paper_records import PAPER_READER, STORED, files_of, store_papers
-from preprocessing_assets.sources.readers import READER_VERSION, read_batch
+from preprocessing_assets.sources.readers import READER_VERSION, read_batch, read_records
 from preprocessing_assets.sources.readers.paper_files import count_papers, holds_papers
-from preprocessing_assets.sources.records import Reject, Source, SourceContent, SourceRow, unquoted
+from preprocessing_assets.sources.records import ID_LENGTH, Reject, Source, SourceContent, SourceRow, unquoted
+from preprocessing_assets.sources.spool import Spool
 from preprocessing_assets.sources.versions import store_sources, withdraw
 from resources.archive import Archive
 from resources.errors import UserError
 from resources.mysql.database import Database, Row, chunks, execute_in, insert
 from resources.mysql.paper_schema import T_Paper_File
-from resources.mysql.schema import T_Delivery, T_File, T_Reject, T_Revision
+from resources.mysql.schema import T_Delivery, T_File, T_Reject, T_Revision, T_Source
 from resources.progress import progress
 from resources.settings import Settings
 from resources.stamps import stamp
 
 CHUNK = 2000  # records that are stored together
-MAX_HELD_BYTES = 128 << 20  # of rows that wait in memory to be stored. Further ones wait on disk
-_ROW_BYTES, _BYTES_PER_CHARACTER = 1500, 4
 MAPPING_VERSION = READER_VERSION + PAPER_READER
 # The revisions that must be mapped again after a withdrawal.
 REVERTING = T_Revision.c.mapped.is_(None) & sa.exists().where(T_Delivery.c.revision == T_Revision.c.revision)
@@ -45,11 +41,7 @@ REVERTING = T_Revision.c.mapped.is_(None) & sa.exists().where(T_Delivery.c.revis
 class _Reading:
     """What a revision's files gave. Its sources wait here, so that one short transaction can store them all."""
 
-    spool: IO[bytes]
-    held: list[list[SourceRow]] = field(default_factory=list)  # the first chunks
-    spooled: int = 0  # further chunks
-    sources: int = 0
-    size: int = 0  # about the bytes of all rows
+    spool: Spool
     records: Counter[str] = field(default_factory=Counter)  # by file, rejects included
     rejects: list[Reject] = field(default_factory=list)
     refused: dict[str, str] = field(default_factory=dict)  # file -> why none of it is used
@@ -60,24 +52,15 @@ class _Reading:
         rows = [item for item in items if not isinstance(item, Reject)]
         self.records.update([row["file"] for row in rows] + [reject.file for reject in rejects])
         self.rejects += rejects
-        self.sources += len(rows)
-        self.size += sum(_ROW_BYTES + _BYTES_PER_CHARACTER * len(row["tweet_topic"]) for row in rows)
-        if self.size <= MAX_HELD_BYTES:
-            self.held.append(rows)
-        else:
-            pickle.dump(rows, self.spool)
-            self.spooled += 1
-
-    def rows(self, without: set[str]) -> Iterator[list[SourceRow]]:
-        self.spool.seek(0)
-        for rows in chain(self.held, (pickle.load(self.spool) for _ in range(self.spooled))):
-            yield [row for row in rows if row["file"] not in without]
+        self.spool.add(rows)
 
 
 def map_batch(db: Database, archive: Archive, settings: Settings, batch: str) -> None:
     """Map each revision that today's readers and settings have not mapped."""
     current = _mapping_stamp(db, settings)
     for revision in batches.revisions(db, batch):
+        if not revision.mapped:
+            _identify_outdated(db, archive, settings, current)
         if revision.mapped != current:
             _map_revision(db, archive, settings, revision, current)
     archived = batches.find(db, batch).copied
@@ -136,11 +119,10 @@ def _map_revision(db: Database, archive: Archive, settings: Settings, revision: 
     history = archived_files(db, revision.batch)
     files = [file for file in history if file.revision == revision.revision]
     changed = [file for file in files if file.changed and file.file != MANIFEST]
-    for file in changed:
-        if not file.fault and archive.sha256(path := f"{file.folder}/{file.file}") != file.sha256:
-            raise UserError(f"{path} is missing from the archive, or damaged. Restore it from a backup.")
-    with TemporaryFile() as spool:
-        reading = _Reading(spool)
+    if path := _first_damaged(archive, changed):
+        raise UserError(f"{path} is missing from the archive, or damaged. Restore it from a backup.")
+    with TemporaryFile() as overflow:
+        reading = _Reading(Spool(overflow))
         with archive.checkout(revision.folder, (file.file for file in files if file.sha256)) as root:
             items = read_batch(root, settings, only={file.file for file in changed if not file.fault})
             # Make each row at once, so that the pictures taken out of documents do not pile up in memory.
@@ -157,8 +139,8 @@ def _map_revision(db: Database, archive: Archive, settings: Settings, revision: 
         gone = {file.file for file in history if file.revision < revision.revision} - {file.file for file in files}
 
         with db.write() as connection:
-            rows = partial(reading.rows, without=unused)
-            counts = store_revision(connection, settings, revision, rows, reading.sources) + reading.papers
+            rows = partial(reading.spool.chunks, without=unused)
+            counts = store_revision(connection, settings, revision, rows, reading.spool.count) + reading.papers
             _store_rejects(connection, revision, [*gone, *(file.file for file in changed)], rejects, superseded)
             for file in changed:
                 records = reading.records[file.file]
@@ -167,6 +149,48 @@ def _map_revision(db: Database, archive: Archive, settings: Settings, revision: 
             counts["read"] = sum(n for file, n in reading.records.items() if file not in unused) + len(reading.refused)
             values = {name: counts[name] for name in batches.COUNTS} | {"mapped": mapped, "aligned": False}
             connection.execute(T_Revision.update().where(T_Revision.c.revision == revision.revision).values(values))
+
+
+def _first_damaged(archive: Archive, files: list[Row]) -> str | None:
+    paths = ((f"{file.folder}/{file.file}", file.sha256) for file in files if not file.fault)
+    return next((path for path, sha256 in paths if archive.sha256(path) != sha256), None)
+
+
+def _identify_outdated(db: Database, archive: Archive, settings: Settings, current: str) -> None:
+    """Note the ids that today's readers give the stored records that are known only by their content.
+
+    Other readers or settings may find other content in a record. If it came again before a backfill, it would become a
+    second source.
+    """
+    Revision = T_Revision.c
+    outdated = sa.and_(Revision.mapped != current, Revision.identified.is_distinct_from(current))
+    for revision in db.all(sa.select(T_Revision).where(outdated).order_by(Revision.revision)):
+        own = T_Delivery.c.revision == revision.revision
+        by_content = sa.select(T_Source.c.number).join(T_Delivery, T_Delivery.c.source_id == T_Source.c.source_id)
+        has_any = db.scalar(by_content.where(own, sa.func.length(T_Source.c.original_id) == ID_LENGTH).limit(1))
+        with TemporaryFile() as overflow:
+            spool = Spool(overflow)
+            for rows in chunks(_record_rows(db, archive, settings, revision) if has_any else (), CHUNK):
+                spool.add(rows)
+            with db.write() as connection:
+                # A backfill or a removal may have dealt with the revision meanwhile.
+                marked = T_Revision.update().where(outdated, Revision.revision == revision.revision)
+                if connection.execute(marked.values(identified=current)).rowcount and spool.count:
+                    delivered = connection.scalars(sa.select(T_Delivery.c.source_id).where(own)).all()
+                    kept_ids = KeptIds(connection, revision.revision, delivered, spool.chunks())
+                    for rows in spool.chunks():
+                        kept_ids.assign(rows)
+                    kept_ids.save()
+
+
+def _record_rows(db: Database, archive: Archive, settings: Settings, revision: Row) -> Iterator[SourceRow]:
+    """A revision's records, without documents or pictures. A damaged copy gives none, and is left to the audit."""
+    files = [file for file in archived_files(db, revision.batch) if file.revision == revision.revision]
+    changed = [file for file in files if file.changed and not file.fault]
+    if not _first_damaged(archive, changed):
+        with archive.checkout(revision.folder, (file.file for file in files if file.sha256)) as root:
+            for source in read_records(root, settings, {file.file for file in changed}):
+                yield source_row(source, revision)
 
 
 def _superseded(history: list[Row], revision: int) -> set[str]:

@@ -10,11 +10,12 @@ from preprocessing_assets.sources.details import Details
 from resources.settings import SourceType
 
 Relation = Literal["reply", "retweet", "quote"]
+ID_LENGTH = 24  # of a source id, and of the original id that a record with none gets from its content
 
 
 def make_source_id(source_type: SourceType, *key: str) -> str:
     """The stable id of the source that `key` names within its type."""
-    return blake2b("\0".join((source_type, *key)).encode(errors="replace"), digest_size=12).hexdigest()
+    return blake2b("\0".join((source_type, *key)).encode(errors="replace"), digest_size=ID_LENGTH // 2).hexdigest()
 
 
 @dataclass(slots=True)

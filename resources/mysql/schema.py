@@ -67,6 +67,7 @@ T_Revision = table(
     column("copied_at", Time),
     column("mode", Word, null=True),  # snapshot or increment, as the manifest declared
     column("mapped", Id, null=True),  # stamp of the readers and settings that mapped it
+    column("identified", Id, null=True),  # stamp of later ones, for which its records' new ids are in T_Local_Id
     column("aligned", Boolean, default=False, index=True),
     *(column(count, Integer, default=0) for count in ("read", "new", "updated", "duplicates", "rejects")),
 )

@@ -14,7 +14,7 @@ from preprocessing_assets.sources.fields.ids import host_of, id_text, is_rounded
 from preprocessing_assets.sources.fields.times import AmbiguousDate, UnreadableTime, in_order, read_time
 from preprocessing_assets.sources.platforms.facebook import object_id
 from preprocessing_assets.sources.platforms.wechat import article_name
-from preprocessing_assets.sources.records import Media, Reject, Source, make_source_id
+from preprocessing_assets.sources.records import ID_LENGTH, Media, Reject, Source, make_source_id
 from resources.settings import FieldName, SourceType
 
 _IDS_PER_SITE = ("wechat", "news", "website", "wiki")
@@ -48,7 +48,7 @@ def identify(draft: Draft, origin: Origin) -> tuple[str, str]:
         times = [time for time in draft.times[:1] if isinstance(time, (str, int))]
         content = (draft.title, draft.lead, draft.text, draft.shared, draft.author, times, draft.media, draft.links)
         parent = id_text(draft.parent) or id_text(draft.thread)
-        name = blake2b(ascii((content, parent)).encode(), digest_size=12).hexdigest()
+        name = blake2b(ascii((content, parent)).encode(), digest_size=ID_LENGTH // 2).hexdigest()
     if origin.source_type not in _IDS_PER_SITE:
         return _platform_id(origin.source_type, draft.scope, name), name
     if origin.source_type == "wechat" and not is_comment and (article := article_name(draft.url)):

@@ -25,7 +25,7 @@ from resources.settings import Settings
 from resources.workers import in_order
 
 # Raise this when the same files would give other sources, so that a backfill maps them again.
-READER_VERSION = "7"
+READER_VERSION = "8"
 _NO_TYPE = (
     "its source type cannot be told: put it in a folder named for one, such as twitter-*, news-* or documents, "
     "or use `eventalign ingest --type news`"
@@ -56,6 +56,14 @@ def read_batch(
                 named.update(media.file for media in source.media)
                 yield source
             yield from batch.read_others([file for file in others if file not in named and file not in batch.unread])
+
+
+def read_records(root: Path, settings: Settings, only: Collection[str]) -> Iterator[Source]:
+    """The sources in some files of records. Their pictures are not read."""
+    batch = _Batch(root, settings)
+    with closing(batch.records):
+        for file in filter(only.__contains__, batch.record_files):
+            yield from (item for item in batch.records.read(file) if isinstance(item, Source))
 
 
 class _Batch:

@@ -1,5 +1,7 @@
 """Sources keep their ids, and records that share one by chance stay apart."""
 
+from dataclasses import replace
+
 import pytest
 
 from preprocessing_assets.sources.drafts.plain import map_plain
@@ -62,6 +64,22 @@ def test_a_source_keeps_its_id_when_more_of_its_record_is_read(any_home, tmp_pat
     deliver(any_home, tmp_path / "b", news=[{"id": "fire", "text": "It is out"}, {"text": "Good", "parent_id": "fire"}])
     assert stored(any_home)[ids["Fire"]] == "It is out"
     assert parents(any_home) == {"Good": "It is out"}
+
+
+def test_a_record_with_no_id_that_is_read_differently_and_comes_again_before_a_backfill(any_home, tmp_path):
+    records = [{"title": "Fire", "story_text": FIRE}, {"title": "Choir", "story_text": CHOIR}]
+    deliver(any_home, tmp_path / "a", news=records)
+    ids = {title: source_id for source_id, title in stored(any_home).items()}
+    better = any_home.settings.model_copy(update={"fields": {"news": {"text": ["story_text"]}}})
+    home = replace(any_home, settings=better)
+    deliver(home, tmp_path / "b", news=[{"title": "Choir", "story_text": "It sings on Friday"}, records[0]])
+    assert len(stored(home)) == 3
+    assert stored(home).items() >= {(ids["Fire"], f"Fire\n\n{FIRE}"), (ids["Choir"], "Choir")}
+    deliver(home, tmp_path / "c", news=records)
+    before = stored(home)
+    assert (len(before), before[ids["Choir"]]) == (3, f"Choir\n\n{CHOIR}")
+    read_again(home, "abc")
+    assert stored(home) == before
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -53,7 +54,7 @@ def test_a_revision_adds_and_updates_but_never_deletes(any_home, tmp_path):
 
 def test_rows_that_wait_on_disk_are_stored_in_order_with_those_held_in_memory(home, tmp_path, monkeypatch):
     monkeypatch.setattr("preprocessing_assets.sources.mapping.CHUNK", 2)
-    monkeypatch.setattr("preprocessing_assets.sources.mapping.MAX_HELD_BYTES", 4000)
+    monkeypatch.setattr("preprocessing_assets.sources.spool.MAX_HELD_BYTES", 4000)
     records = [*news(a="one", b="two", c="three", d="four"), *news(a="five")]
     assert deliver(home, write_batch(tmp_path / "b", news=records)) == [5, 4, 1, 0, 0]
     assert texts(home) == {"a": "five", "b": "two", "c": "three", "d": "four"}
@@ -127,6 +128,17 @@ def test_a_link_that_leads_out_is_refused_and_not_archived(home, tmp_path):
     (folder / "news-b").symlink_to(outside)
     assert deliver(home, folder) == [3, 1, 0, 0, 2]
     assert not any(b"secret" in path.read_bytes() for path in home.settings.home.rglob("*.bcp"))
+
+
+def test_the_private_parts_of_an_x_archive_are_not_archived(home, tmp_path):
+    posts = 'window.YTD.tweets.part0 = [{"tweet": {"id_str": "%d", "full_text": "Ferry"}}]'
+    kept = {"tweets.js": posts % 1, "older.js": posts % 2, "account.js": "window.YTD.account.part0 = []"}
+    private = dict.fromkeys(("direct-messages.js", "contact.js", "direct_messages_media/9-a.jpg"), "secret")
+    for name, content in (kept | private).items():
+        (path := tmp_path / "b/twitter/data" / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(content)
+    assert deliver(home, tmp_path / "b") == [2, 2, 0, 0, 0]
+    assert {path.name for path in Path(home.archive.root).glob("b/*/**/*.*")} == kept.keys()
 
 
 def test_an_empty_folder_has_no_usable_record(home, tmp_path):
