@@ -29,7 +29,7 @@ from alignment_assets.fingerprint.entities.spelling import fold, key_of, spellin
 from alignment_assets.fingerprint.model import PLACE_KINDS, Alias
 from alignment_assets.fingerprint.words import HAN
 from resources.errors import UserError
-from resources.mysql.database import Database, Query, rows_in
+from resources.mysql.database import Condition, Database, Query, rows_in
 from resources.mysql.schema import T_Entity_Bind, T_Mention
 
 Named = T_Entity_Bind.c
@@ -56,7 +56,7 @@ def find_keys(db: Database, text: str, *, place: bool = False) -> set[str]:
     candidates = tuple(e for e in _listed_as(text, names) if not place or e.kind in PLACE_KINDS)
     with db.read() as connection:
         stored = _stored_as(connection, text, place)
-        if (likeliest := dominant(candidates)) and _present(connection, [likeliest.key]):
+        if (likeliest := dominant(candidates)) and _keys_where(connection, Named.entity_key == likeliest.key):
             stored -= {entry.key for entry in candidates}
             candidates = (likeliest,)
         keys = stored | {entry.key for entry in candidates}
@@ -67,6 +67,7 @@ def find_keys(db: Database, text: str, *, place: bool = False) -> set[str]:
         spelt = {key_of(text), key_of(_ARTICLE.sub("", text))}
         joined = identities(connection, keys | spelt)
         keys |= {found.key for key, found in joined.items() if key in keys or not place or found.kind in PLACE_KINDS}
+        keys = keys or _displayed_as(connection, text, place)
         # An event's place keeps its own key when a person merges that place into another.
         keys |= {row.entity_key for row in rows_in(connection, CORRECTIONS, Correction.same_as, keys) if place}
         if not keys:
@@ -109,35 +110,49 @@ def _listed_as(text: str, names: Names) -> Candidates:
 
 
 def _stored_as(connection: sa.Connection, text: str, place: bool) -> set[str]:
-    """The home's entities with this key, QID or name."""
-    bare = _ARTICLE.sub("", text)
-    named = Named.entity_key.in_({text, text.upper(), key_of(text), key_of(bare)}) | (Named.qid == text.upper())
-    named |= sa.func.lower(Named.name).in_({text.lower(), bare.lower()})
+    """The home's entities with this key, or with the key that a text would give to this name."""
+    spelt = {key_of(text), key_of(_ARTICLE.sub("", text))}
+    named = sa.or_(Named.entity_key.in_({text, text.upper(), *spelt}), *(_anywhere(connection, key) for key in spelt))
     if "," in text:  # a village that only the home knows
         name, _, home = text.partition(",")
         forms = spelling(home.strip()), "," + spelling(home.strip().upper()), "," + fold(home)
         named |= Named.entity_key.in_({key_of(name, entry.key) for form in forms for entry in listed(form)})
-    query = sa.select(Named.entity_key).where(named)
+    return _keys_where(connection, named, place)
+
+
+def _displayed_as(connection: sa.Connection, text: str, place: bool) -> set[str]:
+    """The home's entities with this name or QID. It reads the whole table, so it comes last."""
+    names = {text.lower(), _ARTICLE.sub("", text).lower()}
+    return _keys_where(connection, sa.func.lower(Named.name).in_(names) | (Named.qid == text.upper()), place)
+
+
+def _anywhere(connection: sa.Connection, name: str) -> Condition:
+    """The keys that are this one followed by a region or country."""
+    if connection.dialect.name == "sqlite":  # whose LIKE ignores case, and so uses no index
+        return Named.entity_key.between(f"{name}@", f"{name}A")
+    return Named.entity_key.startswith(f"{name}@", autoescape=True)
+
+
+def _keys_where(connection: sa.Connection, condition: Condition, place: bool = False) -> set[str]:
+    query = sa.select(Named.entity_key).where(condition)
     return set(connection.scalars(query.where(Named.kind.in_(PLACE_KINDS)) if place else query))
 
 
 def _national_bodies(connection: sa.Connection, text: str, keys: set[str], aliases: tuple[Alias, ...]) -> set[str]:
     """That of one country for "China's Foreign Ministry", and those of all for "Foreign Ministry"."""
     if bare := [key for key in keys | {key_of(text)} if is_national(key)]:
-        of_any = sa.or_(*(Named.entity_key.startswith(f"{key}@", autoescape=True) for key in bare))
-        return set(connection.scalars(sa.select(Named.entity_key).where(of_any)))
+        return _keys_where(connection, sa.or_(*(_anywhere(connection, key) for key in bare)))
     read = analyse([Text(text)], aliases)[0].entities
     return {entity.key for entity in read if "@" in entity.key and entity.kind == "organisation"}
-
-
-def _present(connection: sa.Connection, keys: Iterable[str]) -> list[str]:
-    return [key for (key,) in rows_in(connection, sa.select(Named.entity_key), Named.entity_key, keys)]
 
 
 def _suggestions(connection: sa.Connection, text: str, place: bool) -> list[str]:
     """The nearest of the home's names, or else of well-known ones."""
     form = fold(text[:100])
     query = sa.select(Named.entity_key, Named.name).where(sa.func.length(Named.name) <= 2 * len(form) + 20)
+    if connection.scalar(sa.select(Named.entity_key).offset(MAX_SUGGESTED_FROM).limit(1)):
+        # A large home has too many names to compare, so take those that start alike and the ones that follow.
+        query = query.where(Named.entity_key >= form[:2]).order_by(Named.entity_key)
     rows = connection.execute((query.where(Named.kind.in_(PLACE_KINDS)) if place else query).limit(MAX_SUGGESTED_FROM))
     known = (e for e in entries(PROMINENT) if not place or e.kind in PLACE_KINDS)
     chinese = bool(HAN.search(form))
