@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from functools import cache
 
 # A batch is millions of small objects with few cycles. Looking for them as often as usual takes a fifth of the time.
-_RARELY = (500_000, 20, 20)
+_RARELY = (2_000_000, 20, 20)
 
 
 @cache
@@ -28,6 +28,11 @@ def _leave_objects_to_the_system() -> None:
         gc.freeze()
 
 
+def keep_blas_to_one_thread() -> None:
+    """Before NumPy is imported. BLAS's threads spin while they wait, so beside other work they slow everything down."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
 def disable_telemetry() -> None:
     for library in ("HF_HUB", "DAGSTER", "ORT"):
         os.environ.setdefault(f"{library}_DISABLE_TELEMETRY", "1")
@@ -36,12 +41,15 @@ def disable_telemetry() -> None:
 @contextmanager
 def as_a_library() -> Iterator[None]:
     """Set up another program's process as ours are, and put back what that program would notice."""
+    from threadpoolctl import threadpool_limits
+
     thresholds = gc.get_threshold()
     homes = {name: os.environ.get(name) for name in ("DAGSTER_HOME", "EVENTALIGN_HOME")}  # an ingest sets them
     disable_telemetry()
     gc.set_threshold(*_RARELY)
     try:
-        yield
+        with threadpool_limits(1, "blas"):
+            yield
     finally:
         gc.set_threshold(*thresholds)
         for name, value in homes.items():

@@ -7,6 +7,7 @@ from scipy import sparse
 
 from alignment_assets.matching.profiles import MEASURES, Profiles, strongest, top_products
 from alignment_assets.vectors.counting import weighted
+from resources.threads import for_each_block
 
 KEY_TERMS = 40  # a profile is searched by this many of its strongest terms
 SHORTLIST = 12  # found by terms, and then ranked by terms and time
@@ -66,20 +67,32 @@ def nearest_across_scripts(profiles: Profiles, queries: np.ndarray, among: np.nd
     found = [Nearest(np.empty((2, 0), np.int64), np.empty(0), np.empty(0, np.int64))]
     for side in (True, False):
         own, others = queries[chinese[queries] == side], among[chinese[among] != side]
-        if not (len(own) and len(others)):
-            continue
-        vectors = profiles.dense[others]
-        vectors /= lengths[others, None]
-        for start in range(0, len(own), 500):
-            rows = own[start : start + 500]
-            products = profiles.dense[rows] @ vectors.T
-            for rank in range(min(count, len(others))):
-                best = np.arange(len(rows)), products.argmax(axis=1)
-                cosines = np.maximum(products[best] / lengths[rows], 0)
-                found.append(Nearest(np.array([rows, others[best[1]]]), cosines**2, np.full(len(rows), rank)))
-                products[best] = -np.inf
+        if len(own) and len(others):
+            vectors = profiles.dense[others]
+            vectors /= lengths[others, None]
+            columns, products = _largest_products(profiles.dense[own], vectors, min(count, len(others)))
+            cosines = np.maximum(products / lengths[own], 0)
+            found += (
+                Nearest(np.array([own, others[best]]), cosines[rank] ** 2, np.full(len(own), rank))
+                for rank, best in enumerate(columns)
+            )
     ends, nearness, ranks = map(np.hstack, zip(*found, strict=True))
     return Nearest(ends, nearness * _time_decay(profiles, *ends), ranks)
+
+
+def _largest_products(queries: np.ndarray, vectors: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """By rank and query, the positions of the best vectors, and their inner products."""
+    positions, largest = np.empty((count, len(queries)), np.int64), np.empty((count, len(queries)), np.float32)
+
+    def search(block: slice) -> None:
+        products = queries[block] @ vectors.T
+        for rank in range(count):
+            positions[rank, block] = best = products.argmax(axis=1)
+            largest[rank, block] = products[np.arange(len(best)), best]
+            products[np.arange(len(best)), best] = -np.inf
+
+    for_each_block(search, len(queries), 256)
+    return positions, largest
 
 
 def _time_decay(profiles: Profiles, left: np.ndarray, right: np.ndarray) -> np.ndarray:

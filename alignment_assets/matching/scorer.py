@@ -11,7 +11,7 @@ from resources.errors import UserError
 from resources.threads import for_each_block
 
 SHIPPED = Path(__file__).with_name("scorer.json")
-BLOCK = 256  # pairs at a time. For more, BLAS starts threads, which cost several times what they save
+BLOCK = 1024  # pairs at a time, which stay in the cache
 
 
 @dataclass(frozen=True)

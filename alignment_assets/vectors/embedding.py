@@ -29,8 +29,8 @@ def topic_words(words: str, entities: Iterable[Entity], relation: str | None) ->
 def embed(model: WordModel, texts: Iterable[Sequence[str]]) -> np.ndarray:
     """A unit vector for each list of words, or zeros for an empty one. No text affects another's vector."""
     vectors = _weighted_sums(model, *count_terms(texts))
-    for axis in _language_axes(model):  # not as a matrix product, for which BLAS would start threads
-        vectors -= np.outer(np.einsum("ij,j->i", vectors, axis), axis)
+    axes = _language_axes(model)
+    vectors -= vectors @ axes.T @ axes
     return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
 
 

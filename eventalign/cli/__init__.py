@@ -21,7 +21,7 @@ from eventalign.cli import (
     watches,
 )
 from resources.errors import describe
-from resources.process import collect_garbage_rarely, disable_telemetry
+from resources.process import collect_garbage_rarely, disable_telemetry, keep_blas_to_one_thread
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -56,6 +56,7 @@ for module in (
 def main() -> None:
     disable_telemetry()
     collect_garbage_rarely()
+    keep_blas_to_one_thread()
     try:
         cli()
     except Exception as error:
