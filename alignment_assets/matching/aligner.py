@@ -1,14 +1,16 @@
 """Deciding which of a set of sources belong together. Nothing here knows of storage."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import count
 
 import numpy as np
 
 from alignment_assets.matching.clustering import SAME_EVENT, Score, agglomerate
 from alignment_assets.matching.items import Item
 from alignment_assets.matching.photos import reports_of_photos
+from alignment_assets.matching.templates import scenes_apart
 from alignment_assets.matching.terms import Description, describe
 from alignment_assets.matching.threads import find_parents, thread_roots
 from alignment_assets.matching.validation import SourceScores, validate
@@ -30,10 +32,7 @@ class Alignment:
     description: Description
 
     def rows_by_cluster(self) -> dict[int, list[int]]:
-        rows = defaultdict(list)
-        for row, cluster in enumerate(self.cluster.tolist()):
-            rows[cluster].append(row)
-        return rows
+        return _rows_by_cluster(self.cluster)
 
 
 def align(
@@ -69,6 +68,9 @@ def align(
     cluster = np.where(moves, validation.runner_up, placed)
     cluster[leaves] = len(clusters.profiles) + np.arange(leaves.sum())
     follows = np.where(moves, -1, follows)
+    cluster, parted = _part_templates(items, cluster, follows < 0, must_link)
+    leaves |= parted & (np.bincount(cluster[follows < 0], minlength=cluster.max() + 1)[cluster] == 1)
+    moves &= ~leaves
     moved = moves | leaves
     validation = replace(
         validation,
@@ -83,3 +85,24 @@ def align(
         if free[row] and follows[row] < 0 and starters[cluster[row]] == 1 and cluster[report] != cluster[row]:
             follows[row] = report
     return Alignment(items, cluster[thread_roots(follows)], follows, moved, validation, description)
+
+
+def _part_templates(
+    items: Sequence[Item], cluster: np.ndarray, starts_thread: np.ndarray, linked: Container[str]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The clusters, with one for each place where a template filled them, and whether each item was parted so."""
+    parted, unused = cluster.copy(), count(cluster.max() + 1)
+    for number, rows in _rows_by_cluster(np.where(starts_thread, cluster, -1)).items():
+        members = [items[row] for row in rows]
+        is_free = number >= 0 and len(rows) > 1 and not any(item.source_id in linked for item in members)
+        if is_free and (scenes := scenes_apart(members)):
+            new: defaultdict[int, int] = defaultdict(unused.__next__)
+            parted[rows] = [new[scene] for scene in scenes]
+    return parted, parted != cluster
+
+
+def _rows_by_cluster(cluster: np.ndarray) -> dict[int, list[int]]:
+    rows = defaultdict(list)
+    for row, number in enumerate(cluster.tolist()):
+        rows[number].append(row)
+    return rows

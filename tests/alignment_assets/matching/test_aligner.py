@@ -147,3 +147,30 @@ def test_many_copies_of_one_report_do_not_split_its_event(groups_of):
 def test_an_undated_report_joins_dated_ones(groups_of):
     groups = groups_of(news=[*BRIDGE[:2], BRIDGE[2] | {"published_at": None}, *MINE])
     assert groups == [["bridge-1", "bridge-2", "bridge-3"], ["mine-1", "mine-2"]]
+
+
+@pytest.mark.parametrize(
+    ("template", "towns"),
+    [
+        ("Two people were injured when a fire destroyed a warehouse in {}", "Leeds Hamburg Lyon Osaka Denver Nairobi"),
+        ("Flood warning issued for {} until Friday evening", "Leeds Leeds Leeds Krakow"),
+        ("{}一仓库发生火灾，两人受伤", "上海 成都 成都 武汉 西安"),
+    ],
+)
+@pytest.mark.parametrize("folder", ["news", "twitter"])
+def test_one_wording_in_several_towns_is_an_event_for_each(groups_of, template, towns, folder):
+    records = [{"id": f"{town}-{n}", "text": template.format(town)} for n, town in enumerate(towns.split())]
+    groups = groups_of(**{folder: [*records, {"id": "nowhere", "text": template.format("").strip()}]})
+    found = [[one.partition("-")[0] for one in group if one != "nowhere"] for group in groups]
+    assert sorted(filter(None, found)) == [[town] * towns.split().count(town) for town in sorted(set(towns.split()))]
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        [f"Hurricane Odalys knocks out power across {place}" for place in ("Florida", "Georgia", "South Carolina")],
+        [f"A strong earthquake shook buildings in {town} this morning" for town in ("Tokyo", "Yokohama", "Kawasaki")],
+    ],
+)
+def test_one_wording_is_one_event_where_a_name_or_the_map_joins_the_places(groups_of, texts):
+    assert groups_of(news=[report(str(n), 1, "", text) for n, text in enumerate(texts)]) == [["0", "1", "2"]]
