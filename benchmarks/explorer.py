@@ -1,8 +1,6 @@
-"""How quickly a real `eventalign serve` answers: at rest, during an ingest, and with one huge event.
+"""How quickly a real `eventalign serve` answers on a home: each page and route, and search during an ingest.
 
-python benchmarks/explorer.py HOME [--viral 20000]
-
-HOME is copied first. Each time is set beside that of a static file from the same server.
+python benchmarks/explorer.py HOME [--viral 5000] [--rounds 5] [--in-place]
 """
 
 import argparse
@@ -17,19 +15,22 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 from urllib.parse import quote
 
 import httpx
 import numpy as np
 from synthetic import viral, write_batch
 
+from eventalign.web.routes.watches import SEEN_COOKIE
 from resources.settings import load_settings
 
 COMMAND = Path(sys.executable).with_name("eventalign")
-BARE = "static file"
-type Times = dict[str, list[float]]
+type Times = dict[str, list[float]]  # milliseconds, by the kind of request
+KINDS = ("sources", "events", "passages")
 
 
 @contextmanager
@@ -39,49 +40,89 @@ def served() -> Iterator[httpx.Client]:
     command = [COMMAND, "serve", f"--port={port}", f"--dagster-port={dagster_port}"]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as server:
         try:
+            cookies = {SEEN_COOKIE: str(time.time())}  # a reader who has seen what the home holds
+            client = httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=3600, cookies=cookies)
             while server.poll() is None:
                 with suppress(httpx.ConnectError):
-                    httpx.get(f"http://127.0.0.1:{dagster_port}/server_info", timeout=60)
+                    client.get("/static/icon.svg")
                     break
                 time.sleep(0.5)
-            yield httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=300, follow_redirects=True)
+            yield client
         finally:
             server.terminate()
 
 
-def addresses(client: httpx.Client) -> dict[str, list[str]]:
-    """Pages of the largest events and of what they name, which are the slowest of their kinds."""
-    events = client.get("/api/events?order=size&limit=5").json()["items"]
-    places = [quote(place["key"], safe="") for event in events for place in event["places"][:1]]
-    titles = [quote(event["title"]) for event in client.get("/api/events?min_size=3&limit=100").json()["items"]]
-    return {
-        BARE: ["/static/icon.svg"],
-        "events, latest": ["/", "/?offset=500"],
-        "events, largest": ["/?order=size"],
-        "events, growing": ["/?order=growth", *(f"/?order=growth&until={e['end']}" for e in events if e["end"])],
-        "events, filtered": ["/?source_type=news", *(f"/?place={place}" for place in places)],
-        "largest, by place": [f"/?order=size&place={place}" for place in places],
-        "event": [f"/events/{event['event_id']}" for event in events],
-        "source": [f"/sources/{event['core_id']}" for event in events],
-        "entity": [f"/entities/{place}" for place in places],
-        "batches": ["/batches"],
-        **{
-            f"search, {kind}": [f"/search?kind={kind}&q={q}" for q in titles]
-            for kind in ("sources", "events", "passages")
-        },
+def addresses(client: httpx.Client) -> dict[str, str]:
+    """Those of the largest event and of what it names, which are among the slowest of their kinds."""
+
+    def first(route: str) -> dict[str, Any]:
+        return next(iter(client.get(f"/api/{route}").json()["items"]), {})
+
+    event, batch = first("events?order=size&limit=1"), quote(first("batches?limit=1")["batch"], safe="")
+    day, query = (first("events?limit=1")["end"] or "2000-01-01")[:10], quote(event["title"])
+    place = quote(first("events?order=size&limit=1&source_type=news").get("place_key") or "Q30", safe="")
+    story = first("stories?limit=1").get("story_id")
+    found = {
+        "a static file": "/static/icon.svg",
+        "events, with what is new": "/",
+        "events, a later page": "/?offset=500",
+        "events, largest": "/?order=size",
+        "events, growing": "/?order=growth",
+        "events, of the last day": f"/?since={day}",
+        "events, by type": "/?source_type=news",
+        "events, by language": "/?language=zh",
+        "events, by place": f"/?place={place}",
+        "events, by mention": f"/?mention={place}",
+        "the largest event": f"/events/{event['event_id']}",
+        "its report": f"/api/events/{event['event_id']}/report",
+        "a source": f"/sources/{event['core_id']}",
+        "an entity": f"/entities/{quote((event['places'] + event['entities'])[0]['key'], safe='')}",
+        **({"a story": f"/stories/{story}"} if story else {}),
+        **{page: f"/{page}" for page in ("stories", "batches", "corrections", "alerts", "feeds", "collections")},
+        "a batch": f"/batches/{batch}",
+        "API, 1,000 events": "/api/events?limit=1000",
+        "API, 1,000 sources": "/api/sources?limit=1000",
+        "API, 1,000 changes": "/api/changes?limit=1000",
+        "API, entities by name": "/api/entities?name=port",
+        "API, match": f"/api/match?text={query}",
+        "search, by type": f"/search?q={query}&source_type=news",
+        "search, by time": f"/search?q={query}&until={day}",
+        "search, by place": f"/search?q={query}&place={place}",
     }
+    return found | {f"API, 1,000 {kind} found": f"/api/search?q={query}&kind={kind}&limit=1000" for kind in KINDS}
 
 
-def measure(client: httpx.Client, going_on: Callable[[int], bool]) -> Times:
-    urls, chance, times = addresses(client), random.Random(0), defaultdict(list)
-    while going_on(rounds := len(times[BARE])):
-        for name, choices in urls.items():
-            start = time.perf_counter()
-            client.get(
-                chance.choice(choices) if len(choices) > 10 else choices[rounds % len(choices)]
-            ).raise_for_status()
-            times[name].append(1000 * (time.perf_counter() - start))
+def milliseconds(client: httpx.Client, address: str) -> float:
+    start = time.perf_counter()
+    client.get(address).raise_for_status()
+    return 1000 * (time.perf_counter() - start)
+
+
+def time_pages(client: httpx.Client, rounds: int) -> None:
+    print(f"{'ms':28}{'first':>8}{'then':>8}")
+    for name, address in addresses(client).items():
+        first, *later = (milliseconds(client, address) for _ in range(rounds + 1))
+        print(f"{name:28}{first:8.0f}{np.median(later):8.0f}", flush=True)
+
+
+def time_searches(client: httpx.Client, queries: Iterator[str], going_on: Callable[[int], bool]) -> Times:
+    """One search at a time. The queries differ, so that nothing kept from an earlier one helps."""
+    times = defaultdict(list)
+    while going_on(len(times["all"])):
+        for kind in KINDS:
+            times[kind].append(milliseconds(client, f"/search?kind={kind}&q={quote(next(queries))}"))
+            times["all"].append(times[kind][-1])
     return times
+
+
+def print_searches(phases: dict[str, Times]) -> None:
+    print(f"{'search, ms, median / 95th':28}", *(f"{phase:>18}" for phase in phases))
+    for kind in (*KINDS, "all"):
+        cells = ("{:.0f} / {:.0f}".format(*np.percentile(times[kind], [50, 95])) for times in phases.values())
+        print(f"{kind:28}", *(f"{cell:>18}" for cell in cells))
+    rest, during = phases["at rest"]["all"], phases["during an ingest"]["all"]
+    ratio = np.percentile(during, 95) / np.percentile(rest, 95)
+    print(f"During the ingest, the 95th percentile of {len(during)} searches is {ratio:.1f} times that at rest.")
 
 
 def arrival(client: httpx.Client, folder: Path, receive: Path) -> float:
@@ -90,7 +131,7 @@ def arrival(client: httpx.Client, folder: Path, receive: Path) -> float:
     (file,) = write_batch(folder, posts).rglob("*.bcp")
     manifest = {"files": {str(file.relative_to(folder)): {"size": file.stat().st_size}}}
     (folder / "manifest.json").write_text(json.dumps(manifest))
-    folder.rename(receive / folder.name)
+    shutil.move(folder, receive)
     start = time.perf_counter()
     while (state := client.get(f"/api/batches/{folder.name}").json().get("state")) != "ingested":
         if state == "failed":
@@ -99,42 +140,43 @@ def arrival(client: httpx.Client, folder: Path, receive: Path) -> float:
     return time.perf_counter() - start
 
 
+def measure(home: Path, scratch: Path, options: argparse.Namespace) -> None:
+    os.environ["EVENTALIGN_HOME"] = str(home)
+    stores = load_settings()
+    inside = all(
+        str(place).startswith(str(home)) for place in (stores.archive_url, stores.receive_dir, stores.wash_path)
+    )
+    if not options.in_place and (stores.database_url or stores.milvus_uri or not inside):
+        sys.exit("This home keeps data outside its folder, which the benchmark would write to. See --in-place.")
+    batch, start = write_batch(scratch / "viral", viral(options.viral)), time.perf_counter()
+    with served() as client:
+        titles = [event["title"] for event in client.get("/api/events?min_size=2&limit=1000").json()["items"]]
+        queries = cycle(random.Random(0).sample(titles, len(titles)))
+        time_searches(client, queries, lambda done: done < 9)  # they wait for the indexes and the models
+        waiting = client.get("/api/search").json()["waiting"]
+        print(f"Search was ready after {time.perf_counter() - start:.0f} s. {waiting:,} sources wait for `index`.")
+        time_pages(client, options.rounds)
+        phases = {"at rest": time_searches(client, queries, lambda done: done < 20 * options.rounds)}
+        with subprocess.Popen([COMMAND, "ingest", batch]) as ingest:
+            phases["during an ingest"] = time_searches(client, queries, lambda _: ingest.poll() is None)
+        phases["after it"] = time_searches(client, queries, lambda done: done < 20 * options.rounds)
+        print_searches(phases)
+        print(
+            f"A batch of 100 showed its events after {arrival(client, scratch / 'arrival', stores.receive_dir):.1f} s."
+        )
+    print(f"Load average: {os.getloadavg()[0]:.1f}, on {os.cpu_count()} cores.")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("home", type=Path)
-    parser.add_argument("--viral", type=int, default=20_000, help="posts on one event that are ingested meanwhile")
-    parser.add_argument("--rounds", type=int, default=10)
-    args, start = parser.parse_args(), time.perf_counter()
+    parser.add_argument("--viral", type=int, default=5000, help="posts on one event that are ingested meanwhile")
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--in-place", action="store_true", help="use the home and not a copy; it gains two batches")
+    options = parser.parse_args()
     with TemporaryDirectory() as scratch:
-        home = shutil.copytree(args.home, Path(scratch, "home"))
-        os.environ["EVENTALIGN_HOME"] = str(home)
-        stores = load_settings()
-        if (
-            stores.database_url
-            or stores.milvus_uri
-            or not all(
-                str(place).startswith(str(home)) for place in (stores.archive_url, stores.receive_dir, stores.wash_path)
-            )
-        ):
-            sys.exit("This home keeps data outside its folder, which the benchmark would write to.")
-        batch = write_batch(Path(scratch, "viral"), viral(args.viral))
-        with served() as client:
-            measure(client, lambda rounds: rounds < 1)  # loads the models and the keyword index
-            phases = {"at rest": measure(client, lambda rounds: rounds < args.rounds)}
-            seconds = arrival(client, Path(scratch, "arrival"), home / "resource_receive")
-            with subprocess.Popen([COMMAND, "ingest", batch]) as ingest:
-                phases["during an ingest"] = measure(client, lambda _: ingest.poll() is None)
-            phases["after it"] = measure(client, lambda rounds: rounds < args.rounds)
-            largest = client.get("/api/events?order=size&limit=1").json()["items"][0]["size"]
-    print(f"{'ms, median / 95th':18}", *(f"{phase:>18}" for phase in phases))
-    for times in phases.values():
-        times["all pages"] = [each for name, found in times.items() if name != BARE for each in found]
-    for name in phases["at rest"]:
-        cells = ("{:.0f} / {:.0f}".format(*np.percentile(times[name], [50, 95])) for times in phases.values())
-        print(f"{name:18}", *(f"{cell:>18}" for cell in cells))
-    print(f"The largest event now has {largest:,} sources. A batch of 100 showed its events after {seconds:.1f} s.")
-    print(f"Load average: {os.getloadavg()[0]:.1f}, on {os.cpu_count()} cores.")
-    print(f"This took {time.perf_counter() - start:.0f} s.")
+        home = options.home.resolve() if options.in_place else shutil.copytree(options.home, Path(scratch, "home"))
+        measure(home, Path(scratch), options)
 
 
 if __name__ == "__main__":

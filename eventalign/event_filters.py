@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, time, timedelta
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
@@ -10,7 +10,6 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from alignment_assets.briefs.storage.headings import fill_headings
 from alignment_assets.entities.lookup import find_keys, mentioning
-from alignment_assets.events.exports import EVENTS
 from alignment_assets.stories.exports import resolve_story
 from preprocessing_assets.batches import delivered
 from resources.errors import UserError
@@ -24,6 +23,9 @@ from resources.settings import SourceType
 Bind, Source = T_Event_Bind.c, T_Source.c
 GROWTH_WINDOW = timedelta(hours=24)
 BOUND = sa.select(Bind.event_id).join(T_Source, Source.source_id == Bind.source_id)
+# Given `size > 0`, SQLite would read every event through that column's index, whatever the order or the other filters.
+EVENTS = sa.select(T_Event).where(T_Event.c.size != 0)
+RARE_SAMPLE, RARE = 2000, 100  # a kind of source is rare if fewer than RARE of the newest RARE_SAMPLE are of it
 
 
 def _day_or_instant(text: Any) -> Any:
@@ -72,11 +74,6 @@ class EventFilters(Filters):
     )
 
 
-class Totals(NamedTuple):
-    events: int
-    sources: int
-
-
 def matching(home: Home, filters: EventFilters) -> Query:
     """The rows of T_Event that pass the filters. In order of growth, only those that grew, with a column `growth`."""
     fill_headings(home.db)
@@ -88,9 +85,14 @@ def matching(home: Home, filters: EventFilters) -> Query:
         query = query.where(T_Event.c.end >= since)
     if until:
         query = query.where(T_Event.c.start < until)
-    for of_source in _of_kind(filters):  # most events pass, so each is asked in turn, and a page can stop early
-        query = query.where(BOUND.where(of_source, Bind.event_id == T_Event.c.event_id).exists())
-    for source_ids in _chosen_sources(home, filters):
+    chosen = list(_chosen_sources(home, filters))
+    for table, of_kind in _kinds(filters):
+        if _is_rare(home, table, of_kind):
+            chosen.append(sa.select(table.c.source_id).where(of_kind).correlate(None))
+        else:  # many events pass, so each is asked in turn, and a page can stop early
+            members = sa.select(Bind.event_id).join(table, table.c.source_id == Bind.source_id)
+            query = query.where(members.where(of_kind, Bind.event_id == T_Event.c.event_id).exists())
+    for source_ids in chosen:
         query = query.where(T_Event.c.event_id.in_(sa.select(Bind.event_id).where(Bind.source_id.in_(source_ids))))
     if filters.place:
         keys = find_keys(home.db, filters.place, place=True)
@@ -110,30 +112,37 @@ def matching(home: Home, filters: EventFilters) -> Query:
 def ordered(home: Home, filters: EventFilters) -> Query:
     """`matching`, in the order asked for. With a period, the column `size_in_period` counts the sources in it."""
     query = matching(home, filters)
-    size: sa.ColumnElement[int] = T_Event.c.size
+    sizes: list[sa.ColumnElement[int]] = [T_Event.c.size]
     if in_period := _in_period(home, filters):
         counted = BOUND.with_only_columns(sa.func.count()).where(Bind.event_id == T_Event.c.event_id, *in_period)
-        size = counted.scalar_subquery().label("size_in_period")
-        query = query.add_columns(size)
+        sizes.insert(0, counted.scalar_subquery().label("size_in_period"))
+        query = query.add_columns(sizes[0])
     if filters.order == "growth":
         query = query.order_by(query.selected_columns.growth.desc())
     elif filters.order == "size":
-        query = query.order_by(size.desc(), T_Event.c.size.desc())
+        query = query.order_by(*(size.desc() for size in sizes))
     else:
-        newest = T_Event.c.end.desc()  # the index has this order, so a filter can stop early
-        query = query.order_by(newest.nulls_last() if home.db.kind == "postgresql" else newest)
+        query = query.order_by(latest_first(home))
     return query.order_by(T_Event.c.event_id)
 
 
-def totals(home: Home, filters: EventFilters) -> Totals:
-    """How many events pass the filters, and how many of their sources are of the period, type and language."""
-    events = matching(home, filters).with_only_columns(T_Event.c.event_id, T_Event.c.size).subquery()
-    ((count, sources),) = home.db.all(sa.select(sa.func.count(), sa.func.sum(events.c.size)))
-    wanted = _in_period(home, filters) + _of_kind(filters)
-    if wanted:
-        of_events = BOUND.join(events, events.c.event_id == Bind.event_id)
-        sources = home.db.scalar(of_events.with_only_columns(sa.func.count()).where(*wanted))
-    return Totals(count, int(sources or 0))
+def latest_first(home: Home) -> sa.UnaryExpression[Any]:
+    """Events by their last source, with undated ones last. An index has this order, so a page can stop early."""
+    latest = T_Event.c.end.desc()
+    return latest.nulls_last() if home.db.kind == "postgresql" else latest
+
+
+def count_sources(home: Home, filters: EventFilters) -> int | None:
+    """How many sources of the events that pass are of the period, type and language. None if the filters name none."""
+    if not (wanted := _in_period(home, filters) + _of_kind(filters)):
+        return None
+    # A source that is wanted makes its event pass those two filters, which are slow.
+    others = filters.model_copy(update={"source_type": None, "language": None})
+    query = BOUND.with_only_columns(sa.func.count(Bind.event_id)).where(*wanted)
+    if others.model_dump(include=set(EventFilters.model_fields), exclude_defaults=True):
+        events = matching(home, others).with_only_columns(T_Event.c.event_id).subquery()
+        query = query.join(events, events.c.event_id == Bind.event_id)
+    return home.db.scalar(query)
 
 
 def growth_ends(home: Home, filters: EventFilters) -> datetime | None:
@@ -168,12 +177,26 @@ def reject_conditions(home: Home, filters: EventFilters) -> list[Condition]:
 CONDITIONS = {"events": event_conditions, "sources": source_conditions, "rejects": reject_conditions}
 
 
-def _of_kind(filters: EventFilters) -> list[Condition]:
-    found = [Source.source_type == filters.source_type] if filters.source_type else []
+def _kinds(filters: EventFilters) -> Iterator[tuple[sa.FromClause, Condition]]:
+    """The filters on a source's type and language, each with the table that it tests."""
+    if filters.source_type:
+        yield T_Source, Source.source_type == filters.source_type
     if filters.language:
-        derived = T_Derived.alias().c
-        found.append(sa.exists().where(derived.source_id == Source.source_id, derived.language == filters.language))
-    return found
+        yield (derived := T_Derived.alias()), derived.c.language == filters.language
+
+
+def _of_kind(filters: EventFilters) -> list[Condition]:
+    """The same filters, for a row of T_Source."""
+    return [
+        of_kind if table is T_Source else sa.exists().where(table.c.source_id == Source.source_id, of_kind)
+        for table, of_kind in _kinds(filters)
+    ]
+
+
+def _is_rare(home: Home, table: sa.FromClause, of_kind: Condition) -> bool:
+    newest = sa.select(Source.source_id).order_by(Source.number.desc()).limit(RARE_SAMPLE).subquery()
+    sample = newest.join(table, table.c.source_id == newest.c.source_id)
+    return home.db.scalar(sa.select(sa.func.count()).select_from(sample).where(of_kind)) < RARE
 
 
 def _chosen_sources(home: Home, filters: EventFilters) -> Iterator[Query]:

@@ -21,18 +21,21 @@ from resources.errors import UserError
 from resources.files import file_lock
 from resources.home import Home
 from resources.mysql.database import Row, chunks, rows_in
-from resources.mysql.schema import T_Revision, T_Source
+from resources.mysql.schema import T_Delivery, T_Revision, T_Source
 from resources.progress import progress
 from resources.stamps import stamp
 
 VERSION = 3
+STATE = 0  # the number of the document that says what is indexed
 MAX_TERMS = 64  # a longer query keeps only its rarest words
+BROAD = 20  # a filter is broad if it passes this many times as many sources as are asked for
 STOP_WORD = 6.2  # the Zipf frequency that "their" and 我们 reach
 Revision = T_Revision.c
 _WORD = re.compile(r"[^\W_]+")
 _SEPARATORS = {code: " " for code in range(128) if not chr(code).isalnum()}
 
 type Hits = Sequence[tuple[Any, tantivy.DocAddress]]  # each with its score
+type Versions = set[tuple[int, int]]  # sources' numbers, each with the hash of its content
 
 ANALYZER = (
     tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.whitespace())
@@ -100,7 +103,7 @@ class Keywords:
     def sources_with_section(self, section: str) -> set[int]:
         return self._numbers(_tagged(f"section {section}"))
 
-    def best(self, limit: int, among: list[int] | None, *, parts: bool = False, strict: bool = False) -> list[Match]:
+    def best(self, limit: int, among: set[int] | None, *, parts: bool = False, strict: bool = False) -> list[Match]:
         """The strongest matches among whole sources, or among their parts. Only parts have sections.
 
         With `strict`, each has all that the query requires. Otherwise one such thing, or one telling word, is enough.
@@ -108,8 +111,16 @@ class Keywords:
         filters = [self._enough, *(self._sections or [_tagged("part" if parts else "whole")])]
         if strict:
             filters += map(_matching, self.expression.required)
-        if among is not None:
-            filters.append(Query.term_set_query(SCHEMA, "number", among))
+        if among is None:
+            return self._strongest(filters, limit)
+        if len(among) > BROAD * limit:  # listing them takes long, and enough of the strongest of all usually pass
+            strongest = self._strongest(filters, BROAD * limit)
+            passing = [match for match in strongest if match.number in among]
+            if len(passing) >= limit or len(strongest) < BROAD * limit:
+                return passing[:limit]
+        return self._strongest([*filters, _numbered(among)], limit)
+
+    def _strongest(self, filters: list[Query], limit: int) -> list[Match]:
         query = self._query.and_must_match(*(Query.const_score_query(only, 0) for only in filters))
         hits = self._searcher.search(query, limit, count=False).hits
         fields = (field_values(self._searcher, name, hits) for name in ("number", "start", "end"))
@@ -226,24 +237,39 @@ def open_index(folder: Path, fields: tantivy.Schema) -> tantivy.Index:
 
 
 def _update(index: tantivy.Index, connection: sa.Connection) -> None:
-    searcher = index.searcher()
-    held = indexed_versions(searcher, _all(searcher, _tagged("whole")))
-    current = stored_versions(connection, sa.select(*T_Source.c["number", "content"]))
+    held, current = _versions_to_compare(index.searcher(), connection)
     with index.writer(num_threads=1) as writer:
-        # Document 0 has the stamps of the revisions that are indexed, as tags. New sources are deleted first too,
-        # because an interrupted update may have left some of their parts.
-        gone = [0, *(number for number, _ in held ^ current)]
-        writer.delete_documents_by_query(Query.term_set_query(SCHEMA, "number", gone))
+        # New sources are deleted first too, because an interrupted update may have left some of their parts.
+        writer.delete_documents_by_query(_numbered([STATE, *(number for number, _ in held ^ current)]))
         new = sorted(number for number, _ in current - held)
         for chunk in progress(chunks(new, 500), "Indexing keywords", len(new)):
             for source in rows_in(connection, TEXTS, T_Source.c.number, chunk):
                 for document in _documents(source):
                     writer.add_document(document)
-        last = last_aligned(connection)
-        revisions = [last, *_revisions_after(connection, last)]
-        state = [f"first {revisions_stamp(connection, number)}" for number in revisions]
-        writer.add_document(_document(0, "", [f"all {revisions_stamp(connection)}", *state]))
+        writer.add_document(_state(connection))
     index.reload()
+
+
+def _state(connection: sa.Connection) -> tantivy.Document:
+    """What is indexed: its tags are stamps of the revisions, and its `end` is the last revision that is mapped."""
+    last = last_aligned(connection)
+    stamps = [f"first {revisions_stamp(connection, number)}" for number in (last, *_revisions_after(connection, last))]
+    mapped = connection.scalar(sa.select(sa.func.max(Revision.revision)).where(Revision.mapped.is_not(None)))
+    return _document(STATE, "", [f"all {revisions_stamp(connection)}", *stamps], end=mapped or 0)
+
+
+def _versions_to_compare(searcher: tantivy.Searcher, connection: sa.Connection) -> tuple[Versions, Versions]:
+    """The index's and SQL's. If revisions were only added since the last update, just those of their sources."""
+    whole, stored = _tagged("whole"), sa.select(*T_Source.c["number", "content"])
+    for indexed in field_values(searcher, "end", searcher.search(_numbered([STATE]), 1).hits):
+        if indexed and _has(searcher, f"first {revisions_stamp(connection, indexed)}"):
+            delivered = sa.select(T_Delivery.c.source_id).where(T_Delivery.c.revision > indexed)
+            current = stored_versions(connection, stored.where(T_Source.c.source_id.in_(delivered)))
+            held = indexed_versions(searcher, _all(searcher, whole.and_must_match(_numbered(n for n, _ in current))))
+            total = connection.scalar(sa.select(sa.func.count()).select_from(T_Source))
+            if _count(searcher, whole) - len(held) + len(current) == total:  # so no other source has come or gone
+                return held, current
+    return indexed_versions(searcher, _all(searcher, whole)), stored_versions(connection, stored)
 
 
 def _documents(source: Row) -> Iterator[tantivy.Document]:
@@ -294,7 +320,15 @@ def _has(searcher: tantivy.Searcher, tag: str) -> bool:
 
 
 def _all(searcher: tantivy.Searcher, query: Query) -> Hits:
-    return searcher.search(query, searcher.num_docs + 1, count=False).hits
+    return searcher.search(query, _count(searcher, query) + 1, count=False).hits
+
+
+def _count(searcher: tantivy.Searcher, query: Query) -> int:
+    return searcher.search(query, 1).count  # type: ignore[attr-defined]
+
+
+def _numbered(numbers: Iterable[int]) -> Query:
+    return Query.term_set_query(SCHEMA, "number", list(numbers))
 
 
 def _tagged(tag: str) -> Query:
@@ -305,12 +339,12 @@ def field_values(searcher: tantivy.Searcher, field: str, hits: Hits) -> list[Any
     return searcher.fast_field_values(field, [address for _, address in hits])
 
 
-def indexed_versions(searcher: tantivy.Searcher, hits: Hits) -> set[tuple[int, int]]:
+def indexed_versions(searcher: tantivy.Searcher, hits: Hits) -> Versions:
     """The number and content hash of each hit, to compare with `stored_versions`."""
     return set(zip(field_values(searcher, "number", hits), field_values(searcher, "content", hits), strict=True))
 
 
-def stored_versions(connection: sa.Connection, query: sa.Select[int, str]) -> set[tuple[int, int]]:
+def stored_versions(connection: sa.Connection, query: sa.Select[int, str]) -> Versions:
     return {(number, as_integer(content)) for number, content in connection.execute(query)}
 
 

@@ -16,20 +16,20 @@ def combine(strength: float, nearness: float) -> float:
     return max(1 - (1 - nearness) / (1 + strength**2), LOWEST_SCORE)
 
 
-def rank_sources(keywords: Keywords, meaning: Meaning, among: list[int] | None, depth: int) -> list[Found]:
+def rank_sources(keywords: Keywords, meaning: Meaning, among: set[int] | None, depth: int) -> list[Found]:
     """The best by keywords and the best by meaning, each scored by both. A source is as near as its nearest span."""
     nearness = _by_source(meaning.nearest(depth, whole_sources=True))
     strengths = dict.fromkeys(islice(nearness, depth), 0.0)
-    for wanted in (list(strengths), among):
+    for wanted in (set(strengths), among):
         for match in keywords.best(depth, wanted):
             strengths[match.number] = max(strengths.get(match.number, 0), match.strength)
     nearness |= _by_source(meaning.within(strengths.keys() - nearness.keys()))
     return sorted((Found(combine(value, nearness.get(n, 0)), n) for n, value in strengths.items()), key=best_first)
 
 
-def rank_passages(keywords: Keywords, meaning: Meaning, among: list[int] | None, depth: int) -> list[Found]:
+def rank_passages(keywords: Keywords, meaning: Meaning, among: set[int] | None, depth: int) -> list[Found]:
     near = meaning.nearest(depth, whole_sources=False)[:depth]
-    numbers = list({found.number for found in near})
+    numbers = {found.number for found in near}
     matches = {match for wanted in (numbers, among) for match in keywords.best(depth, wanted, parts=True, strict=True)}
     return _merge(keywords, near, matches, meaning.within({match.number for match in matches}))
 
@@ -45,7 +45,7 @@ def _best_parts(keywords: Keywords, numbers: Collection[int]) -> Iterator[Match]
     left = set(numbers)
     while left:
         limit = PARTS_PER_SOURCE * len(left)
-        matches = keywords.best(limit, list(left), parts=True)
+        matches = keywords.best(limit, left, parts=True)
         yield from matches
         left = left - {match.number for match in matches} if len(matches) == limit else set()
 

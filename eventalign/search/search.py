@@ -9,11 +9,10 @@ import orjson
 import sqlalchemy as sa
 
 from alignment_assets.briefs.titles import title_of
-from eventalign.search import indexing
 from eventalign.search.collections import filename_in, title_as
 from eventalign.search.filters import conditions, mentioning
 from eventalign.search.keywords import Keywords, has_phrase
-from eventalign.search.meaning import Found, Meaning, preload_vectors
+from eventalign.search.meaning import Found, Meaning, count_unindexed, preload_vectors
 from eventalign.search.meaning.nonsense import NONSENSE, lowest_cosine
 from eventalign.search.meaning.pictures import count_waiting_pictures, nearest_pictures
 from eventalign.search.passages import PART_BYTES, TEXTS, has_parts, place_of
@@ -93,10 +92,10 @@ def search(home: Home, query: Query) -> list[Hit]:
 
 def count_waiting(home: Home, kind: Kind) -> int:
     """How many pictures a search cannot find yet, or how many sources it knows only roughly by their meaning."""
-    return count_waiting_pictures(home.db) if kind == "pictures" else indexing.count_waiting(home.db)
+    return count_waiting_pictures(home.db) if kind == "pictures" else count_unindexed(home.db)
 
 
-def _passing(home: Home, query: Query, keywords: Keywords) -> list[int] | None:
+def _passing(home: Home, query: Query, keywords: Keywords) -> set[int] | None:
     """The numbers of the sources that the filters and operators allow, or None for all."""
     expression = keywords.expression
     # A name that is excluded is excluded in each of its spellings, or a hit in the other language would bring it back.
@@ -107,7 +106,7 @@ def _passing(home: Home, query: Query, keywords: Keywords) -> list[int] | None:
     if query.besides_section:
         allowed.append(keywords.sources_with_section(query.besides_section))
     unwanted = (keywords.sources_with(Words(text, phrase=True)) for text in expression.excluded)
-    return list(set.intersection(*allowed).difference(*unwanted)) if allowed else None
+    return set.intersection(*allowed).difference(*unwanted) if allowed else None
 
 
 def _numbers(home: Home, filters: list[sa.ColumnElement[bool]]) -> list[int]:

@@ -13,7 +13,7 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from eventalign.web.queries.places import Scene
+from eventalign.web.queries.overviews import Scene
 
 OUTLINES = Path(__file__).with_name("outlines.json.zst")
 TOLERANCES = {"coarse": 0.45, "fine": 0.04}  # how far each level of outlines is simplified, in degrees

@@ -112,8 +112,9 @@ class Vectors:
             while self.keep_in_memory(space):
                 pass
         prefix, copy = self._copies.get(space, (None, None))
-        if not fresh and copy and copy.filled and prefix == self._stored_prefix(space, model):
-            copy.catch_up()
+        if not fresh and copy and prefix == self._stored_prefix(space, model):
+            while not copy.filled:  # asking Lite instead would load all of it too, and then search slowly
+                copy.catch_up()
             return copy.search(query, limit, among)
         options = {
             "limit": limit,
@@ -150,6 +151,11 @@ class Vectors:
             copy = MemoryCopy(self._journal(prefix), partial(all_ids, self._db, space), partial(self._read, space))
             self._copies[space] = prefix, copy
         return self._copies[space][1].catch_up()
+
+    def follow_writes(self, space: str) -> None:
+        """If the space has a copy in memory, read one step of what has changed. That waits for a busy Lite."""
+        if space in self._copies:
+            self.keep_in_memory(space)
 
     def _read(self, space: str, ids: Sequence[int]) -> dict[int, np.ndarray]:
         """SQL's copies come first, since they are ten times quicker to read than Lite's."""

@@ -247,9 +247,11 @@ T_Event = table(
     column("title_zh", LongText, null=True),
     column("happened_on", String(10), null=True),  # like 2024-03-05
     column("place", JSON(none_as_null=True), null=True),  # the fields of briefs.place.Place
-    *(column(name, EntityKey, null=True, index=True) for name in ("place_key", "region_key", "country_key")),
+    column("place_key", EntityKey, null=True),
+    *(column(name, EntityKey, null=True, index=True) for name in ("region_key", "country_key")),
     column("cited", JSON(none_as_null=True), null=True),  # each title's and the day's source id; null for a person
     column("heading_version", Integer, null=True, index=True),
+    Index("ix_T_Event_place", "place_key", "size", "event_id"),  # all that the map and the totals read
 )
 
 # One row per title that a person set.
@@ -296,7 +298,7 @@ T_Bind_Change = table(
 T_Event_Change = table(
     "T_Event_Change",
     serial("id"),
-    column("event_id", Id),
+    column("event_id", Id, index=True),
     column("at", Time),
     column("change", Word),  # created, updated, merged or removed
 )

@@ -11,6 +11,7 @@ import sqlalchemy as sa
 
 from alignment_assets.fingerprint.words import HAN, words
 from alignment_assets.vectors import topics
+from eventalign.caching import until_next_write
 from eventalign.search import indexing
 from eventalign.search.meaning import shortlist
 from eventalign.search.meaning.nonsense import NONSENSE, UNRELATED, vector_if_understood
@@ -18,7 +19,7 @@ from eventalign.search.query import Query
 from resources.home import Home
 from resources.milvus.vectors import MAX_LIMIT
 from resources.mysql import database
-from resources.mysql.database import rows_in
+from resources.mysql.database import Database, rows_in
 from resources.mysql.schema import T_Derived, T_Source
 from resources.mysql.search_schema import T_Passage, T_Split
 
@@ -57,17 +58,22 @@ def preload_vectors(home: Home) -> bool:
     return home.vectors.keep_in_memory(indexing.SPACE) or home.vectors.keep_in_memory(topics.SPACE)
 
 
+def count_unindexed(db: Database) -> int:
+    return until_next_write(db, "unindexed", lambda: indexing.count_waiting(db))
+
+
 class Meaning:
     """One query, against the sources `among` or all. A score is 0 for unrelated and 1 for the same.
 
     A span is among the nearest only if its cosine is above `lowest`.
     """
 
-    def __init__(self, home: Home, query: Query, among: Collection[int] | None, lowest: float) -> None:
-        self._home, self._text, self._among = home, query.text, None if among is None else set(among)
+    def __init__(self, home: Home, query: Query, among: set[int] | None, lowest: float) -> None:
+        self._home, self._text, self._among = home, query.text, among
         self._lowest = lowest
         self._by_section = bool(query.section or query.besides_section)
         self._chinese = bool(HAN.search(query.text))
+        self._ingesting = indexing.is_ingesting(home.db)
         self._spaces = list(self._spaces_for(query)) if lowest < NONSENSE else []
         self._closer: dict[int, Found] = {}  # by source, for those that wait and were read at once
         self._favoured: dict[tuple[int, int, int], Found] = {}
@@ -109,7 +115,9 @@ class Meaning:
             if query.besides_section:
                 rows = rows.where(Passage.section != query.besides_section)
             yield Space(indexing.SPACE, self._vector, Passage.id, rows, UNRELATED)
-        if not self._by_section and topics.topics_are_current(db) and indexing.count_waiting(db):
+        if not self._by_section and topics.topics_are_current(db) and count_unindexed(db):
+            if not self._ingesting:  # an ingest keeps Milvus busy, and its own sources need not be found yet
+                self._home.vectors.follow_writes(topics.SPACE)
             rows = sa.select(Number.label("id"), Number, sa.literal(0), sa.literal(0), language, indexing.WAITS)
             (vector,) = topics.topic_vectors(self._home.text_model.name, [words(query.text)])
             yield Space(topics.SPACE, vector, Number, rows.select_from(topics.DERIVED), trust=TRUST_IN_TOPICS)
@@ -131,7 +139,7 @@ class Meaning:
 
         Those in the other language need it, since keywords cannot speak for them.
         """
-        if not cosines or indexing.is_ingesting(self._home.db) or self._vector is None:
+        if not cosines or self._ingesting or self._vector is None:
             return
         numbers = nlargest(shortlist.SOURCES, cosines, key=cosines.__getitem__)
         for number, part, vector in shortlist.likeliest_parts(self._home, space.query, numbers):

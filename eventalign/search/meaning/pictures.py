@@ -20,7 +20,7 @@ def count_waiting_pictures(db: Database) -> int:
     return db.scalar(count.where(Picture.vector.is_(None))) + db.scalar(count.where(~T_Media.c.opened))
 
 
-def nearest_pictures(home: Home, texts: list[str], among: list[int] | None, limit: int) -> list[tuple[float, int, int]]:
+def nearest_pictures(home: Home, texts: list[str], among: set[int] | None, limit: int) -> list[tuple[float, int, int]]:
     """The pictures of the sources `among` that are nearest to any of the texts: cosine, source's number and own id."""
     model, query_model = home.image_model.name, home.settings.image_query_model
     stored = home.db.scalar(sa.select(Picture.vector).where(Picture.vector.is_not(None)).limit(1))

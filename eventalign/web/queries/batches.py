@@ -1,8 +1,9 @@
 """Queries about batches and their rejects, and what can be done about a failed batch."""
 
-from datetime import datetime
+from dataclasses import dataclass
 from math import inf
 from time import monotonic
+from typing import Annotated
 from uuid import uuid4
 from weakref import WeakKeyDictionary
 
@@ -26,21 +27,19 @@ BACKLOG_REUSE = 20
 _backlogs: WeakKeyDictionary[Database, tuple[Backlog, float]] = WeakKeyDictionary()  # each with when it expires
 
 
-class Batch(Model):
+@dataclass
+class _Named:
     batch: str
-    state: str
-    note: str
-    changed_at: datetime | None = None
-    revisions: int = 0
-    read: int = 0
-    new: int = 0
-    updated: int = 0
-    duplicates: int = 0
-    rejects: int = 0
 
 
+@dataclass
+class Batch(BatchStatus, _Named):
+    """A batch's name and status. `note` says in words why it has its state, and what is stuck or waiting."""
+
+
+@dataclass(kw_only=True)
 class BatchDetail(Batch):
-    run_id: str | None = Field(description="Of its last run in Dagster.")
+    run_id: Annotated[str | None, Field(description="Of its last run in Dagster.")]
 
 
 class Reject(Model):

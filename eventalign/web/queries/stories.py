@@ -9,11 +9,12 @@ from pydantic import Field
 from alignment_assets.briefs.model import Sentence
 from alignment_assets.briefs.storage.reading import read_briefs
 from alignment_assets.stories.exports import TIMELINE, resolve_story, story_items
+from eventalign.event_filters import EVENTS, latest_first
 from eventalign.web.parameters import Paging
 from eventalign.web.queries import corrections
 from eventalign.web.queries.corrections import Correction
 from eventalign.web.queries.events import Event, event_fields
-from eventalign.web.responses import Model, Page, page_of, page_rows
+from eventalign.web.responses import Model, Page, page_of, page_rows, page_slice
 from resources.home import Home
 from resources.mysql.schema import T_Event
 from resources.mysql.story_schema import T_Story_Bind
@@ -43,12 +44,17 @@ class StoryEvent(Event):
 
 def list_stories(home: Home, paging: Paging) -> Page[Story]:
     """Those with the latest source first."""
-    end = sa.func.max(T_Event.c.end)
-    query = TIMELINE.with_only_columns(Bind.story_id).where(Bind.story_id.is_not(None)).group_by(Bind.story_id)
+    query = EVENTS.with_only_columns(Bind.story_id).outerjoin_from(
+        T_Event, T_Story_Bind, Bind.event_id == T_Event.c.event_id
+    )
+    query = query.order_by(latest_first(home), Bind.story_id)
     with home.db.read() as connection:
-        query = query.order_by(None).order_by(end.is_(None), end.desc(), Bind.story_id)
-        rows, more = page_rows(connection, query, paging)
-        return page_of(_stories(connection, [row.story_id for row in rows]), paging, more)
+        for limit in (1000, 20_000, None):  # the latest events mostly have enough stories for the page
+            of_events = connection.scalars(query.limit(limit)).all()
+            page = page_slice(list(dict.fromkeys(filter(None, of_events))), paging)
+            if page.next_offset or len(of_events) != limit:
+                break
+        return page_of(_stories(connection, page.items), paging, bool(page.next_offset))
 
 
 def get_story(home: Home, story_id: str) -> StoryDetail:

@@ -7,12 +7,12 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from eventalign import event_filters
+from eventalign.event_filters import EventFilters
 from eventalign.maintenance import removal
 from eventalign.web import deliveries
 from eventalign.web.guard import is_loopback
 from eventalign.web.parameters import CurrentHome, Paged, Word
-from eventalign.web.queries import batches
+from eventalign.web.queries import batches, overviews
 from eventalign.web.rendering import render
 from eventalign.web.responses import Page, json_or_csv, redirect
 from resources.errors import UserError
@@ -114,7 +114,7 @@ def batch_page(request: Request, home: CurrentHome, batch: str, paging: Paged) -
         params=paging,
         batch=batches.get_batch(home, batch),
         page=page,
-        events=event_filters.totals(home, event_filters.EventFilters(batch=batch)).events,
+        events=overviews.overview(home, EventFilters(batch=batch)).events,
         # Dagster listens on loopback, so a reader on another machine cannot reach it.
         dagster_url=is_loopback(request.url.hostname or "") and request.app.state.dagster_url,
     )

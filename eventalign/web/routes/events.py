@@ -12,7 +12,7 @@ from alignment_assets.briefs.storage.set_titles import MAX_TITLE, clear_title, s
 from alignment_assets.entities.lookup import UnknownNameError
 from eventalign import event_filters
 from eventalign.web.parameters import CurrentHome, FormField, Signed, Word
-from eventalign.web.queries import entities, events, places, sources
+from eventalign.web.queries import entities, events, overviews, sources
 from eventalign.web.rendering import render
 from eventalign.web.responses import Page, json_or_csv, redirect
 from eventalign.web.routes.watches import news_for
@@ -90,8 +90,7 @@ def event_list_page(request: Request, home: CurrentHome, params: Annotated[event
         names = entities.local_names(connection, set(filter(None, (params.place, params.mention, params.entity))))
     return show(
         page=page,
-        totals=event_filters.totals(home, params),
-        scenes=places.scenes(home, params),
+        overview=overviews.overview(home, params),
         growth_ends=params.order == "growth" and event_filters.growth_ends(home, params),
         filter_names=names,
         news=news_for(request, home),
@@ -108,7 +107,7 @@ def event_page(
     page = sources.event_sources(home, event_id, params)
     core = found.core_id and sources.preview(home, found.core_id)
     return render(
-        request, "event.html", params=params, event=found, page=page, core=core, scenes=places.scene_of(found)
+        request, "event.html", params=params, event=found, page=page, core=core, scenes=overviews.scene_of(found)
     )
 
 

@@ -11,7 +11,7 @@ from alignment_assets.stories.exports import resolve_story
 from eventalign.event_filters import EventFilters
 from eventalign.web import regrouping
 from eventalign.web.parameters import CurrentHome, FormField, Number, Paged, Signed, Word, typed_id
-from eventalign.web.queries import places, stories
+from eventalign.web.queries import overviews, stories
 from eventalign.web.queries.corrections import is_undone
 from eventalign.web.rendering import render
 from eventalign.web.responses import Page, json_or_csv, redirect
@@ -82,7 +82,10 @@ def story_page(request: Request, home: CurrentHome, story_id: str, paging: Paged
     story = stories.get_story(home, story_id)
     if story.story_id != story_id:
         return RedirectResponse(f"/stories/{story.story_id}", 302)
-    page, scenes = stories.timeline(home, story_id, paging), places.scenes(home, EventFilters(story=story_id))
+    page, scenes = (
+        stories.timeline(home, story_id, paging),
+        overviews.overview(home, EventFilters(story=story_id)).scenes,
+    )
     return render(request, "story.html", params=paging, story=story, page=page, scenes=scenes)
 
 

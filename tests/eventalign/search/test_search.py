@@ -15,7 +15,7 @@ from alignment_assets.vectors.pictures import represent_pictures
 from eventalign.cli import cli
 from eventalign.maintenance.withdrawal import remove_batch
 from eventalign.orchestration.instance import open_instance
-from eventalign.search import meaning
+from eventalign.search import keywords, meaning
 from eventalign.search import search as searching
 from eventalign.search.collections import create_collection
 from eventalign.search.search import Query, search, warm_up
@@ -328,6 +328,35 @@ def test_the_keyword_index_is_rebuilt_when_deleted_or_of_another_database(make_h
     (one.settings.home / "keywords").rename(other.settings.home / "keywords")
     asked = (one, "quagga"), (other, "quagga"), (other, "okapi")
     assert [titles(home, word, min_score=0.5) for home, word in asked] == [["Zoo"], [], ["Zoo"]]
+
+
+def test_a_new_batch_is_indexed_without_comparing_the_earlier_sources(home, tmp_path, monkeypatch):
+    def compared(*arguments):
+        sizes.append(len(versions := stored_versions(*arguments)))
+        return versions
+
+    stored_versions, sizes = keywords.stored_versions, []
+    monkeypatch.setattr(keywords, "stored_versions", compared)
+    first = [article("Zoo", "A quagga escaped."), article("Farm", "A goat escaped."), article("Pond", "Rain")]
+    for name, news in {"first": first, "second": [article("Zoo", "An okapi escaped.")]}.items():
+        folder = write_batch(tmp_path / name, news=news)
+        back_up(home.db, home.archive, batches.accept(home.db, folder, scan(folder).signature, "round"))
+        map_batch(home.db, home.archive, home.settings, name)
+        keywords.refresh_keywords(home)
+    assert sizes == [3, 1]
+    found = {word: len(keywords.Keywords(home, word).best(5, None)) for word in ("quagga", "okapi", "escaped")}
+    assert found == {"quagga": 0, "okapi": 1, "escaped": 2}
+
+
+@pytest.mark.parametrize("broad", [1, 2])
+def test_a_broad_filter_gives_the_same_keyword_hits(library, monkeypatch, broad):
+    asked = keywords.Keywords(library, "quake OR fire OR rates OR cup OR 地震")
+    numbers = [match.number for match in asked.best(100, None)]
+    assert len(numbers) >= 3
+    filters = [set(numbers[skipped:]) | set(range(1000, 1010)) for skipped in range(len(numbers))]
+    expected = [asked.best(1, among) for among in filters]
+    monkeypatch.setattr(keywords, "BROAD", broad)
+    assert [asked.best(1, among) for among in filters] == expected
 
 
 def test_a_search_does_not_wait_for_an_ingest_that_is_under_way(home, tmp_path, titles):

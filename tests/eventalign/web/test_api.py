@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
+from eventalign import event_filters
 from eventalign.web.queries.timelines import Slot, _timeline
 from preprocessing_assets import batches
 from tests.driving import export, take_in, write_batch
@@ -43,7 +44,9 @@ def items(client, path, **parameters):
         ({"since": "2024-03-20T06:00:00Z"}, "fire"),
     ],
 )
-def test_events_are_ordered_and_filtered(client, ids, parameters, expected):
+@pytest.mark.parametrize("rare", [0, event_filters.RARE])  # each has its own query
+def test_events_are_ordered_and_filtered(client, ids, parameters, expected, rare, monkeypatch):
+    monkeypatch.setattr(event_filters, "RARE", rare)
     found = [event["event_id"] for event in items(client, "events", **parameters)]
     assert found == [ids[f"{story}0"][1] for story in expected.split()]
 

@@ -12,7 +12,7 @@ from shapely import Point, Polygon
 
 from alignment_assets.briefs.storage.reading import read_brief
 from eventalign.web.maps import lay_out
-from eventalign.web.queries.places import Scene
+from eventalign.web.queries.overviews import Scene
 from tests.driving import export
 from tests.eventalign.web.conftest import double_click
 
