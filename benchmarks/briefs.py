@@ -13,7 +13,7 @@ from itertools import islice
 import sqlalchemy as sa
 
 from alignment_assets.briefs.model import Brief, Language
-from alignment_assets.briefs.sentences import is_furniture, sentences
+from alignment_assets.briefs.sentences import is_boilerplate, sentences
 from alignment_assets.briefs.storage.reading import read_brief
 from alignment_assets.events.exports import event_chunks
 from resources.home import open_home
@@ -59,7 +59,7 @@ def summaries(events: Sample, language: Language, chance: random.Random) -> Iter
     """Each pair, and the side that has the summary. The other has as many of the core's sentences, if it has them."""
     for _, core, brief in events:
         ours = [sentence.text for sentence in getattr(brief, f"summary_{language}")]
-        lines = [line for line in sentences(core.tweet_topic) if not is_furniture(line)]
+        lines = [line for line in sentences(core.tweet_topic) if not is_boilerplate(line)]
         opening = ([line for line in lines if line != core.title] or lines)[: max(2, len(ours))]
         side = chance.choice("AB")
         a, b = (ours, opening) if side == "A" else (opening, ours)

@@ -1,13 +1,12 @@
-"""Cutting a text into sentences, and telling them from the furniture of a page: dates, bylines and menus."""
+"""Cutting a text into sentences, and telling them from the boilerplate of a page: dates, bylines and menus."""
 
 import re
 from collections.abc import Iterator
 
 from alignment_assets.fingerprint.language import language
 from alignment_assets.fingerprint.lexicon import STOP_WORDS
-from alignment_assets.fingerprint.words import letter_runs, simplified
+from alignment_assets.fingerprint.words import HAN_CHARACTER, letter_runs, simplified
 
-HAN = re.compile("[\u3400-\u9fff]")
 MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:[a-z]*ry|ch|il|e|y|ust|t|[a-z]{0,3}b?er)?"
 _ABBREVIATIONS = (
     "Mr Mrs Ms Dr Prof St ST Mt Ft Jr Sr Gov Sen Rep Gen Col Lt Sgt Cpl Capt Det Rev Supt Insp No vs Inc Corp Co Ltd "
@@ -27,7 +26,7 @@ _TIMES = re.compile(
     re.I,
 )
 # Wording that belongs to a site and not to its news, at the start of a line and anywhere in it.
-_OPENS_FURNITURE = re.compile(
+_OPENS_BOILERPLATE = re.compile(
     r"\W*(?:(?:written |posted |reported |reporting |story )?by (?-i:[A-Z][\w.'-]+ [A-Z][\w.'-]*(?: [A-Z][\w'-]+)?)"
     r"(?: ?[,|/-]| and | on |$)(?!.* (?-i:[a-z]+ [a-z]+ [a-z]+))|"
     r"(?:photos?|image|video|file photo|source|tags?|related|read|see also|read more|filed under|editor.s note) ?:|"
@@ -40,7 +39,7 @@ _OPENS_FURNITURE = re.compile(
     r"(?:首页|首頁|登录|登入|无标题|新闻中心|最新消息)\W*$|点击|點擊|扫码|掃描)",
     re.I,
 )
-_FURNITURE = re.compile(
+_BOILERPLATE = re.compile(
     r"©|all rights reserved|uses? cookies|javascript (?:is|must|to)|enable javascript|your browser|our newsletter|"
     r"\((?:file )?photo[: ]|^image \d+ of \d+|(?:[图圖]源|[图圖]片[来來]源|[资資]料[图圖]片?)[:：]|"
     r"page (?:not|cannot be|could not be) found|版权所有|版權所有|未经授权|不得转载|页面不存在|您的浏览器|您的瀏覽器"
@@ -79,12 +78,12 @@ def length(text: str) -> float:
     """In words. Two Chinese characters say about as much as one English word."""
     if text.isascii():
         return len(_LATIN_WORD.findall(text))
-    return len(_WORD.findall(text)) - len(HAN.findall(text)) / 2
+    return len(_WORD.findall(text)) - len(HAN_CHARACTER.findall(text)) / 2
 
 
-def is_furniture(line: str) -> bool:
+def is_boilerplate(line: str) -> bool:
     """Whether a line is only a date, a site's name, a byline, or wording that any page might have."""
-    if _OPENS_FURNITURE.match(line) or _FURNITURE.search(line.lower()):
+    if _OPENS_BOILERPLATE.match(line) or _BOILERPLATE.search(line.lower()):
         return True
     if len(line) > 100:
         return False

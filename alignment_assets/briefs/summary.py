@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from alignment_assets.briefs.coverage import cite, in_time
 from alignment_assets.briefs.model import Sentence, Source
-from alignment_assets.briefs.sentences import is_furniture, is_written_in, length, sentences, terms, without_dateline
+from alignment_assets.briefs.sentences import is_boilerplate, is_written_in, length, sentences, terms, without_dateline
 from alignment_assets.briefs.standing import NEWS, PAGE, POST, first_reports, kind_of, standing
 
 MIN_SENTENCES, MAX_SENTENCES = 2, 4
@@ -114,7 +114,7 @@ def _candidates(source: Source) -> Iterator[_Candidate]:
     """An article's first full sentences, or its headline if it has none. A post needs no full stop."""
     lines = (without_dateline(line) for line in islice(sentences(source.text), 5 * OPENING))
     telling = (line for line in lines if 4 <= length(line) <= 80 and not _CUT_OFF.search(line[-8:]))
-    own = (line for line in telling if is_written_in(source.language, line) and not is_furniture(line))
+    own = (line for line in telling if is_written_in(source.language, line) and not is_boilerplate(line))
     usable = list(islice(own, 2 * OPENING))
     finished = [line for line in usable if _FINISHED.search(line[-8:]) and line != source.title]
     is_post = kind_of(source) == POST

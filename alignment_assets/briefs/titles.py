@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from alignment_assets.briefs.sentences import (
     SITE,
-    is_furniture,
+    is_boilerplate,
     is_written_in,
     length,
     sentences,
@@ -89,7 +89,7 @@ def headline_of(text: str, language: str = "und") -> str:
         text = bracketed[1]
     short = ""
     for line in islice(sentences(text, FULL_STOPS), MAX_LINES):
-        if not is_furniture(line := _without_site(without_dateline(line))) and is_written_in(language, line):
+        if not is_boilerplate(line := _without_site(without_dateline(line))) and is_written_in(language, line):
             if length(line) >= MIN_LENGTH:
                 return _shortened(line)
             short = short or line

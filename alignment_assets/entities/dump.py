@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, NamedTuple, TextIO
 
 import sqlalchemy as sa
 
@@ -52,6 +52,17 @@ MAX_DETECTED = 50 << 20  # bytes. A larger file is read as UTF-8, since telling 
 _QID = re.compile(r"Q[1-9]\d{0,11}")
 
 
+class _Name(NamedTuple):
+    """A row of T_Wikidata_Name."""
+
+    entity_key: str
+    qid: str
+    name: str
+    name_zh: str | None
+    kind: Kind
+    articles: int
+
+
 @dataclass
 class Outcome:
     imported: int = 0
@@ -72,11 +83,11 @@ def import_dump(db: Database, path: Path, min_articles: int = 1) -> Outcome:
         items = dict(chunk)
         rows = [row for names in items.values() for row in names]
         with db.lock(EVENTS_LOCK), db.write() as connection:
-            keys = {row["entity_key"] for row in rows}
+            keys = {row.entity_key for row in rows}
             # A namesake may take a name from the item that had it, and an item may have lost a name.
             keys |= {qid for (qid,) in rows_in(connection, sa.select(Imported.qid), Imported.entity_key, keys)}
             execute_in(connection, T_Wikidata_Name.delete(), Imported.qid, items)
-            insert(connection, T_Wikidata_Name, rows)
+            insert(connection, T_Wikidata_Name, (row._asdict() for row in rows))
             mentioned = rows_in(connection, sa.select(Named.entity_key), Named.entity_key, keys | items.keys())
             rename(connection, [key for (key,) in mentioned])
         outcome.imported += len(items)
@@ -85,7 +96,7 @@ def import_dump(db: Database, path: Path, min_articles: int = 1) -> Outcome:
     return outcome
 
 
-def _items(path: Path, min_articles: int, outcome: Outcome) -> Iterator[tuple[str, list[dict[str, Any]]]]:
+def _items(path: Path, min_articles: int, outcome: Outcome) -> Iterator[tuple[str, list[_Name]]]:
     """Each person's and organisation's QID, with its rows of T_Wikidata_Name."""
     for line, entity in _entities(path, outcome):
         try:
@@ -96,7 +107,7 @@ def _items(path: Path, min_articles: int, outcome: Outcome) -> Iterator[tuple[st
             continue
         if not rows:
             outcome.others += 1
-        elif "sitelinks" in entity and rows[0]["articles"] < min_articles:
+        elif "sitelinks" in entity and rows[0].articles < min_articles:
             outcome.obscure += 1
         else:
             yield entity["id"], rows
@@ -142,16 +153,16 @@ def _class(claim: Any) -> str:
     return str(value.get("id") or f"Q{value.get('numeric-id')}")
 
 
-def _rows(entity: dict[str, Any], kind: Kind) -> list[dict[str, Any]]:
+def _rows(entity: dict[str, Any], kind: Kind) -> list[_Name]:
     labels, aliases = entity.get("labels") or {}, entity.get("aliases") or {}
     names = [name for code in LANGUAGES if code in labels and fold(name := _text(labels[code]))]
     if not names:
         return []
     chinese = next((simplified(name) for name in names if HAN.search(name)), None)
-    row = {"qid": entity["id"], "name": names[0], "name_zh": chinese, "kind": kind}
-    row["articles"] = len(entity.get("sitelinks") or ())
+    articles = len(entity.get("sitelinks") or ())
     names += [_text(alias) for code in LANGUAGES for alias in aliases.get(code, ())]
-    return [row | {"entity_key": key} for key in sorted({key for name in names for key in _keys(name, kind)})]
+    keys = sorted({key for name in names for key in _keys(name, kind)})
+    return [_Name(key, entity["id"], names[0], chinese, kind, articles) for key in keys]
 
 
 def _text(term: Any) -> str:

@@ -6,8 +6,8 @@ from types import ModuleType
 
 import opencc
 
-_HAN_CHARACTER = re.compile(r"[\u3400-\u9fff\U00020000-\U0002ffff]")  # several times as quick to look for as a run
-HAN = re.compile(f"{_HAN_CHARACTER.pattern}+")
+HAN_CHARACTER = re.compile(r"[\u3400-\u9fff\U00020000-\U0002ffff]")  # several times as quick to look for as a run
+HAN = re.compile(f"{HAN_CHARACTER.pattern}+")
 _WIDE_MARK = re.compile(r"[^\0-\x7f\w]")
 _MARKS_TO_SPACES = bytes(byte if byte > 0x7F or chr(byte).isalnum() else ord(" ") for byte in range(256))
 
@@ -28,7 +28,7 @@ def jieba() -> ModuleType:
 
 
 def has_chinese(text: str) -> bool:
-    return not text.isascii() and _HAN_CHARACTER.search(text) is not None
+    return not text.isascii() and HAN_CHARACTER.search(text) is not None
 
 
 def simplified(text: str) -> str:

@@ -15,14 +15,14 @@ PROPERTIES: dict[Kind, set[str]] = {
 _MIN_LEAD = 4  # of namesakes, one must have this many times the support of any other
 
 
-class Item(NamedTuple):
+class WikidataItem(NamedTuple):
     qid: str
     kinds: list[Kind]
     labels: list[str]
     articles: int
 
     @classmethod
-    def of(cls, entity: dict[str, Any]) -> Item:
+    def of(cls, entity: dict[str, Any]) -> WikidataItem:
         kinds = [kind for kind, properties in PROPERTIES.items() if properties.intersection(entity.get("claims", ()))]
         labels = [entity["labels"][code]["value"] for code in LANGUAGES if code in entity.get("labels", ())]
         return cls(entity["id"], kinds, labels, len(entity.get("sitelinks", ())))

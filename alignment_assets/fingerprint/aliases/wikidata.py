@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 import httpx
 
-from alignment_assets.fingerprint.aliases.items import LANGUAGES, Item, clear_leader
+from alignment_assets.fingerprint.aliases.items import LANGUAGES, WikidataItem, clear_leader
 from alignment_assets.fingerprint.entities.spelling import fold
 from alignment_assets.fingerprint.model import PLACE_KINDS, Alias, Kind
 from alignment_assets.fingerprint.words import HAN
@@ -41,7 +41,7 @@ def _search(client: httpx.Client, url: str, name: str) -> list[str]:
     return [hit["id"] for hit in answer.get("search", []) if fold(hit.get("match", {}).get("text", "")) == fold(name)]
 
 
-def _items(client: httpx.Client, url: str, qids: list[str]) -> dict[str, Item]:
+def _items(client: httpx.Client, url: str, qids: list[str]) -> dict[str, WikidataItem]:
     """The items by the id that was asked for. One that was merged away carries its successor's id."""
     items = {}
     for start in range(0, len(qids), _IDS_PER_CALL):
@@ -51,11 +51,11 @@ def _items(client: httpx.Client, url: str, qids: list[str]) -> dict[str, Item]:
         )
         for qid, item in answer.get("entities", {}).items():
             if "missing" not in item:
-                items[qid] = items[item.get("redirects", {}).get("from", qid)] = Item.of(item)
+                items[qid] = items[item.get("redirects", {}).get("from", qid)] = WikidataItem.of(item)
     return items
 
 
-def _choose(name: str, kind: Kind, items: list[Item]) -> Alias | None:
+def _choose(name: str, kind: Kind, items: list[WikidataItem]) -> Alias | None:
     wanted = "place" if kind in PLACE_KINDS else kind
     fitting = {item.qid: item for item in items if wanted in item.kinds or (kind == "name" and item.kinds)}
     best = clear_leader(fitting.values(), lambda item: item.articles)

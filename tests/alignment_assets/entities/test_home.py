@@ -109,6 +109,11 @@ def test_the_demo_lists_no_junk(demo):
     assert not listed & {"Rockfalls", "Seismologists", "中国游客全部"} and "Voltbay" in listed & shown(demo)
 
 
+def test_the_demos_ferry_has_nobody_missing_in_the_end(demo):
+    (missing,) = (toll for brief in export(demo, "briefs") for toll in brief["tolls"] if toll["harm"] == "missing")
+    assert [(figure["value"], figure["current"]) for figure in missing["figures"]] == [(5, False), (0, True)]
+
+
 def test_a_person_merges_and_parts_and_takes_both_back(demo):
     before = export(demo, "entities"), shown(demo)
     both = sources(demo, "Nordkontor") | sources(demo, "Maasveld")
