@@ -1,5 +1,6 @@
 """Commands that show, correct and import entities."""
 
+from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -29,7 +30,7 @@ def show(home: Home, name: str, as_json: bool) -> None:
     if as_json:
         print_json(found)
     else:
-        rows = ([*(entity[field] for field in _FIELDS), ", ".join(entity["joined"])] for entity in found)
+        rows = ([*itemgetter(*_FIELDS)(entity), ", ".join(entity["joined"])] for entity in found)
         print_table([*_FIELDS, "joined"], rows)
 
 
