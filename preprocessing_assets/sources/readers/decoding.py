@@ -25,6 +25,13 @@ _BZIP2 = re.compile(rb"BZh[1-9]1AY&SY")
 _SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "big5": "cp950", "iso8859-1": "cp1252", "shift_jis": "cp932"}
 _BLOCK = 64 << 10
 _SAMPLES = 15
+_HIGH_BYTES = re.compile(rb"[\x80-\xff]+")
+_SMALL = "".join(letter for letter in map(chr, range(0xDF, 0x180)) if letter.islower())
+# An accented letter or a mark, in a place where a Western language has it.
+_WESTERN = re.compile(
+    rf"(?<=[a-zA-Z{_SMALL}])[{_SMALL}’]|[{_SMALL}](?=[a-z])|(?<![a-zA-Z])[À-Ý“‘«„¿¡](?=[a-zA-Z])"
+    r"|(?<= )[àé–—](?= )|(?<=[a-z.,!?])[”»…](?![a-z])|[£€](?=\d)"
+)
 _VALUE_END = re.compile(rb'\n|",')  # of a line, a JSON string or a quoted cell; never part of a longer character
 
 
@@ -123,9 +130,27 @@ def _encoding(stream: io.BufferedReader) -> str:
     blocks = chain([start + stream.readline(_BLOCK)], iter(lambda: stream.read(_BLOCK) + stream.readline(_BLOCK), b""))
     values = (value for block in blocks if not block.isascii() for value in _VALUE_END.split(block))
     votes: defaultdict[str, float] = defaultdict(float, {whole: 0.5})  # very short values say little on their own
-    for encoding, confidence in map(_detect, islice(filterfalse(bytes.isascii, values), _SAMPLES)):
+    samples = list(islice(filterfalse(bytes.isascii, values), _SAMPLES))
+    for encoding, confidence in map(_detect, samples):
         votes[encoding] += 1 + confidence  # which breaks ties
-    return max(votes, key=votes.__getitem__)
+    named = max(votes, key=votes.__getitem__)
+    return named if named == "utf-8-sig" else _legacy_encoding(b"\n".join(samples)[:_BLOCK], named)
+
+
+def _legacy_encoding(sample: bytes, named: str) -> str:
+    """The code page of Excel's "CSV (Macintosh)" or "CSV (MS-DOS)", if it reads far better than the one named.
+
+    chardet can look for these too, but then takes short Windows texts for them.
+    """
+    runs = _HIGH_BYTES.findall(sample)
+    if sum(map(len, runs)) > 1.3 * len(runs):  # in Western text, most accented letters stand alone
+        return named
+
+    def fit(encoding: str) -> float:
+        return len(_WESTERN.findall(sample.decode(encoding, "replace"))) / max(sum(map(len, runs)), 1)
+
+    best = max(("mac_roman", "cp850"), key=fit)
+    return best if fit(best) >= 0.8 and fit(named) <= 0.5 else named
 
 
 def _detect(sample: bytes) -> tuple[str, float]:

@@ -7,6 +7,11 @@ from preprocessing_assets.sources.readers.decoding import read_text
 SIMPLIFIED = "临江市凌晨发生四点八级地震，多地有震感"
 TRADITIONAL = "臨江市凌晨發生四點八級地震，多地有震感"
 WESTERN = "Café fire put out — “nobody hurt”, says Señora Peña"
+ACCENTED = (
+    "Le président a déclaré l'état d'urgence à Montréal",
+    "Die Brücke über den Fluss ist für Fußgänger gesperrt",
+    "El huracán dejó daños en la región",
+)
 UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"]
 
 
@@ -22,6 +27,9 @@ def line(text):
         *(("gb18030", text) for text in (SIMPLIFIED, TRADITIONAL, "水库开闸", "地震", "𠮷野市场重新开放")),
         *(("big5", text) for text in (TRADITIONAL, "水庫開閘")),
         *(("cp1252", text) for text in (WESTERN, "Café", "It’s £5")),
+        *(("mac_roman", text) for text in (WESTERN, "We don’t know why it’s late")),
+        *((encoding, text) for encoding in ("mac_roman", "cp850", "cp1252") for text in ACCENTED),
+        ("cp1250", "Požar u šumi je ugašen, kaže služba"),
         ("cp932", "東京で地震がありました。けが人はいません"),
         ("cp1251", "В городе произошло землетрясение"),
         ("koi8-r", "В городе произошло землетрясение"),
