@@ -2,6 +2,7 @@ import csv
 import io
 import random
 import time
+import zipfile
 from datetime import UTC, date, datetime
 
 import openpyxl
@@ -162,3 +163,31 @@ def test_parquet_keeps_ids_zones_and_nested_values(read, spark):
 def test_a_row_of_totals_is_passed_over(read, total):
     table = f"id,text,author,likes\n1,Ferry cancelled,desk,5\n2,Total,,7\n,Total,desk,\n,Sum,,\n{total}\n"
     assert brief(read({"twitter/a.csv": table})) == [(2, "Ferry cancelled"), (3, "Total"), (4, "Total"), (5, "Sum")]
+
+
+def test_a_merged_cell_of_an_opendocument_sheet_counts_for_each_of_its_rows(read):
+    def cell(text, more=""):
+        return f'<table:table-cell office:value-type="string" {more}><text:p>{text}</text:p></table:table-cell>'
+
+    gap = '<table:table-cell table:number-columns-repeated="2"/>'
+    rows = [
+        cell("text") + gap + cell("author"),
+        cell("Ferry late") + gap + cell("desk", 'table:number-rows-spanned="2"'),
+        cell("Pier shut") + gap + "<table:covered-table-cell/>",
+        cell("Quay open"),
+    ]
+    table = '<table:table-row table:number-rows-repeated="2"><table:table-cell/></table:table-row>'
+    table += "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+    spaces = (
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"' for name in ("office", "table", "text")
+    )
+    with zipfile.ZipFile(stream := io.BytesIO(), "w") as package:
+        package.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        package.writestr("META-INF/manifest.xml", "<manifest/>")
+        package.writestr(
+            "content.xml",
+            f"<office:document-content {' '.join(spaces)}><office:body><office:spreadsheet>"
+            f'<table:table table:name="Posts">{table}</table:table>'
+            "</office:spreadsheet></office:body></office:document-content>",
+        )
+    assert [source.author for source in read({"twitter/a.ods": stream.getvalue()})] == ["desk", "desk", None]
