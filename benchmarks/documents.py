@@ -7,6 +7,7 @@ first one's first pages. Both sides are warm, and CPU time counts every child pr
 import argparse
 import logging
 import os
+import resource
 import sys
 import time
 from pathlib import Path
@@ -18,6 +19,7 @@ import pymupdf
 from preprocessing_assets.sources.documents import read_documents
 from preprocessing_assets.sources.pictures.ocr import SIDE
 from resources.settings import Settings
+from resources.workers import stop_idle_workers
 
 SCANNED_PAGES = 2
 
@@ -92,15 +94,33 @@ def compare(route, bare, paths, folder):
         print(f"{route:8} {pages:5} {clock:5} {pages / our:8.2f} {pages / their:8.2f} {their / our:6.2f}")
 
 
+def read_long(pages, folder):
+    """Read the invented report, repeated to this many pages, from a cold start."""
+    with pymupdf.open(invent(folder / "report.pdf")) as report, pymupdf.open() as document:
+        while len(document) < pages:
+            document.insert_pdf(report, to_page=min(len(report), pages - len(document)) - 1)
+        document.save(folder / "long.pdf")
+    start = time.process_time()
+    (source,) = read_documents(folder, ["long.pdf"], Settings(home=folder))
+    stop_idle_workers()
+    workers = resource.getrusage(resource.RUSAGE_CHILDREN)
+    seconds = time.process_time() - start + workers.ru_utime + workers.ru_stime
+    print(f"{seconds:.0f} CPU seconds, largest worker {workers.ru_maxrss >> 10} MiB. {source.details['parser_reason']}")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pdfs", nargs="*", type=Path)
-    given = parser.parse_args().pdfs
+    parser.add_argument("--long", type=int, metavar="PAGES", help="time one invented PDF of this length instead")
+    options = parser.parse_args()
     os.environ["MINERU_LOG_LEVEL"] = "error"
     logging.disable(logging.WARNING)
     with TemporaryDirectory() as name:
         folder = Path(name)
-        paths = given or [invent(folder / "report.pdf")]
+        if options.long:
+            read_long(options.long, folder)
+            return
+        paths = options.pdfs or [invent(folder / "report.pdf")]
         print("route    pages clock     ours     bare  ratio")
         compare("mineru", bare_mineru(), paths, folder)
         sys.modules["mineru"] = None  # as if the extra were not installed

@@ -50,7 +50,7 @@ def back_up(db: Database, archive: Archive, batch: str) -> int:
     with laid_out(row) as origin:
         if origin:
             return _archive_changes(db, archive, row, origin)
-    if row.copied:  # failing would be for good, and its earlier revisions are sound
+    if row.copied:  # keep watching it: its earlier revisions are sound, and a failure could never be retried
         raise StillChangingError
     raise UserError(f"{row.origin} is gone, or its name is not UTF-8, so the batch could not be archived.")
 

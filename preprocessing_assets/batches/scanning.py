@@ -74,7 +74,7 @@ def watch(db: Database, settings: Settings, round_key: str, *, everything: bool 
             continue
         try:
             found = scan(folder)
-        except FileNotFoundError:  # a file was renamed under our eyes; the next scan will do
+        except FileNotFoundError:  # a file was renamed during the scan, so wait for the next one
             continue
         except OSError as error:
             found = Scan("", f"{batches.printable(str(error.filename))}: {error.strerror}")

@@ -31,7 +31,7 @@ from resources.stamps import stamp
 RECENT = 5  # earlier records with the same id that a record is compared with, besides the first
 _LOCAL = re.compile(r"(?!.*[1-9]\d{7})(?=.*\d).{1,20}")  # 1, 0042, row-17: no number of more than seven digits
 _ROUNDED = re.compile(r"\d{14,}000")  # a spreadsheet keeps 15 digits at most
-_LONG = re.compile(r"[1-9]\d{9,}+(?<!000)")  # most ids are so, and need no other test
+_LONG = re.compile(r"[1-9]\d{9,}+(?<!000)")  # the usual id of a platform. Test for it first, for speed
 _PAGE_ID = re.compile(r"\d{8,9}")  # each language's wiki numbers its pages from 1
 Local = T_Local_Id.c
 

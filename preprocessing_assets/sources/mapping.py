@@ -162,25 +162,28 @@ def _identify_outdated(db: Database, archive: Archive, settings: Settings, curre
     Other readers or settings may find other content in a record. If it came again before a backfill, it would become a
     second source.
     """
-    Revision = T_Revision.c
-    outdated = sa.and_(Revision.mapped != current, Revision.identified.is_distinct_from(current))
-    for revision in db.all(sa.select(T_Revision).where(outdated).order_by(Revision.revision)):
-        own = T_Delivery.c.revision == revision.revision
-        by_content = sa.select(T_Source.c.number).join(T_Delivery, T_Delivery.c.source_id == T_Source.c.source_id)
-        has_any = db.scalar(by_content.where(own, sa.func.length(T_Source.c.original_id) == ID_LENGTH).limit(1))
+    outdated = (T_Revision.c.mapped != current) & T_Revision.c.identified.is_distinct_from(current)
+    for revision in db.all(sa.select(T_Revision).where(outdated).order_by(T_Revision.c.revision)):
+        delivered = sa.select(T_Delivery.c.source_id).where(T_Delivery.c.revision == revision.revision)
+        by_content = delivered.join(T_Source, T_Source.c.source_id == T_Delivery.c.source_id)
+        by_content = by_content.where(sa.func.length(T_Source.c.original_id) == ID_LENGTH)
+        marked = T_Revision.update().where(outdated).filter_by(revision=revision.revision).values(identified=current)
         with TemporaryFile() as overflow:
             spool = Spool(overflow)
-            for rows in chunks(_record_rows(db, archive, settings, revision) if has_any else (), CHUNK):
-                spool.add(rows)
+            if db.all(by_content.limit(1)):
+                for rows in chunks(_record_rows(db, archive, settings, revision), CHUNK):
+                    spool.add(rows)
             with db.write() as connection:
-                # A backfill or a removal may have dealt with the revision meanwhile.
-                marked = T_Revision.update().where(outdated, Revision.revision == revision.revision)
-                if connection.execute(marked.values(identified=current)).rowcount and spool.count:
-                    delivered = connection.scalars(sa.select(T_Delivery.c.source_id).where(own)).all()
-                    kept_ids = KeptIds(connection, revision.revision, delivered, spool.chunks())
-                    for rows in spool.chunks():
-                        kept_ids.assign(rows)
-                    kept_ids.save()
+                # No row is marked if a backfill or a removal has dealt with the revision meanwhile.
+                if connection.execute(marked).rowcount and spool.count:
+                    _note_ids(connection, revision, connection.scalars(delivered).all(), spool)
+
+
+def _note_ids(connection: sa.Connection, revision: Row, delivered: Sequence[str], spool: Spool) -> None:
+    kept_ids = KeptIds(connection, revision.revision, delivered, spool.chunks())
+    for rows in spool.chunks():
+        kept_ids.assign(rows)
+    kept_ids.save()
 
 
 def _record_rows(db: Database, archive: Archive, settings: Settings, revision: Row) -> Iterator[SourceRow]:

@@ -140,8 +140,8 @@ def records_in(value: Any) -> list[Record]:
 
 def text_of(value: Any, depth: int = 0) -> str:
     """A text that may come as paragraphs, or wrapped in an object."""
-    if isinstance(value, str):
-        return value
+    if value is None or isinstance(value, str):
+        return value or ""
     if isinstance(value, dict) and depth < _MAX_DEPTH:
         if not value.keys().isdisjoint(_SUBSECTIONS):
             return "\n\n".join(nested_texts(value))
@@ -176,6 +176,8 @@ def first_text(values: list[Any]) -> str:
 
 def name_of(value: Any, depth: int = 0) -> str:
     """An author who may come as a profile, or as several."""
+    if value is None:
+        return ""
     if isinstance(value, dict) and depth < _MAX_DEPTH:
         return name_of(next((value[key] for key in _NAME_PARTS if value.get(key)), None), depth + 1)
     if isinstance(value, list) and depth < _MAX_DEPTH:

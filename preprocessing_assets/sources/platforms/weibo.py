@@ -19,9 +19,8 @@ _READ_MORE = re.compile(
     r"(?<=[.…]) ?<(?:a|span) [^<>]*>(?:全文|展开)</\w+>\s*$|(?:收起全文d|收起d|展开全文c|展开c)\s*$"
 )
 _EMOTICON = re.compile(r"""<img [^<>]*?alt=["']?(\[[^\[\]<>]+\])[^<>]*>""")
-_SPELLED_REPOST = re.compile(
-    r"转发理由[:：](.*?)\n原始用户: ?[^\n]*+\n转发内容: ?(.*)", re.S
-)  # as weiboSpider writes one
+# weiboSpider writes a repost as one text, with these labels.
+_SPELLED_REPOST = re.compile(r"转发理由[:：](.*?)\n原始用户: ?[^\n]*+\n转发内容: ?(.*)", re.S)
 # weibo-crawler's table has a reposted post in these columns.
 _REPOSTED_COLUMNS = {"源微博id": "id", "源微博bid": "bid", "源微博正文": "text", "源微博原始图片url": "pics"}
 

@@ -152,7 +152,7 @@ class _Scanner:
     def _advance(self, to: int) -> None:
         self.line += self.text.count("\n", self.at, to)
         self.at = to
-        if to > 4 * _CHUNK:  # keep the window short: for each error, json counts the lines from its start
+        if to > 4 * _CHUNK:  # keep the window short, since json counts its lines anew for each error
             self.text, self.at = self.text[to:], 0
 
     def _read(self, size: int = 0) -> bool:

@@ -20,7 +20,7 @@ from resources.errors import UserError
 _LIST = re.compile(r"\.(?:bcp|json|jsonl|ndjson|(csv|tsv))(?:\.gz)?$", re.I)
 
 # The zip's member or "", the line, and the record or, as a string, the reason why it cannot be read.
-type Entry = tuple[str, int | None, Any]
+type ListedRecord = tuple[str, int | None, Any]
 
 
 def holds_papers(file: str) -> bool:
@@ -59,7 +59,7 @@ def sample_papers(root: Path) -> Iterator[PaperRow | Reject]:
                 yield Reject(file, None, str(error))
 
 
-def _records(path: Path) -> Iterator[Entry]:
+def _records(path: Path) -> Iterator[ListedRecord]:
     if path.suffix.lower() != ".zip":
         yield from _list_records(path, "")
         return
@@ -82,7 +82,7 @@ def _records(path: Path) -> Iterator[Entry]:
         raise UserError("the zip uses a compression method that cannot be read, such as Deflate64; unpack it") from None
 
 
-def _list_records(path: Path | zipfile.Path, member: str) -> Iterator[Entry]:
+def _list_records(path: Path | zipfile.Path, member: str) -> Iterator[ListedRecord]:
     with open_text(path) as stream:
         if (kind := _LIST.search(path.name)) and kind[1]:
             if not (rows := table_rows(stream, lambda name: name if field_of(name) else "", _is_header)):
