@@ -5,10 +5,11 @@ and has not been reported. Only a newly bound source leads here, so no merge, ba
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache, partial
-from typing import Any
+from functools import cached_property, partial
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -27,12 +28,12 @@ from resources.mysql.schema import T_Bind_Change, T_Derived, T_Event, T_Event_Bi
 from resources.mysql.watch_schema import T_Alert, T_Notification, T_Watch
 
 SIZES = (10, 100, 1000, 10_000, 100_000)
-FIRST_SOURCES = 200  # of an event's earlier sources, only these are read again for the query
+FIRST_SOURCES = 200  # of an event, which are read again whenever it gains one
 EVENTS_AT_ONCE = 200
 
 Bind, Change = T_Event_Bind.c, T_Bind_Change.c
 _DERIVED = T_Source.join(T_Derived, T_Derived.c.source_id == T_Source.c.source_id)
-_MEMBERS = sa.select(Bind.event_id, Bind.source_id, T_Source.c.number, T_Derived.c.language).select_from(
+_MEMBERS = sa.select(Bind.event_id, T_Source.c.number, Bind.source_id, T_Derived.c.language).select_from(
     _DERIVED.join(T_Event_Bind, Bind.source_id == T_Source.c.source_id)
 )
 _TEXTS = sa.select(
@@ -40,28 +41,82 @@ _TEXTS = sa.select(
 ).select_from(_DERIVED)
 
 
+class _Member(NamedTuple):
+    number: int
+    source_id: str
+    language: str
+
+
+class _Sources(NamedTuple):
+    """Some of an event's sources, in order of arrival."""
+
+    ids: list[str]
+    languages: set[str]
+
+    @classmethod
+    def of(cls, members: Sequence[_Member]) -> _Sources:
+        return cls([member.source_id for member in members], {member.language for member in members})
+
+    @property
+    def is_bilingual(self) -> bool:
+        return {"en", "zh"} <= self.languages
+
+
 @dataclass
 class _Event:
-    members: list[Row] = field(default_factory=list)  # in order of arrival
+    fresh: set[str]  # the sources that were bound since the last check
+    members: list[_Member] = field(default_factory=list)  # in order of arrival
     alerts: list[Row] = field(default_factory=list)  # those of any watch, for it or for what it was before
+
+    @cached_property
+    def now(self) -> _Sources:
+        return _Sources.of(self.members)
+
+    @cached_property
+    def before(self) -> _Sources:
+        return _Sources.of([member for member in self.members if member.source_id not in self.fresh])
+
+    @cached_property
+    def sample(self) -> list[str]:
+        """The sources that are read at every check: the first, the fresh, and those that have raised an alert."""
+        also = self.fresh | {alert.source_id for alert in self.alerts}
+        return [source_id for n, source_id in enumerate(self.now.ids) if n < FIRST_SOURCES or source_id in also]
+
+
+class _Texts:
+    """Each source is read and cut into terms once, however many watches ask for it."""
+
+    def __init__(self, connection: sa.Connection) -> None:
+        self._connection, self._texts = connection, dict[str, Text]()
+
+    def load(self, source_ids: Iterable[str]) -> None:
+        lacking = [source_id for source_id in source_ids if source_id not in self._texts]
+        for source_id, text, entities in rows_in(self._connection, _TEXTS, T_Source.c.source_id, lacking):
+            self._texts[source_id] = Text.of(text, map(Entity.from_json, entities))
+
+    def first_match(self, matcher: Matcher, source_ids: Sequence[str]) -> str | None:
+        for position, source_id in enumerate(source_ids):
+            if source_id not in self._texts:
+                self.load(source_ids[position : position + FIRST_SOURCES])
+            if matcher.matches(self._texts[source_id]):
+                return source_id
+        return None
 
 
 @dataclass(frozen=True)
 class _Test:
-    """One watch, as a test of a set of sources."""
+    """One watch, as a test of sources."""
 
     watch: Row
-    matches: Callable[[str], bool]
-    passing: set[str]  # the sources that pass its place and entity
+    first_match: Callable[[Sequence[str]], str | None]
+    passing: set[str] | None  # the sources that pass its place and entity, if it has either
 
-    def witness(self, members: Sequence[Row], also: Collection[str]) -> str | None:
-        """A source that matches, if they pass the filters. Besides the first ones, those in `also` are read."""
-        ids = [member.source_id for member in members]
-        if len(ids) < self.watch.min_size or self.passing.isdisjoint(ids):
-            return None
-        if self.watch.language and self.watch.language not in _languages(members):
-            return None
-        return next((i for n, i in enumerate(ids) if (n < FIRST_SOURCES or i in also) and self.matches(i)), None)
+    def passes_filters(self, sources: _Sources) -> bool:
+        return (
+            (self.passing is None or not self.passing.isdisjoint(sources.ids))
+            and len(sources.ids) >= self.watch.min_size
+            and self.watch.language in (None, *sources.languages)
+        )
 
 
 def check_watches(home: Home) -> int:
@@ -97,40 +152,59 @@ def _new_alerts(home: Home, connection: sa.Connection, watches: Sequence[Row]) -
     matchers = [Matcher(watch.query, watch.translations, names) for watch in watches]
     filters = [_passing(home, watch) for watch in watches]
     for event_ids in chunks(fresh, EVENTS_AT_ONCE):
-        events = _load_events(connection, event_ids)
-        also = {i: fresh[i] | {alert.source_id for alert in event.alerts} for i, event in events.items()}
-        read = {m.source_id for event in events.values() for m in event.members[:FIRST_SOURCES]}.union(*also.values())
-        rows = {row.source_id: row for row in rows_in(connection, _TEXTS, T_Source.c.source_id, read)}
-        text_of = cache(partial(_text, rows))
+        events, texts = {event_id: _Event(fresh[event_id]) for event_id in event_ids}, _Texts(connection)
+        _load_events(connection, events)
+        texts.load(source_id for event in events.values() for source_id in event.sample)
         for watch, matcher, query in zip(watches, matchers, filters, strict=True):
-            passing = {source_id for (source_id,) in rows_in(connection, query, Bind.event_id, event_ids)}
-            test = _Test(watch, partial(_matches, matcher, text_of), passing)
+            passing = None if query is None else {row[0] for row in rows_in(connection, query, Bind.event_id, events)}
+            test = _Test(watch, partial(texts.first_match, matcher), passing)
             for event_id, event in events.items():
-                if alert := _judge(test, event, also[event_id]):
+                if alert := _judge(test, event):
                     yield alert | {"watch_id": watch.watch_id, "event_id": event_id}
 
 
-def _judge(test: _Test, event: _Event, also: Collection[str]) -> dict[str, Any] | None:
-    if not (witness := test.witness(event.members, also)):
+def _judge(test: _Test, event: _Event) -> dict[str, Any] | None:
+    if not (witness := _witness(test, event)):
         return None
     earlier = [alert for alert in event.alerts if alert.watch_id == test.watch.watch_id]
-    old = [member for member in event.members if member.number <= test.watch.last_old_source]
-    size, known_size = len(event.members), max([len(old), *(alert.size for alert in earlier)])
-    reasons: list[Reason] = []
-    if not earlier and not test.witness(old, also):
+    old = _Sources.of([member for member in event.members if member.number <= test.watch.last_old_source])
+    size, reasons = len(event.members), list[Reason]()
+    if not earlier and not (test.passes_filters(old) and test.first_match(old.ids)):
         reasons.append("match")
-    if any(known_size < passed <= size for passed in SIZES):
+    if _passes_a_size(max([len(old.ids), *(alert.size for alert in earlier)]), size):
         reasons.append("size")
-    is_known = _is_bilingual(old) or any("languages" in alert.reasons for alert in earlier)
-    if _is_bilingual(event.members) and not is_known:
+    if event.now.is_bilingual and not (old.is_bilingual or any("languages" in alert.reasons for alert in earlier)):
         reasons.append("languages")
     return {"source_id": witness, "reasons": reasons, "size": size} if reasons else None
 
 
-def _load_events(connection: sa.Connection, event_ids: Sequence[str]) -> dict[str, _Event]:
-    events = {event_id: _Event() for event_id in event_ids}
-    for member in sorted(rows_in(connection, _MEMBERS, Bind.event_id, event_ids), key=lambda row: row.number):
-        events[member.event_id].members.append(member)
+def _witness(test: _Test, event: _Event) -> str | None:
+    """A source that matches, if the event passes the filters.
+
+    Reading all of a large event at every batch would take too long. So that is done only when its earlier sources
+    could raise an alert that they did not raise when they arrived.
+    """
+    if not test.passes_filters(event.now):
+        return None
+    if (found := test.first_match(event.sample)) or len(event.sample) == len(event.members):
+        return found
+    has_changed = (
+        not test.passes_filters(event.before)
+        or _passes_a_size(len(event.before.ids), len(event.members))
+        or event.now.is_bilingual != event.before.is_bilingual
+    )
+    return test.first_match(event.now.ids) if has_changed else None
+
+
+def _passes_a_size(before: int, after: int) -> bool:
+    return any(before < size <= after for size in SIZES)
+
+
+def _load_events(connection: sa.Connection, events: dict[str, _Event]) -> None:
+    """Fill in their members and alerts."""
+    event_ids = list(events)
+    for event_id, *member in sorted(rows_in(connection, _MEMBERS, Bind.event_id, event_ids), key=itemgetter(1)):
+        events[event_id].members.append(_Member(*member))
     by_source = sa.select(T_Alert, Bind.event_id.label("now_in")).join(
         T_Event_Bind, Bind.source_id == T_Alert.c.source_id
     )
@@ -144,30 +218,12 @@ def _load_events(connection: sa.Connection, event_ids: Sequence[str]) -> dict[st
             connection, sa.select(*T_Event.c["event_id", "merged_into"]), T_Event.c.merged_into, successors
         )
         successors = {row.event_id: successors[row.merged_into] for row in merged}
-    return events
 
 
-def _passing(home: Home, watch: Row) -> Query:
+def _passing(home: Home, watch: Row) -> Query | None:
     """The bound sources that mention the watch's entity, in the events that happened at its place."""
     try:
         conditions = source_conditions(home, EventFilters(place=watch.place, entity=watch.entity))
     except UnknownNameError:  # no source has named it yet
         conditions = [sa.false()]
-    return _MEMBERS.with_only_columns(Bind.source_id).where(*conditions)
-
-
-def _text(rows: dict[str, Row], source_id: str) -> Text:
-    _, text, entities = rows[source_id]
-    return Text.of(text, map(Entity.from_json, entities))
-
-
-def _matches(matcher: Matcher, text_of: Callable[[str], Text], source_id: str) -> bool:
-    return matcher.matches(text_of(source_id))
-
-
-def _languages(members: Iterable[Row]) -> set[str]:
-    return {member.language for member in members}
-
-
-def _is_bilingual(members: Iterable[Row]) -> bool:
-    return {"en", "zh"} <= _languages(members)
+    return _MEMBERS.with_only_columns(Bind.source_id).where(*conditions) if conditions else None

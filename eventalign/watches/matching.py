@@ -1,7 +1,6 @@
 """Whether a source matches a watch's query. Each word counts as written, as a name, or in translation."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from alignment_assets.fingerprint.analysis import NAME_CHARACTERS
@@ -16,6 +15,7 @@ from eventalign.watches.translating import translate
 from resources.models.text import TextModel
 
 type Translations = Mapping[str, Sequence[str]]
+type _Test = Callable[[Text], bool]
 
 LONGEST_NAME = 4  # in words
 _FILLERS = FUNCTION_WORDS["en"] | set("的了在和与及")
@@ -40,22 +40,22 @@ class _Term(NamedTuple):
     entities: set[str]
 
     def is_in(self, text: Text) -> bool:
-        return not self.entities.isdisjoint(text.entities) or any(form in text.terms for form in self.spellings)
+        return not self.entities.isdisjoint(text.entities) or any(map(text.terms.__contains__, self.spellings))
 
 
 class Matcher:
     def __init__(self, query: str, translations: Translations, names: Names) -> None:
-        self._expression, self._translations, self._names = parse(query), translations, names
-        self._terms = cache(self._make_terms)
+        expression, self._translations, self._names = parse(query), translations, names
+        self._is_wanted = self._test(expression.wanted)
+        self._is_excluded = _combined(any, [self._test(Words(unwanted)) for unwanted in expression.excluded])
 
     def matches(self, text: Text) -> bool:
-        excluded = (Words(unwanted) for unwanted in self._expression.excluded)
-        return self._holds(self._expression.wanted, text) and not any(self._holds(one, text) for one in excluded)
+        return self._is_wanted(text) and not self._is_excluded(text)
 
-    def _holds(self, node: Node, text: Text) -> bool:
+    def _test(self, node: Node) -> _Test:
         if isinstance(node, Words):
-            return all(term.is_in(text) for term in self._terms(node))
-        return (any if isinstance(node, AnyOf) else all)(self._holds(part, text) for part in node.parts)
+            return _combined(all, [term.is_in for term in self._make_terms(node)])
+        return _combined(any if isinstance(node, AnyOf) else all, list(map(self._test, node.parts)))
 
     def _make_terms(self, leaf: Words) -> list[_Term]:
         return [
@@ -65,6 +65,10 @@ class Matcher:
             )
             for own, runs in _needed(leaf)
         ]
+
+
+def _combined(quantifier: Callable[[Iterable[bool]], bool], tests: Sequence[_Test]) -> _Test:
+    return tests[0] if len(tests) == 1 else lambda text: quantifier(test(text) for test in tests)
 
 
 def translate_query(query: str, model: TextModel, names: Names) -> dict[str, list[str]]:

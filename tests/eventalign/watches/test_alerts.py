@@ -6,10 +6,12 @@ import re
 from dataclasses import replace
 from datetime import timedelta
 from html import unescape
+from types import SimpleNamespace
 
 import dagster as dg
 import feedparser
 import pytest
+import sqlalchemy as sa
 from fastapi.testclient import TestClient
 
 import eventalign
@@ -22,7 +24,7 @@ from eventalign.watches.assets import alert_schedule, send_alerts
 from eventalign.watches.saved import create_watch, list_watches
 from eventalign.web.app import create_app
 from resources.mysql.columns import now
-from resources.mysql.schema import T_Event
+from resources.mysql.schema import T_Bind_Change, T_Event
 from resources.mysql.watch_schema import T_Notification, T_Watch
 from resources.settings import Settings
 from tests.driving import events_by_id, export, only, take_in, write_batch
@@ -103,6 +105,19 @@ def test_an_event_alerts_once_for_each_reason(home, tmp_path, monkeypatch):
     for batch in ("first", "second"):
         remove_batch(home, batch, purge=True)
     assert "Nordkontor" not in str(alerts(home)) and "sources have been removed" in connect(home).get("/alerts").text
+
+
+@pytest.mark.parametrize(("old", "min_size", "expected"), [(0, 4, [["match"]]), (3, 1, [])])
+def test_a_match_among_a_large_events_later_sources_counts(watched, monkeypatch, old, min_size, expected):
+    """Of the flood's four sources, the last is fresh. Only the third has "council", and only the fourth "rescuers"."""
+    monkeypatch.setattr(checking, "FIRST_SOURCES", 1)
+    watch = only(watched.db.all(sa.select(T_Watch).filter_by(name="floods")))._asdict()
+    watch |= {"query": "council OR rescuers" if old else "council", "min_size": min_size, "last_old_source": old}
+    history = sa.select(sa.func.max(T_Bind_Change.c.id)).where(T_Bind_Change.c.at < watch["created_at"])
+    watch["checked"] = watched.db.scalar(history)
+    with watched.db.read() as connection:
+        found = checking._new_alerts(watched, connection, [SimpleNamespace(**watch)])
+        assert [alert["reasons"] for alert in found] == expected
 
 
 def test_a_failed_delivery_is_shown_and_retried_and_tells_no_secret(unsent, hook, monkeypatch, caplog):
