@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from operator import itemgetter
 from typing import NamedTuple, TypedDict
 
 import sqlalchemy as sa
@@ -52,7 +53,8 @@ class EventItem(HeadingItem):
 
 _JOINED = (*list(HeadingItem.__annotations__)[1:], "start", "end", "size")
 _NO_EVENT = dict.fromkeys(f"event_{name}" for name in _JOINED)
-JOINED_FIELDS = (*SOURCE_FIELDS, "language", "role", "duplicate_of", "event_id", "story_id", *_NO_EVENT)
+_BOUND = ("language", "role", "duplicate_of", "event_id", "story_id")
+JOINED_FIELDS = (*SOURCE_FIELDS, *_BOUND, *_NO_EVENT)
 
 
 def find_event(connection: sa.Connection, event_id: str) -> Row | None:
@@ -162,13 +164,17 @@ def sources_with_events(db: Database, *conditions: Condition) -> Iterator[Mappin
         query = query.outerjoin(table, table.c.source_id == T_Source.c.source_id)
     query = query.outerjoin(T_Story_Bind, story.event_id == Bind.event_id).where(*conditions)
     number = T_Source.c.number
+    headings = sa.select(*T_Event.c["event_id", "title", "title_en", "title_zh", "happened_on", "place"])
+    headings = headings.add_columns(*T_Event.c["start", "end", "size"]).where(T_Event.c.size > 0)
     with db.read() as connection:
-        for chunk in chunks(connection.scalars(query.with_only_columns(number).order_by(number)).all(), 2000):
+        for chunk in chunks(connection.scalars(query.with_only_columns(number).order_by(number)).all(), 5000):
             rows = rows_in(connection, query.order_by(number), number, chunk)
-            found = rows_in(connection, EVENTS, T_Event.c.event_id, {row.event_id for row in rows if row.event_id})
+            found = rows_in(connection, headings, T_Event.c.event_id, {row.event_id for row in rows if row.event_id})
             of_events = {event.event_id: _event_fields(event) for event in found}
             for row in rows:
-                yield row._asdict() | source_item(row) | of_events.get(row.event_id, _NO_EVENT)
+                item = source_item(row)
+                item.update(zip(_BOUND, row[len(SOURCE_FIELDS) :], strict=True))
+                yield item | of_events.get(row.event_id, _NO_EVENT)
 
 
 def _event_fields(event: Row) -> dict[str, object]:
@@ -178,22 +184,28 @@ def _event_fields(event: Row) -> dict[str, object]:
 
 def entities(db: Database, *conditions: Condition) -> Iterator[Mapping[str, object]]:
     """With conditions on T_Source, only the mentions by the sources that meet them."""
-    key = T_Entity_Bind.c.entity_key
-    query = sa.select(T_Mention.c.entity_key, T_Mention.c.source_id, Bind.event_id)
-    query = query.outerjoin(T_Event_Bind, Bind.source_id == T_Mention.c.source_id)
+    key, mention = T_Entity_Bind.c.entity_key, T_Mention.c
+    entity = T_Entity_Bind.c["entity_key", "qid", "name", "kind"]
+    # The database joins each entity's ids into one string, which is quicker than fetching a row for each mention.
+    query = sa.select(*entity, *(sa.func.aggregate_strings(ids, " ") for ids in (mention.source_id, Bind.event_id)))
+    query = query.select_from(T_Entity_Bind).outerjoin(T_Mention, mention.entity_key == key)
+    query = query.outerjoin(T_Event_Bind, Bind.source_id == mention.source_id).group_by(*entity)
+    keys = sa.select(key)
     if conditions:
-        query = query.join(T_Source, T_Source.c.source_id == T_Mention.c.source_id).where(*conditions)
+        chosen = sa.select(T_Source.c.source_id).where(*conditions)
+        keys = sa.select(mention.entity_key).where(mention.source_id.in_(chosen)).distinct()
+        query = query.join(T_Source, T_Source.c.source_id == mention.source_id).where(*conditions)
     with db.read() as connection:
-        keys = query.with_only_columns(T_Mention.c.entity_key).distinct() if conditions else sa.select(key)
-        for chunk in chunks(sorted(connection.scalars(keys)), 1000):
-            mentions = defaultdict(list)
-            for mention in rows_in(connection, query, T_Mention.c.entity_key, chunk):
-                mentions[mention.entity_key].append(mention)
-            for entity in sorted(rows_in(connection, sa.select(T_Entity_Bind), key, chunk), key=lambda row: row[0]):
-                of_entity = mentions[entity.entity_key]
-                yield entity._asdict() | {
-                    "source_ids": sorted(mention.source_id for mention in of_entity),
-                    "event_ids": sorted({mention.event_id for mention in of_entity if mention.event_id}),
+        for chunk in chunks(sorted(connection.scalars(keys))):
+            rows = sorted(rows_in(connection, query, key, chunk), key=itemgetter(0))
+            for entity_key, qid, name, kind, source_ids, event_ids in rows:
+                yield {
+                    "entity_key": entity_key,
+                    "qid": qid,
+                    "name": name,
+                    "kind": kind,
+                    "source_ids": sorted((source_ids or "").split()),
+                    "event_ids": sorted(set((event_ids or "").split())),
                 }
 
 
