@@ -12,8 +12,10 @@ from resources.errors import UserError
 
 if TYPE_CHECKING:
     from eventalign.maintenance.audit import Audit
-    from eventalign.maintenance.table_copy import Digests
+    from eventalign.maintenance.table_copy import Count
     from resources.home import Home
+
+COVERAGE_TABLES = ("source_type", "batch", "day", "venue", "attempt")
 
 
 @click.command()
@@ -65,7 +67,7 @@ def repair(context: click.Context, apply: bool) -> None:
 @click.option(
     "--by",
     "tables",
-    type=click.Choice(["source_type", "batch", "day", "venue", "attempt"]),
+    type=click.Choice(COVERAGE_TABLES),
     multiple=True,
     help="Only this table. The default is source_type and batch, or all of them with --json.",
 )
@@ -75,13 +77,16 @@ def coverage(home: Home, tables: tuple[str, ...], as_json: bool) -> None:
     """Set what was read against what manifests declared."""
     from eventalign.maintenance.coverage import coverage as measure
 
-    found: Mapping[str, Any] = measure(home)
+    tables = tables or (COVERAGE_TABLES if as_json else COVERAGE_TABLES[:2])
+    found: Mapping[str, Any] = measure(home, tables)
     if as_json:
-        return print_json({name: found[name] for name in tables or found})
-    for rows in filter(None, map(found.get, tables or ("source_type", "batch"))):
+        print_json({name: found[name] for name in tables})
+        return
+    for rows in filter(None, map(found.get, tables)):
         print_table(list(rows[0]), (list(row.values()) for row in rows))
         click.echo()
-    return None if found["batch"] else click.echo("No batches yet.")
+    if not any(found.values()):
+        click.echo("No batches yet." if "batch" in found else "There is nothing to count.")
 
 
 @click.command()
@@ -142,7 +147,7 @@ def reindex(home: Home) -> None:
     click.echo(f"Milvus is rebuilt: {', '.join(f'{count:,} {space}' for space, count in counts.items())}.")
 
 
-def _rows(tables: Digests) -> str:
+def _rows(tables: Mapping[str, Count]) -> str:
     return f"{sum(table['rows'] for table in tables.values()):,} rows"
 
 

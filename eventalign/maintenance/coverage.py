@@ -1,8 +1,9 @@
 """What was read and kept, by source type, batch and day, compared with what manifests declared."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import TypedDict, cast
+from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 
@@ -12,10 +13,12 @@ from preprocessing_assets.sources.readers.files import source_folders
 from preprocessing_assets.sources.readers.paper_files import holds_papers
 from resources.home import Home
 from resources.mysql.columns import iso
-from resources.mysql.database import Query, Row
+from resources.mysql.database import Row
 from resources.mysql.schema import T_Attempt, T_Batch, T_Delivery, T_File, T_Reject, T_Revision, T_Source
 
-Source, Revision = T_Source.c, T_Revision.c
+Source, Revision, Delivery = T_Source.c, T_Revision.c, T_Delivery.c
+_LACKS = {"without_time": Source.published_at.is_(None), "without_text": Source.tweet_topic == ""}
+_GAPS = [sa.func.count(sa.case((lacks, 1))) for lacks in _LACKS.values()]
 Tallies = defaultdict[str, Counter[str]]
 
 
@@ -47,7 +50,7 @@ class DayRow(TypedDict):
     without_text: int
 
 
-class Coverage(TypedDict):
+class Coverage(TypedDict, total=False):
     source_type: list[TypeRow]
     batch: list[BatchRow]
     day: list[DayRow]
@@ -55,65 +58,83 @@ class Coverage(TypedDict):
     attempt: list[dict[str, object]]  # the rows of T_Attempt
 
 
-def coverage(home: Home) -> Coverage:
-    by_type: Tallies = defaultdict(Counter)
-    by_batch: Tallies = defaultdict(Counter)
-    files_of, batches_of = defaultdict(list), defaultdict(set)
+def coverage(home: Home, tables: Collection[str] = tuple(Coverage.__annotations__)) -> Coverage:
+    """The tables that are asked for. Those by source type and by batch come together."""
+    found = Coverage()
     with home.db.read() as connection:
-        for file in _files(connection):
-            files_of[file.batch].append(file)
-            if file.changed and (file.records or file.rejects or "records" in file.declared):
-                source_type = file.source_type or next((kind for kind, _ in source_folders(file.file)), "other")
-                source_type = "paper" if holds_papers(file.file) else source_type
-                batches_of[source_type].add(file.batch)
-                figures = {"read": file.records, "rejects": file.rejects or 0}
-                figures |= {"declared": file.declared["records"]} if "records" in file.declared else {}
-                by_type[source_type].update(figures)
-                by_batch[file.batch].update(figures)
-        delivered = sa.select(Revision.batch, T_Delivery.c.source_id).distinct()
-        pairs = delivered.join(T_Delivery, T_Delivery.c.revision == Revision.revision).subquery()
-        of_batch = _sources(pairs.c.batch).join_from(pairs, T_Source, Source.source_id == pairs.c.source_id)
-        for tallies, query in ((by_type, _sources(Source.source_type)), (by_batch, of_batch)):
-            for name, sources, undated, textless in connection.execute(query):
-                tallies[name].update(sources=sources, without_time=undated, without_text=textless)
-        batches = connection.execute(sa.select(T_Batch).where(T_Batch.c.state != "removed"))
-        verdicts = {row.batch: _verdict(row.state, files_of[row.batch]) for row in batches}
-        attempts = connection.execute(sa.select(T_Attempt).order_by(T_Attempt.c.id)).all()
-        days, venues = _by_day(home, connection), by_venue(connection)
-    tried = Counter(attempt.batch for attempt in attempts)
-    return {
-        "source_type": [
-            {"source_type": name, **_figures(tally), "coverage": _weakest({verdicts[b] for b in batches_of[name]})}
-            for name, tally in sorted(by_type.items())
-        ],
-        "batch": [
-            {"batch": name, **_figures(by_batch[name]), "attempts": tried[name], "coverage": verdict}
-            for name, verdict in sorted(verdicts.items())
-        ],
-        "day": days,
-        "venue": venues,
-        "attempt": [
-            row._asdict() | {"started_at": iso(row.started_at), "ended_at": iso(row.ended_at)} for row in attempts
-        ],
-    }
+        if "source_type" in tables or "batch" in tables:
+            found["source_type"], found["batch"] = _by_type_and_batch(connection)
+        if "day" in tables:
+            found["day"] = _by_day(connection, home.settings.timezone)
+        if "venue" in tables:
+            found["venue"] = by_venue(connection)
+        if "attempt" in tables:
+            found["attempt"] = [
+                row._asdict() | {"started_at": iso(row.started_at), "ended_at": iso(row.ended_at)}
+                for row in connection.execute(sa.select(T_Attempt).order_by(T_Attempt.c.id))
+            ]
+    return found
+
+
+def _by_type_and_batch(connection: sa.Connection) -> tuple[list[TypeRow], list[BatchRow]]:
+    by_type: Tallies = defaultdict(Counter)
+    by_batch = _sources_by_batch(connection)
+    files_of, batches_of = defaultdict(list), defaultdict(set)
+    type_of: dict[tuple[int, str], str] = {}
+    origin = Source["revision", "file", "source_type"]
+    per_file = sa.select(*origin, sa.func.count(), *_GAPS).group_by(*origin).order_by(*origin)
+    for revision, name, source_type, sources, undated, textless in connection.execute(per_file):
+        type_of.setdefault((revision, name), source_type)
+        by_type[source_type].update(sources=sources, without_time=undated, without_text=textless)
+    for file in _files(connection):
+        files_of[file.batch].append(file)
+        if file.changed and (file.records or file.rejects or "records" in file.declared):
+            source_type = type_of.get((file.revision, file.file)) or _type_by_folder(file.file)
+            source_type = "paper" if holds_papers(file.file) else source_type
+            batches_of[source_type].add(file.batch)
+            figures = {"read": file.records, "rejects": file.rejects or 0}
+            figures |= {"declared": file.declared["records"]} if "records" in file.declared else {}
+            by_type[source_type].update(figures)
+            by_batch[file.batch].update(figures)
+    batches = connection.execute(sa.select(T_Batch).where(T_Batch.c.state != "removed"))
+    verdicts = {row.batch: _verdict(row.state, files_of[row.batch]) for row in batches}
+    tried = Counter(connection.scalars(sa.select(T_Attempt.c.batch)))
+    types: list[TypeRow] = [
+        {"source_type": name, **_figures(tally), "coverage": _weakest({verdicts[b] for b in batches_of[name]})}
+        for name, tally in sorted(by_type.items())
+    ]
+    return types, [
+        {"batch": name, **_figures(by_batch[name]), "attempts": tried[name], "coverage": verdict}
+        for name, verdict in sorted(verdicts.items())
+    ]
+
+
+def _sources_by_batch(connection: sa.Connection) -> Tallies:
+    """Only sources with a gap are joined to their deliveries, since joining all reads T_Source in random order."""
+    tallies: Tallies = defaultdict(Counter)
+    delivered = sa.select(Revision.batch).join(T_Delivery, Delivery.revision == Revision.revision)
+    counted = delivered.add_columns(sa.func.count(Delivery.source_id.distinct())).group_by(Revision.batch)
+    queries = {"sources": counted}
+    for name, lacks in _LACKS.items():
+        queries[name] = counted.where(Delivery.source_id.in_(sa.select(Source.source_id).where(lacks)))
+    for name, query in queries.items():
+        for batch, count in connection.execute(query):
+            tallies[batch][name] = count
+    return tallies
 
 
 def _files(connection: sa.Connection) -> Sequence[Row]:
-    """Every file of every revision, oldest first, with its number of rejects and the type of its sources."""
-    query = sa.select(T_File, Revision.batch, Revision.mode).join(T_Revision, Revision.revision == T_File.c.revision)
-    for table, figure in (
-        (T_Reject, sa.func.count().label("rejects")),
-        (T_Source, sa.func.min(Source.source_type).label("source_type")),
-    ):
-        per_file = sa.select(*table.c["revision", "file"], figure).group_by(*table.c["revision", "file"]).subquery()
-        same = (per_file.c.revision == T_File.c.revision) & (per_file.c.file == T_File.c.file)
-        query = query.add_columns(per_file.c[figure.name]).outerjoin(per_file, same)
+    """Every file of every revision, oldest first, with its number of rejects."""
+    place = T_Reject.c["revision", "file"]
+    rejects = sa.select(*place, sa.func.count().label("rejects")).group_by(*place).subquery()
+    same = (rejects.c.revision == T_File.c.revision) & (rejects.c.file == T_File.c.file)
+    query = sa.select(T_File, Revision.batch, Revision.mode, rejects.c.rejects).select_from(T_File)
+    query = query.join(T_Revision, Revision.revision == T_File.c.revision).outerjoin(rejects, same)
     return connection.execute(query.order_by(T_File.c.id)).all()
 
 
-def _sources(group: sa.ColumnElement[str]) -> Query:
-    lacking = Source.published_at.is_(None), Source.tweet_topic == ""
-    return sa.select(group, sa.func.count(), *(sa.func.count(sa.case((lack, 1))) for lack in lacking)).group_by(group)
+def _type_by_folder(file: str) -> str:
+    return next((source_type for source_type, _ in source_folders(file)), "other")
 
 
 def _verdict(state: str, files: list[Row]) -> str:
@@ -137,14 +158,18 @@ def _figures(tally: Counter[str]) -> Figures:
     return cast(Figures, {name: tally[name] for name in Figures.__annotations__} | {"declared": tally.get("declared")})
 
 
-def _by_day(home: Home, connection: sa.Connection) -> list[DayRow]:
-    """By the day of publication in the home's zone. Rejects and manifests have no day."""
-    deliveries = sa.select(sa.func.count()).where(T_Delivery.c.source_id == Source.source_id).scalar_subquery()
-    query = sa.select(Source.published_at, Source.source_type, deliveries, Source.tweet_topic == "")
+def _by_day(connection: sa.Connection, zone: ZoneInfo) -> list[DayRow]:
+    """By the day of publication. Rejects and manifests have no day."""
+    deliveries = sa.select(sa.func.count()).where(Delivery.source_id == Source.source_id).scalar_subquery()
+    query = sa.select(Source.published_at, Source.source_type, deliveries, _LACKS["without_text"])
+    alike = Counter(
+        (published and published.astimezone(zone).date(), source_type, delivered, textless)
+        for published, source_type, delivered, textless in connection.execute(query.execution_options(yield_per=5000))
+    )
     days: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-    for published, source_type, delivered, textless in connection.execute(query.execution_options(yield_per=5000)):
-        day = published.astimezone(home.settings.timezone).date().isoformat() if published else ""
-        days[day, source_type].update(deliveries=delivered, sources=1, without_text=int(textless))
+    for (day, source_type, delivered, textless), count in alike.items():
+        tally = days[str(day or ""), source_type]
+        tally.update(deliveries=delivered * count, sources=count, without_text=textless * count)
     return [
         cast(DayRow, {"day": day or None, "source_type": kind, **tally}) for (day, kind), tally in sorted(days.items())
     ]

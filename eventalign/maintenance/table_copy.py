@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from resources.errors import UserError
 from resources.mysql.columns import metadata
-from resources.mysql.database import UNPUBLISHED, Database, Row
+from resources.mysql.database import UNPUBLISHED, Database, Row, insert
 from resources.mysql.migrations import VERSION_TABLE, upgrade
 from resources.mysql.schema import T_Store
 from resources.progress import progress
@@ -21,10 +21,13 @@ TABLES = [table for table in metadata.sorted_tables if table is not T_Store]
 CHUNK = 2000
 
 
-class Digest(TypedDict):
+class Count(TypedDict):
+    rows: int
+
+
+class Digest(Count):
     """A table's number of rows, and a hash of them that does not depend on their order or on the database."""
 
-    rows: int
     hash: str
 
 
@@ -155,14 +158,14 @@ def _copy(
     source: sa.Connection, target: Database, connection: sa.Connection, table: sa.Table
 ) -> Iterator[Sequence[Row]]:
     """Insert the source's chunks, and pass them on."""
-    columns = (sa.column(c.name, None if isinstance(c.type, sa.JSON) else c.type) for c in table.c)
-    insert, names = sa.table(table.name, *columns).insert(), table.c.keys()
+    columns = (sa.Column(c.name, None if isinstance(c.type, sa.JSON) else c.type) for c in table.c)
+    with_json_as_text, names = sa.Table(table.name, sa.MetaData(), *columns), table.c.keys()
     for rows in _rows(source, table):
         values = [dict(zip(names, row, strict=True)) for row in rows]
         if excess := next(filter(None, map(target.too_large, values)), None):
             raise UserError(f"A row of {table.name} cannot be copied: {excess}. Raise that, and run this again.")
         try:
-            connection.execute(insert, values)
+            insert(connection, with_json_as_text, values)
         except (sa.exc.DataError, sa.exc.IntegrityError) as error:
             raise UserError(f"The target refuses a row of {table.name}: {error.orig}") from None
         yield rows

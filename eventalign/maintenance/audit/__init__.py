@@ -1,6 +1,7 @@
 """The audit: whether the archive, SQL and Milvus agree. It changes none of them."""
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import sqlalchemy as sa
@@ -9,7 +10,7 @@ from eventalign.maintenance.audit import paper_checks, sql_checks, stores
 from resources.errors import describe
 from resources.home import Home
 from resources.mysql.columns import iso, now
-from resources.mysql.database import Query
+from resources.mysql.database import Database, Query
 from resources.mysql.schema import T_Batch, T_Event, T_File, T_Reject, T_Revision, T_Source, T_Stale_Vector
 
 EXAMPLES = 10
@@ -51,19 +52,27 @@ class Audit:
 
 
 def audit(home: Home) -> Audit:
-    found = Audit()
+    found, of_stores = Audit(), dict[str, list[str]]()
     try:
-        with home.db.read() as connection:
-            found.counts, found.unfinished = _count(connection, COUNTED), _count(connection, UNFINISHED)
-            found.checks.update(sql_checks.problems(connection))
-            found.checks.update(paper_checks.problems(connection))
-            found.checks.update(stores.archive_problems(home, connection))
-            found.checks.update(stores.vector_problems(home, connection))
+        # Both parts mostly wait, for the database and for Milvus, so they run side by side, each on a snapshot.
+        with home.db.read() as connection, ThreadPoolExecutor(1) as thread:
+            of_sql = thread.submit(_check_sql, home.db, found)
+            of_stores.update(stores.archive_problems(home, connection))
+            of_stores.update(stores.vector_problems(home, connection))
+            of_sql.result()
     except Exception as error:
         if not (known := describe(error)):
             raise
         found.error = known[0]
+    found.checks |= of_stores
     return found
+
+
+def _check_sql(db: Database, found: Audit) -> None:
+    with db.read() as connection:
+        found.counts, found.unfinished = _count(connection, COUNTED), _count(connection, UNFINISHED)
+        found.checks.update(sql_checks.problems(connection))
+        found.checks.update(paper_checks.problems(connection))
 
 
 def _count(connection: sa.Connection, queries: Mapping[str, Query]) -> dict[str, int]:

@@ -41,12 +41,16 @@ SETTLED = Source.source_id.not_in(UNALIGNED)
 
 def problems(connection: sa.Connection) -> Problems:
     if connection.dialect.name == "sqlite":
-        found = connection.exec_driver_sql("PRAGMA quick_check").scalars()
-        yield "database_file_is_sound", [line for line in found if line != "ok"]
+        yield "database_file_is_sound", file_damage(connection)
     for name, query in (_batches() | _sources() | _rounds() | _events()).items():
         yield name, [str(value) for value in connection.scalars(query)]
     yield "merged_ids_resolve", _unresolved(connection)
     yield "corrections_hold", _broken_corrections(connection)
+
+
+def file_damage(connection: sa.Connection) -> list[str]:
+    """What SQLite finds wrong with its own file."""
+    return [line for line in connection.exec_driver_sql("PRAGMA quick_check").scalars() if line != "ok"]
 
 
 def unmatched(column: sa.Column[Any], other: sa.Column[Any], *conditions: Any) -> Query:

@@ -12,9 +12,10 @@ import sqlalchemy as sa
 import yaml
 from pydantic import BaseModel, SecretStr, ValidationError
 
+from eventalign.maintenance.audit.sql_checks import file_damage
 from eventalign.maintenance.audit.stores import checksums
 from eventalign.maintenance.reports import timestamp
-from eventalign.maintenance.table_copy import Digests, copy_tables
+from eventalign.maintenance.table_copy import TABLES, Count, copy_tables
 from resources.archive import Archive
 from resources.errors import UserError
 from resources.files import file_lock
@@ -35,7 +36,7 @@ class Contents(BaseModel):
     """A backup's backup.json."""
 
     home: str  # the folder of the home that was backed up
-    tables: Digests
+    tables: dict[str, Count]
     files: dict[str, str]  # each file's SHA-256, by its path in the backup
     missing: list[str]  # archived files that were lost or damaged
     left_out: list[str]  # the names of settings that are not saved
@@ -113,9 +114,12 @@ def _home_of(backup: Path) -> str | None:
 def _fill(home: Home, draft: Path) -> Contents:
     _clear(draft)
     draft.mkdir(mode=0o700)
-    with closing(open_sqlite(draft / DATABASE)) as copy, home.db.read() as snapshot:
-        copy.engine.connect().close()
-        tables, wanted = copy_tables(snapshot, copy), checksums(snapshot)
+    with closing(open_sqlite(draft / DATABASE)) as copy:
+        (_copy_file if home.db.kind == "sqlite" else _copy_rows)(home.db, copy)
+        with copy.read() as saved_sql:
+            count = sa.select(sa.func.count())
+            tables = {t.name: Count(rows=saved_sql.execute(count.select_from(t)).scalar_one()) for t in TABLES}
+            wanted = checksums(saved_sql)
     _clear(draft / f"{DATABASE}.locks")
     left_out = _save_settings(home.settings, draft)
     files = {path.name: digest for path in sorted(draft.iterdir()) if (digest := sha256(path))}
@@ -129,6 +133,24 @@ def _fill(home: Home, draft: Path) -> Contents:
         missing=sorted(wanted.keys() - saved.keys()),
         left_out=left_out,
     )
+
+
+def _copy_rows(db: Database, copy: Database) -> None:
+    copy.engine.connect().close()  # which makes its tables
+    with db.read() as snapshot:
+        copy_tables(snapshot, copy)
+
+
+def _copy_file(db: Database, copy: Database) -> None:
+    """SQLite copies a snapshot of itself several times as fast as its rows can be, and leaves deleted rows behind."""
+    with db.read() as connection:
+        connection.exec_driver_sql("COMMIT")  # VACUUM must begin its own transaction
+        connection.exec_driver_sql("VACUUM INTO ?", (copy.url.database,))
+    with copy.read() as connection:
+        if damage := file_damage(connection):
+            raise UserError(
+                f"The database's copy is damaged, so no backup was made: {damage[0]}. Run `eventalign audit`."
+            )
 
 
 def _save(archive: Archive, path: str, digest: str, draft: Path, earlier: list[Path]) -> bool:

@@ -89,17 +89,22 @@ def test_a_backup_that_lacks_a_file_says_so_and_deletes_no_other(home, tmp_path)
 
 
 @pytest.mark.usefixtures("shared_milvus")
-@pytest.mark.parametrize(("purge", "sources"), [(False, 6), (True, 5)])
-def test_a_backup_is_consistent_while_the_pipeline_runs(home, make_home, tmp_path, monkeypatch, purge, sources):
-    high_water_mark = table_copy.high_water_mark
+@pytest.mark.parametrize(("by_rows", "purge", "sources"), [(True, False, 6), (False, False, 6), (False, True, 5)])
+def test_a_backup_is_consistent_while_the_pipeline_runs(
+    home, make_home, tmp_path, monkeypatch, by_rows, purge, sources
+):
+    module, name = (table_copy, "high_water_mark") if by_rows else (backups, "checksums")
+    step = getattr(module, name)
 
-    def work_between_tables(*arguments):
+    def work_in_between(*arguments):
         monkeypatch.undo()
         take_in(home, write_batch(tmp_path / "new", website=OTHERS))
         remove_batch(home, "first", purge=purge)
-        return high_water_mark(*arguments)
+        return step(*arguments)
 
-    monkeypatch.setattr(table_copy, "high_water_mark", work_between_tables)
+    monkeypatch.setattr(module, name, work_in_between)
+    if by_rows:  # as a server's database is copied
+        monkeypatch.setattr(backups, "_copy_file", backups._copy_rows)
     restore(make_backup(home)[0], tmp_path / "restored")
     found = audit(make_home("restored"))
     assert (found.status, found.counts["sources"]) == ("passed", sources)
