@@ -46,7 +46,8 @@ async def poll_feeds(
         while pending:
             done, pending = await asyncio.wait(pending, timeout=GATHER_SECONDS)
             if done:
-                await asyncio.to_thread(deliver, sorted((task.result() for task in done), key=_feed_id))
+                group = sorted((task.result() for task in done), key=lambda polled: polled.state.feed_id)
+                await asyncio.to_thread(deliver, group)
 
 
 async def _poll(db: Database, fetcher: Fetcher, feed: Feed, parse_seconds: float) -> Polled:
@@ -107,7 +108,3 @@ async def _fetch_pages(fetcher: Fetcher, state: State, items: Sequence[Item], pa
 def _note(state: State, failure: str, error: FetchError) -> None:
     state.problem = storable(f"{failure}: {error}.")
     state.retry_at = now() + timedelta(seconds=error.wait) if error.wait else None
-
-
-def _feed_id(polled: Polled) -> str:
-    return polled.state.feed_id

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypedDict
 
 import sqlalchemy as sa
 
@@ -41,6 +41,14 @@ _TEXTS = sa.select(
 ).select_from(_DERIVED)
 
 
+class _NewAlert(TypedDict):
+    watch_id: int
+    event_id: str
+    source_id: str
+    reasons: list[Reason]
+    size: int
+
+
 class _Member(NamedTuple):
     number: int
     source_id: str
@@ -64,6 +72,7 @@ class _Sources(NamedTuple):
 
 @dataclass
 class _Event:
+    event_id: str
     fresh: set[str]  # the sources that were bound since the last check
     members: list[_Member] = field(default_factory=list)  # in order of arrival
     alerts: list[Row] = field(default_factory=list)  # those of any watch, for it or for what it was before
@@ -140,7 +149,7 @@ def check_watches(home: Home) -> int:
     return len(found)
 
 
-def _new_alerts(home: Home, connection: sa.Connection, watches: Sequence[Row]) -> Iterator[dict[str, Any]]:
+def _new_alerts(home: Home, connection: sa.Connection, watches: Sequence[Row]) -> Iterator[_NewAlert]:
     arrived = sa.select(Bind.event_id, Bind.source_id).join(T_Bind_Change, Change.source_id == Bind.source_id)
     arrived = arrived.where(Change.id > min(watch.checked for watch in watches), Change.from_event.is_(None))
     fresh = defaultdict(set)
@@ -152,19 +161,18 @@ def _new_alerts(home: Home, connection: sa.Connection, watches: Sequence[Row]) -
     matchers = [Matcher(watch.query, watch.translations, names) for watch in watches]
     filters = [_passing(home, watch) for watch in watches]
     for event_ids in chunks(fresh, EVENTS_AT_ONCE):
-        events, texts = {event_id: _Event(fresh[event_id]) for event_id in event_ids}, _Texts(connection)
+        events = {event_id: _Event(event_id, fresh[event_id]) for event_id in event_ids}
+        texts = _Texts(connection)
         _load_events(connection, events)
         texts.load(source_id for event in events.values() for source_id in event.sample)
         for watch, matcher, query in zip(watches, matchers, filters, strict=True):
             passing = None if query is None else {row[0] for row in rows_in(connection, query, Bind.event_id, events)}
             test = _Test(watch, partial(texts.first_match, matcher), passing)
-            for event_id, event in events.items():
-                if alert := _judge(test, event):
-                    yield alert | {"watch_id": watch.watch_id, "event_id": event_id}
+            yield from filter(None, (_alert_for(test, event) for event in events.values()))
 
 
-def _judge(test: _Test, event: _Event) -> dict[str, Any] | None:
-    if not (witness := _witness(test, event)):
+def _alert_for(test: _Test, event: _Event) -> _NewAlert | None:
+    if not (source_id := _matching_source(test, event)):
         return None
     earlier = [alert for alert in event.alerts if alert.watch_id == test.watch.watch_id]
     old = _Sources.of([member for member in event.members if member.number <= test.watch.last_old_source])
@@ -175,10 +183,14 @@ def _judge(test: _Test, event: _Event) -> dict[str, Any] | None:
         reasons.append("size")
     if event.now.is_bilingual and not (old.is_bilingual or any("languages" in alert.reasons for alert in earlier)):
         reasons.append("languages")
-    return {"source_id": witness, "reasons": reasons, "size": size} if reasons else None
+    if not reasons:
+        return None
+    return _NewAlert(
+        watch_id=test.watch.watch_id, event_id=event.event_id, source_id=source_id, reasons=reasons, size=size
+    )
 
 
-def _witness(test: _Test, event: _Event) -> str | None:
+def _matching_source(test: _Test, event: _Event) -> str | None:
     """A source that matches, if the event passes the filters.
 
     Reading all of a large event at every batch would take too long. So that is done only when its earlier sources

@@ -1,16 +1,13 @@
 """Events in a line or two, for alerts and for what is new."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 
 import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
 from alignment_assets.briefs.model import Sentence
 from alignment_assets.briefs.storage.reading import read_briefs
-from alignment_assets.events.exports import resolve_event
-from resources.errors import UserError
-from resources.mysql.database import Row
+from alignment_assets.events.exports import find_event
 
 
 class Digest(BaseModel):
@@ -32,10 +29,7 @@ class Digest(BaseModel):
 
 def digests(connection: sa.Connection, event_ids: Iterable[str]) -> dict[str, Digest]:
     """A merged event's id gives its successor, and an emptied one's nothing."""
-    events: dict[str, Row] = {}
-    for event_id in event_ids:
-        with suppress(UserError):
-            events[event_id] = resolve_event(connection, event_id)
+    events = {event_id: event for event_id in event_ids if (event := find_event(connection, event_id))}
     briefs = read_briefs(connection, list(events.values()))
     return {
         event_id: Digest(
