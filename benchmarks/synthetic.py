@@ -1,4 +1,4 @@
-"""Large inputs from a small one: copies with shifted times and other names, so that no cache helps.
+"""Large inputs from a small one: copies with shifted times, and other names and uncommon words.
 
 python benchmarks/synthetic.py BATCHES OUTPUT --records 100000
 """
@@ -11,16 +11,20 @@ import string
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
-from itertools import count, islice
+from functools import cache
+from itertools import chain, count, islice, pairwise
 from pathlib import Path
 from typing import Any
 
+from alignment_assets.vectors.rarity import rarity
 from preprocessing_assets.sources.readers import read_batch
 from preprocessing_assets.sources.records import Source
 from resources.settings import load_settings
 
 type Record = tuple[str, dict[str, Any]]  # with its source type
 NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{3,}|(?<=#)[A-Za-z]+|(?<=@)[A-Za-z]+")
+WORD = re.compile(r"[A-Za-z]+")
+UNCOMMON = 0.65  # the rarity of a word that comes 30 times in a million
 HAN = re.compile(r"[\u4e00-\u9fa5]")
 
 
@@ -39,13 +43,26 @@ def copies(sources: list[Source], first: int = 0) -> Iterator[Record]:
         cipher = str.maketrans(string.ascii_letters, letters + letters.upper())
         swaps = {code: code + copy for code in range(0x4E00, 0x9FA5) if chance.random() < 0.2}
         for source in sources:
-            text = NAME.sub(lambda name, cipher=cipher: name[0].translate(cipher), source.tweet_topic)
+            parts = _around_particulars(source.tweet_topic).copy()
+            parts[1::2] = [word.translate(cipher) for word in parts[1::2]]
+            text = "".join(parts)
             record = {"id": f"{copy}-{source.source_id}", "text": text.translate(swaps) if HAN.search(text) else text}
             if source.published_at:
                 record["created_at"] = (source.published_at + timedelta(days=97 * copy)).isoformat()
             if source.parent_source_id:
                 record["in_reply_to_status_id_str"] = f"{copy}-{source.parent_source_id}"
             yield source.source_type, record
+
+
+@cache
+def _around_particulars(text: str) -> list[str]:
+    """The text in parts, of which every second is a name or an uncommon word."""
+    words = list(WORD.finditer(text))
+    rare = rarity([word[0].lower() for word in words]) > UNCOMMON
+    spans = (
+        word.span() for word, is_rare in zip(words, rare, strict=True) if is_rare or NAME.match(text, word.start())
+    )
+    return [text[start:end] for start, end in pairwise([0, *chain.from_iterable(spans), len(text)])]
 
 
 def viral(posts: int) -> Iterator[Record]:
