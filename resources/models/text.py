@@ -156,5 +156,6 @@ def _table_mapper(path: Path) -> Callable[[], np.ndarray]:
     for name, tensor in header.items():
         if name.endswith(("word_embeddings.weight", "tok_embeddings.weight")) and tensor["dtype"] in DTYPES:
             offset = 8 + length + tensor["data_offsets"][0]
-            return partial(np.memmap, path, DTYPES[tensor["dtype"]], "r", offset, tuple(tensor["shape"]))
+            mapper: Callable[..., np.ndarray] = np.memmap
+            return partial(mapper, path, DTYPES[tensor["dtype"]], "r", offset, tuple(tensor["shape"]))
     raise UserError(f"{path} has no table of word embeddings in float32 or float16. Choose a BERT-like text model.")
