@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
+from itertools import batched
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -11,7 +12,6 @@ import numpy as np
 
 from resources.errors import UnavailableError
 from resources.models.transformer import transformer
-from resources.mysql.database import chunks
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -80,7 +80,9 @@ def _text_tower(name: str) -> Encoder[str]:
     return _encoder(model, model.encode_text, lambda texts: tokenize([text[:2000] for text in texts]))
 
 
-def _encoder[Item](model: Any, features: Callable[[Any], Any], prepare: Callable[[list[Item]], Any]) -> Encoder[Item]:
+def _encoder[Item](
+    model: Any, features: Callable[[Any], Any], prepare: Callable[[Sequence[Item]], Any]
+) -> Encoder[Item]:
     import torch
 
     device = torch.accelerator.current_accelerator(check_available=True) or "cpu"
@@ -88,7 +90,8 @@ def _encoder[Item](model: Any, features: Callable[[Any], Any], prepare: Callable
 
     def encode(items: Sequence[Item]) -> np.ndarray:
         with torch.inference_mode():
-            vectors = torch.cat([features(prepare(batch).to(device)) for batch in chunks(items, BATCH)])
+            batches = batched(items, BATCH, strict=False)
+            vectors = torch.cat([features(prepare(batch).to(device)) for batch in batches])
             return torch.nn.functional.normalize(vectors.float()).cpu().numpy()
 
     return encode
