@@ -3,6 +3,7 @@
 import logging
 import time
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -12,7 +13,7 @@ import sqlalchemy as sa
 from celery import signals, states
 from celery.backends.redis import RedisBackend
 from celery.exceptions import TaskRevokedError
-from dagster_celery import celery_executor
+from dagster_celery import celery_executor, core_execution_loop
 from redis import RedisError
 
 from eventalign.orchestration import broker
@@ -23,14 +24,19 @@ from resources.mysql.database import Database
 from resources.mysql.schema import T_Delivery, T_Revision, T_Source
 from resources.settings import Settings, load_settings
 
+POLL_SECONDS = 0.1
 RESEND_SECONDS = 15
-# The steps whose order shows in the result, each with its asset.
+# The steps whose order shows in the result. Each waits until earlier runs have materialised these assets.
 IN_ORDER = {
-    "raw_backup": "raw_backup",
-    "big_wash_json": "big_wash_json",
-    "t_derived": "t_derived",
-    "events_and_bindings": "events",
+    "raw_backup": {"raw_backup"},
+    "big_wash_json": {"big_wash_json"},
+    "t_derived": {"t_derived"},
+    "events_and_bindings": {"events", "stories"},
 }
+STEP_OF_ASSET = {"events": "events_and_bindings"}  # any other step is named after its asset
+# Later steps go first, so that the single writer works while other batches are still read. In Redis, 0 is the highest.
+PRIORITIES = {"t_source": 9, "t_derived": 6, "topic_representations": 3}
+STARTED = [dg.DagsterRunStatus.STARTED]
 log = logging.getLogger(__name__)
 
 
@@ -48,6 +54,7 @@ _sent: dict[str, Sent] = {}  # by Celery's task id
 def workers_executor(settings: Settings) -> dg.ExecutorDefinition:
     broker.point_celery_at_broker(settings)
     warnings.filterwarnings("ignore", "Task name 'execute_plan'")  # dagster-celery defines its task again for each step
+    core_execution_loop.TICK_SECONDS = POLL_SECONDS  # it has no setting, and its own would add a second to each step
     return celery_executor.configured({"config_source": broker.CELERY}, name="workers")
 
 
@@ -59,16 +66,20 @@ def run_and_step(arguments: dict[str, Any]) -> tuple[str, str]:
 
 @cache
 def _home_side() -> tuple[Settings, Database, dg.DagsterInstance]:
-    return (settings := load_settings()), open_database(settings), dg.DagsterInstance.get()
+    settings, instance = load_settings(), dg.DagsterInstance.get()
+    instance.optimize_for_webserver(statement_timeout=0, pool_recycle=60, max_overflow=0)  # keeps its connections open
+    return settings, open_database(settings), instance
 
 
-def _before_sending(sender: str, body: list[Any], headers: dict[str, Any], declare: list[Any], **_: Any) -> None:
+def _before_sending(
+    sender: str, body: list[Any], headers: dict[str, Any], properties: dict[str, Any], declare: list[Any], **_: Any
+) -> None:
     settings, db, instance = _home_side()
     run_id, step = run_and_step(body[1])
     # Batches are fingerprinted side by side, unless one of them may teach aliases to those after it.
     if step in IN_ORDER and (step != "t_derived" or settings.wikidata_contact or _wiki_pages_under_way(db)):
-        while _is_behind_another(instance, run_id, step):
-            time.sleep(0.5)
+        _wait_for_earlier_runs(instance, run_id, IN_ORDER[step])
+    properties["priority"] = PRIORITIES.get(step, 0)
     headers["settings"] = settings.model_dump(mode="json", include=broker.SENT)
     headers["setting_stamps"] = broker.stamps(settings)
     _sent[headers["id"]] = Sent(sender, body[1], declare[0].name, time.monotonic() + RESEND_SECONDS)
@@ -83,19 +94,27 @@ def _wiki_pages_under_way(db: Database) -> bool:
     return bool(db.all(pages.where(T_Delivery.c.revision.in_(unaligned), T_Source.c.source_type == "wiki").limit(1)))
 
 
-def _is_behind_another(instance: dg.DagsterInstance, run_id: str, step: str) -> bool:
-    """Whether an earlier run of the same command, or of the daemon, has yet to finish this step."""
-    run = instance.get_run_by_id(run_id)
-    if not run or run.status != dg.DagsterRunStatus.STARTED:
-        return False
+def _wait_for_earlier_runs(instance: dg.DagsterInstance, run_id: str, assets: set[str]) -> None:
+    """Wait until the earlier runs of the same command, or of the daemon, have materialised these assets or ended."""
+    if not (run := instance.get_run_by_id(run_id)):
+        return
     for earlier in instance.get_runs(UNFINISHED, cursor=run_id):
-        assets = earlier.asset_selection
-        has_step = dg.AssetKey(IN_ORDER[step]) in assets if assets else earlier.job_name == JOB
-        if has_step and earlier.tags.get(ROUND_TAG) == run.tags.get(ROUND_TAG):
-            finished = instance.all_logs(earlier.run_id, dg.DagsterEventType.STEP_SUCCESS)
-            if step not in (entry.step_key for entry in finished):
-                return True
-    return False
+        if earlier.tags.get(ROUND_TAG) != run.tags.get(ROUND_TAG):
+            continue
+        whole_job = assets if earlier.job_name == JOB else set()
+        selected = {key.to_user_string() for key in earlier.asset_selection or ()} or whole_job
+        steps = {STEP_OF_ASSET.get(asset, asset) for asset in assets & selected}
+        while _has_steps_left(instance, earlier.run_id, steps) and _has_status(instance, run_id, STARTED):
+            time.sleep(2 * POLL_SECONDS)
+
+
+def _has_steps_left(instance: dg.DagsterInstance, run_id: str, steps: set[str]) -> bool:
+    finished = {entry.step_key for entry in instance.all_logs(run_id, dg.DagsterEventType.STEP_SUCCESS)}
+    return bool(steps - finished and _has_status(instance, run_id, UNFINISHED.statuses))
+
+
+def _has_status(instance: dg.DagsterInstance, run_id: str, statuses: Sequence[dg.DagsterRunStatus]) -> bool:
+    return bool(instance.get_runs_count(dg.RunsFilter(run_ids=[run_id], statuses=statuses)))
 
 
 class ResendingBackend(RedisBackend):

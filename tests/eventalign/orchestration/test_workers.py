@@ -33,6 +33,7 @@ from tests.servers import free_port, new_bucket, new_database, program, running,
 
 PASSWORD = "invented-password"
 PAGE = {"id": "1", "title": "Kontorhaus Nord", "text": "A warehouse.", "qid": "Q900000001", "aliases": ["Nordkontor"]}
+WRITER = ["events_and_bindings", "stories"]
 ZONE = "Asia/Shanghai"  # which the workers' own settings do not name
 
 
@@ -114,9 +115,13 @@ def several_batches_give_the_events_of_an_embedded_run(home, embedded, workers, 
     names = [folder.name for folder in folders]
     sequence = home.db.all(sa.select(T_Revision.c.batch).order_by(T_Revision.c.revision))
     assert [row.batch for row in sequence if row.batch in names] == names
-    for table in ("sources", "events", "bindings", "entities"):
+    for table in ("sources", "events", "bindings", "stories", "entities"):
         expected = sorted(map(json.dumps, export(embedded, table)))
         assert sorted(map(json.dumps, export(home, table))) == expected and expected
+    with open_instance(home) as instance:
+        stats = [step for run in instance.get_run_ids() for step in instance.get_run_step_stats(run)]
+    writes = sorted((step.start_time, step.step_key) for step in stats if step.step_key in WRITER)
+    assert [name for _, name in writes] == WRITER * 3
     (taught,) = [row for row in export(home, "entities") if row["qid"] == PAGE["qid"]]
     assert len(taught["source_ids"]) > len(FIRE)
     assert all("t_source of" in one.log() and "raw_backup" not in one.log() for one in workers)
