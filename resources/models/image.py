@@ -17,9 +17,10 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 DEFAULT_MODEL = "timm/vit_base_patch32_clip_224.openai"
-# The default's own text tower knows only English. This one was taught to imitate it in 50 languages.
+# The default's own text tower knows only English. This one was distilled from it for 50 languages.
 DEFAULT_QUERY_MODEL = "sentence-transformers/clip-ViT-B-32-multilingual-v1"
 BATCH = 32
+QUERY_CHARACTERS = 2000  # more than a text tower reads, so cutting here only spares the tokenizer
 
 type Encoder[Item] = Callable[[Sequence[Item]], np.ndarray]  # one unit vector for each item
 
@@ -34,10 +35,10 @@ class ImageModel(NamedTuple):
 
 
 class Files(NamedTuple):
-    """The files that we need of a repository."""
+    """The files to download from a hub repository."""
 
-    main: tuple[str, ...]  # one of these, the best first
-    others: tuple[str, ...] = ()  # patterns
+    main: tuple[str, ...]  # alternatives, in order of preference
+    others: tuple[str, ...] = ()  # glob patterns
 
 
 _CONFIG = "open_clip_config.json"
@@ -63,7 +64,7 @@ def image_encoder(name: str) -> Encoder[Image]:
 
 
 def query_encoder(name: str, query_model: str | None = None) -> Encoder[str]:
-    """What puts texts in the space of the image model `name`: `query_model`, else the usual one for that model."""
+    """Encodes texts into the space of the image model `name`, with `query_model` or else that model's default."""
     query_model = query_model or (DEFAULT_QUERY_MODEL if name == DEFAULT_MODEL else name)
     if query_model == name:
         return _text_tower(name)
@@ -77,7 +78,7 @@ def _text_tower(name: str) -> Encoder[str]:
         model, _ = _open_clip(name)
         tokenize = _tokenizer(name)
     del model.visual
-    return _encoder(model, model.encode_text, lambda texts: tokenize([text[:2000] for text in texts]))
+    return _encoder(model, model.encode_text, lambda texts: tokenize([text[:QUERY_CHARACTERS] for text in texts]))
 
 
 def _encoder[Item](

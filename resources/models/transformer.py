@@ -19,8 +19,8 @@ from resources.models.text import WordModel, model_folder, word_model
 from resources.stamps import stamp
 
 EXPORT_VERSION = 2
-MAX_TOKENS = 512  # a longer passage says too many things for one vector
-CPU_TOKENS, GPU_TOKENS = 512, 32_768  # in a batch; on a CPU, a small one stays in the cache
+MAX_TOKENS = 512  # a longer passage has too many topics for one vector
+CPU_TOKENS, GPU_TOKENS = 512, 32_768  # tokens in a batch. On a CPU, a small batch fits in the cache
 
 type Forward = Callable[[np.ndarray, np.ndarray], np.ndarray]  # token ids and their mask, to vectors
 _loading = Lock()
@@ -39,7 +39,7 @@ class Transformer:
     def encode(self, texts: Sequence[str]) -> np.ndarray:
         """A unit vector for each text, of which the model reads as much as the splitter puts in a passage."""
         if not texts:
-            return self.encode([""])[:0]  # only a vector tells the width
+            return self.encode([""])[:0]  # no rows, but the model's width
         rows = []
         for encoding in self._tokenizer.encode_batch_fast(list(texts), add_special_tokens=False):
             encoding.truncate(self._capacity)
@@ -64,7 +64,7 @@ _load = cache(Transformer)
 
 
 def _batches(lengths: Sequence[int], tokens: int) -> Iterator[list[int]]:
-    """Texts of like length go together, longest first, so that little is padding."""
+    """Group the indexes of texts by length, longest first, so that batches need little padding."""
     order = sorted(range(len(lengths)), key=lambda index: -lengths[index])
     start = 0
     while start < len(order):
@@ -86,7 +86,7 @@ def _token_limit(folder: Path) -> int:
 
 
 def _has_gpu() -> bool:
-    if not shutil.which("nvidia-smi"):  # asking torch costs seconds
+    if not shutil.which("nvidia-smi"):  # checked first, because importing torch takes seconds
         return False
     import torch
 
@@ -98,7 +98,8 @@ def _on_gpu(folder: Path, device: str = "cuda") -> Forward:
 
     from resources.models.transformer_export import SentenceEncoder
 
-    torch.backends.cuda.enable_cudnn_sdp(False)  # it plans for 45 ms on each new shape, and again in each thread
+    # Turn off cuDNN's attention: it takes 45 ms to plan for each new input shape, and again in each thread.
+    torch.backends.cuda.enable_cudnn_sdp(False)
     model = SentenceEncoder(folder).to(device).half()
 
     def forward(ids: np.ndarray, mask: np.ndarray) -> np.ndarray:
@@ -109,7 +110,7 @@ def _on_gpu(folder: Path, device: str = "cuda") -> Forward:
 
 
 def _on_cpu(folder: Path, words: WordModel) -> Forward:
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # it reports to its maker otherwise; the export inherits this
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # the export's process inherits this
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
@@ -136,8 +137,8 @@ def graph_path(folder: Path) -> Path:
 def _exported(folder: Path) -> Path:
     """The graph, which is exported at first use.
 
-    Another process makes it, so that this one never holds torch's gigabyte. That runs at the lowest priority, so that
-    it slows no ingest.
+    A subprocess exports it, so that this process never loads torch, which takes a gigabyte. The subprocess has the
+    lowest priority, so that it slows no ingest.
     """
     graph = graph_path(folder)
     with file_lock(graph.with_suffix(".lock")):
