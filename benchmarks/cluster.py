@@ -42,7 +42,7 @@ from tests.servers import (
     wait_for,
 )
 
-BATCHES, RECORDS, SCANS = 4, 3000, 3  # the last two are in each batch, at size 1
+BATCHES, RECORDS, SCANS = 4, 3000, 2  # the last two are in each batch, at size 1
 SETUPS = {"embedded": 0, "1 worker": 1, "2 workers": 2}
 SHAREABLE = ("t_source", "t_derived", "topic_representations")  # the rest are the single writer's, or the home's side's
 COMPARED = ("events", "bindings", "stories")
