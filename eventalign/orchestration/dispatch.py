@@ -54,7 +54,8 @@ _sent: dict[str, Sent] = {}  # by Celery's task id
 def workers_executor(settings: Settings) -> dg.ExecutorDefinition:
     broker.point_celery_at_broker(settings)
     warnings.filterwarnings("ignore", "Task name 'execute_plan'")  # dagster-celery defines its task again for each step
-    core_execution_loop.TICK_SECONDS = POLL_SECONDS  # it has no setting, and its own would add a second to each step
+    # dagster-celery has no setting for this, and its own interval would add a second to each step.
+    core_execution_loop.TICK_SECONDS = POLL_SECONDS  # type: ignore[assignment]
     return celery_executor.configured({"config_source": broker.CELERY}, name="workers")
 
 

@@ -31,7 +31,7 @@ def work(home: Home, queue: str) -> None:
     app = make_app({"config_source": broker.CELERY})
     with open_instance(home) as instance:
         # The task would open the instance anew, and connect for each query. That takes most of a small step's time.
-        tasks.DagsterInstance = SimpleNamespace(from_ref=lambda _: instance)  # type: ignore[attr-defined, assignment, misc]
+        tasks.DagsterInstance = SimpleNamespace(from_ref=lambda _: instance)  # type: ignore[attr-defined, assignment]
         tasks.create_task(app, base=GuardedStep, home=home, instance=instance)
         click.echo("Waiting for steps. Ctrl-C stops after the present one.")
         # No pool: a step starts processes of its own, and a worker's models are loaded once.
