@@ -95,7 +95,8 @@ class Meaning:
         return sorted((self._favoured.get(found[1:], found) for found, _ in near), key=best_first)
 
     def _is_foreign(self, language: str) -> bool:
-        return (language == "zh") != self._chinese
+        """Whether a text is in the other language. A query of unknown words has no language."""
+        return self._lowest <= UNRELATED and (language == "zh") != self._chinese
 
     @cached_property
     def _vector(self) -> np.ndarray | None:

@@ -12,7 +12,7 @@ from alignment_assets.vectors.rarity import rarity
 from resources.models.text import TextModel, WordModel
 
 UNRELATED = 0.2  # the cosine that unrelated passages reach
-DOUBTFUL = 0.4  # the one that they reach with made-up words
+DOUBTFUL = 0.5  # the one that they reach with made-up words
 NONSENSE = math.inf
 LETTERS_PER_TOKEN = 3  # real words and names are cut into tokens of this length on average, random keys into shorter
 SHORT = 3  # characters. A longer Chinese query that has no longer word than one is probably random
