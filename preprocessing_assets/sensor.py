@@ -31,9 +31,9 @@ RECHECK_SECONDS = 300  # a command that is killed before its first write leaves 
 
 @contextmanager
 def tick_stores() -> Iterator[tuple[Database, Settings]]:
-    """For a sensor or schedule that mostly has nothing to do.
+    """The database and settings for a tick, which mostly has nothing to do.
 
-    Given any resource, Dagster opens its instance at each tick, which costs five times as much as the rest.
+    They are not asked for as resources: Dagster would then open its instance, which costs twice as much as the rest.
     """
     settings = load_settings()
     with closing(_database(settings.home, settings.database_url)) as db:

@@ -1,4 +1,8 @@
-"""Generate the outlines that the explorer's maps are drawn from. docs/explorer.md has the command and the credit."""
+"""Generate the outlines that the explorer's maps are drawn from, out of Natural Earth's countries at 1:50 million.
+
+pip install pyshp shapely
+python scripts/build_outlines.py ne_50m_admin_0_countries_lakes.shp
+"""
 
 import argparse
 import json

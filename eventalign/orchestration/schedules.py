@@ -1,4 +1,4 @@
-"""For schedules that look every minute, and must not pile up runs."""
+"""Keeping the schedules that tick every minute from piling up runs."""
 
 import dagster as dg
 

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 import orjson
 import sqlalchemy as sa
@@ -58,25 +57,33 @@ def search(home: Home, query: Query) -> list[Hit]:
     if not any(character.isalnum() for character in query.text):
         return []
     keywords = Keywords(home, query.text, query.section, query.besides_section)
-    expression, among = keywords.expression, _passing(home, query, keywords)
-    wanted, lowest = query.offset + query.limit, max(query.min_score, LOWEST_SCORE)
+    find = _find_pictures if query.kind == "pictures" else _find_texts
+    return find(home, query, keywords, _passing(home, query, keywords))
 
-    near_enough = partial(lowest_cosine, model=home.text_model.words, in_sources=keywords.knows)
 
-    if query.kind == "pictures":
-        texts = [text for text in expression.readings() if near_enough(text) < NONSENSE]
-        nearest = nearest_pictures(home, texts, among, wanted)[query.offset :]
-        sources = _sources(home, query, [number for _, number, _ in nearest])
-        return [
-            replace(_hit(query, sources[number], Found(cosine, number)), picture_id=picture, page=None, section=None)
-            for cosine, number, picture in nearest
-            if cosine >= lowest and number in sources
-        ]
+def _find_pictures(home: Home, query: Query, keywords: Keywords, among: set[int] | None) -> list[Hit]:
+    readings = keywords.expression.readings()
+    texts = [text for text in readings if lowest_cosine(text, home.text_model.words, keywords.knows) < NONSENSE]
+    nearest = nearest_pictures(home, texts, among, query.offset + query.limit)[query.offset :]
+    sources = _sources(home, query, [number for _, number, _ in nearest])
+    return [
+        replace(_hit(query, sources[number], Found(cosine, number)), picture_id=picture, page=None, section=None)
+        for cosine, number, picture in nearest
+        if cosine >= max(query.min_score, LOWEST_SCORE) and number in sources
+    ]
 
-    meaning = Meaning(home, replace(query, text=expression.text), among, near_enough(expression.text))
+
+def _find_texts(home: Home, query: Query, keywords: Keywords, among: set[int] | None) -> list[Hit]:
+    expression, wanted = keywords.expression, query.offset + query.limit
+    near_enough = lowest_cosine(expression.text, home.text_model.words, keywords.knows)
+    meaning = Meaning(home, replace(query, text=expression.text), among, near_enough)
     rank = rank_passages if query.kind == "passages" else rank_sources
     for depth in EVENT_DEPTHS if query.kind == "events" else [max(DEPTH, wanted)]:
-        ranked = [found for found in rank(keywords, meaning, among, depth) if found.score >= lowest]
+        ranked = [
+            found
+            for found in rank(keywords, meaning, among, depth)
+            if found.score >= max(query.min_score, LOWEST_SCORE)
+        ]
         best = _one_per_event(home, ranked, expression.excluded) if query.kind == "events" else ranked
         if len(best) >= wanted or len(ranked) < depth:
             break

@@ -44,7 +44,7 @@ def body_name(media_type: str) -> str:
 
 
 def deliver(home: Home, files: Iterable[tuple[str, IO[bytes]]], source_type: str | None, name: str | None) -> str:
-    """Archive the files for the sensor to take, and return its name. The same files twice are one batch."""
+    """Archive the files for the sensor to take, and return the batch's name. The same files twice are one batch."""
     if name is not None and (not _is_plain(name) or name.startswith((".", batches.UPLOAD))):
         raise UserError(
             f"A batch's name has 1 to {NAME_BYTES} bytes, with no slash, and does not start with . or {batches.UPLOAD}."

@@ -1,4 +1,4 @@
-"""The passages that are nearest to a query in meaning. A source whose passages wait is judged by its topic vector."""
+"""The passages that are nearest to a query in meaning. An unindexed source is judged by its topic vector."""
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
@@ -25,8 +25,8 @@ from resources.mysql.search_schema import T_Passage, T_Split
 
 RELATED_TOPIC = 0.25  # the lowest cosine at which a topic vector alone makes a hit
 TRUST_IN_TOPICS = 0.5  # topic vectors are often wrong, and must not outvote keywords
-FEWEST_HITS = 1000  # that Milvus is asked for, so that texts in the other language are among them
-FAVOURED = 100  # spans in the other language
+FEWEST_HITS = 1000  # Milvus is asked for at least this many, so that texts in the other language are among them
+FAVOURED = 100  # this many spans in the other language get a higher score; see `_favour`
 
 Number, Passage = T_Source.c.number, T_Passage.c
 
@@ -45,7 +45,7 @@ class Space:
     name: str
     query: np.ndarray
     id: sa.Column[Any]
-    rows: database.Query  # each vector's id, source number, start, end and language, and whether it counts
+    rows: database.Query  # each vector's id, source number, start, end and language, and whether to use it
     unrelated: float = 0
     trust: float = 1
 
@@ -75,7 +75,7 @@ class Meaning:
         self._chinese = bool(HAN.search(query.text))
         self._ingesting = indexing.is_ingesting(home.db)
         self._spaces = list(self._spaces_for(query)) if lowest < NONSENSE else []
-        self._closer: dict[int, Found] = {}  # by source, for those that wait and were read at once
+        self._closer: dict[int, Found] = {}  # by source: the unindexed ones that `_look_closer` embedded for this query
         self._favoured: dict[tuple[int, int, int], Found] = {}
 
     def nearest(self, depth: int, *, whole_sources: bool) -> list[Found]:

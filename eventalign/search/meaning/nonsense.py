@@ -12,12 +12,12 @@ from alignment_assets.vectors.rarity import rarity
 from resources.models.text import TextModel, WordModel
 
 UNRELATED = 0.2  # the cosine that unrelated passages reach
-DOUBTFUL = 0.5  # the one that they reach with made-up words
+DOUBTFUL = 0.5  # the cosine that unrelated passages reach with made-up words
 NONSENSE = math.inf
 LETTERS_PER_TOKEN = 3  # real words and names are cut into tokens of this length on average, random keys into shorter
-SHORT = 3  # characters. A longer Chinese query that has no longer word than one is probably random
+SHORT = 3  # a Chinese query of more characters than this, with no word of two or more, is probably random
 UNKNOWN = "龘"  # a character that models have no token for
-LIKE_UNKNOWN = 0.75  # the cosine to it from which a vector tells nothing of its text
+LIKE_UNKNOWN = 0.75  # a vector with this cosine to that character's says nothing about its text
 
 
 def lowest_cosine(text: str, model: WordModel, in_sources: Callable[[str], bool]) -> float:

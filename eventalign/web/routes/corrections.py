@@ -61,7 +61,7 @@ def split(home: CurrentHome, body: Split) -> CorrectionMade:
 
 @api.post("/corrections/move", status_code=201)
 def move(home: CurrentHome, body: Move) -> CorrectionMade:
-    origin = body.origin or ...
+    origin = body.origin or ...  # which means any event, while None means no event
     return _made(
         *corrections.move(home.db, home.text_model, body.source_ids, body.event_id, body.author, origin=origin)
     )

@@ -119,7 +119,9 @@ def test_meaning_finds_a_passage_in_the_other_language(library):
     assert sum("ran aground" in hit.snippet for hit in hits) == 1
 
 
-@pytest.mark.parametrize("text", ["asdfghjkl", "xqzjk wvvpt zzrrq", "the qwrtzp", "犇猋骉麤", "啊啵呲嘚", "9182736455", "plonkering tavish"])
+@pytest.mark.parametrize(
+    "text", ["asdfghjkl", "xqzjk wvvpt zzrrq", "the qwrtzp", "犇猋骉麤", "啊啵呲嘚", "9182736455", "plonkering tavish"]
+)
 @pytest.mark.parametrize("kind", ["sources", "passages", "events"])
 def test_nonsense_finds_nothing(library, titles, text, kind):
     assert titles(library, text, kind=kind) == []
