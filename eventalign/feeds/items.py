@@ -55,8 +55,8 @@ def identify(db: Database, records: Sequence[Record]) -> list[Item]:
     items = {(item.item, item.version): item for item in map(_item, records)}.values()
     stored = defaultdict(list)
     with db.read() as connection:
-        for row in rows_in(connection, sa.select(T_Polled_Item), Stored.item, {item.item for item in items}):
-            stored[row.item].append(row)
+        for version in rows_in(connection, sa.select(T_Polled_Item), Stored.item, {item.item for item in items}):
+            stored[version.item].append(version)
     redated = []
     for item in items:
         if row := _same_item(item, stored[item.item]):

@@ -13,7 +13,7 @@ from preprocessing_assets.sources.readers.files import source_folders
 from preprocessing_assets.sources.readers.paper_files import holds_papers
 from resources.home import Home
 from resources.mysql.columns import iso
-from resources.mysql.database import Row
+from resources.mysql.database import Query, Row
 from resources.mysql.schema import T_Attempt, T_Batch, T_Delivery, T_File, T_Reject, T_Revision, T_Source
 
 Source, Revision, Delivery = T_Source.c, T_Revision.c, T_Delivery.c
@@ -82,7 +82,7 @@ def _by_type_and_batch(connection: sa.Connection) -> tuple[list[TypeRow], list[B
     files_of, batches_of = defaultdict(list), defaultdict(set)
     type_of: dict[tuple[int, str], str] = {}
     origin = Source["revision", "file", "source_type"]
-    per_file = sa.select(*origin, sa.func.count(), *_GAPS).group_by(*origin).order_by(*origin)
+    per_file: Query = sa.select(*origin, sa.func.count(), *_GAPS).group_by(*origin).order_by(*origin)
     for revision, name, source_type, sources, undated, textless in connection.execute(per_file):
         type_of.setdefault((revision, name), source_type)
         by_type[source_type].update(sources=sources, without_time=undated, without_text=textless)
