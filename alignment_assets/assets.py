@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import dagster as dg
 import sqlalchemy as sa
 
-from alignment_assets.briefs.storage.headings import fill_headings
+from alignment_assets.briefs.storage.filling import fill_headings
 from alignment_assets.events.revisions import EVENTS_LOCK, align_batch, align_outdated
 from alignment_assets.fingerprint.aliases.learned import waiting_for_wikidata
 from alignment_assets.fingerprint.derive import DERIVED_VERSION, derive_batch, is_derived

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import sqlalchemy as sa
 from pydantic import BaseModel, BeforeValidator, Field
 
-from alignment_assets.briefs.storage.headings import fill_headings
+from alignment_assets.briefs.storage.filling import fill_headings
 from alignment_assets.entities.lookup import find_keys, mentioning
 from alignment_assets.stories.exports import resolve_story
 from preprocessing_assets.batches import delivered

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypedDict
 
 import sqlalchemy as sa
 
+from alignment_assets.briefs.storage.filling import fill_headings
 from alignment_assets.stories.exports import TIMELINE
 from preprocessing_assets.sources.exports import SOURCE_FIELDS, SOURCES, source_item
 from resources.errors import UserError
@@ -131,7 +132,7 @@ def story_places(connection: sa.Connection, event_ids: Sequence[str]) -> default
 
 def event_chunks(db: Database, *conditions: Condition) -> Iterator[tuple[sa.Connection, list[Row]]]:
     """The rows of T_Event that meet the conditions, in order of id and from one snapshot."""
-    _fill_headings(db)
+    fill_headings(db)
     with db.read() as connection:
         ids = sorted(connection.scalars(EVENTS.with_only_columns(T_Event.c.event_id).where(*conditions)))
         for chunk in chunks(ids, 1000):
@@ -157,7 +158,7 @@ def events(db: Database, *conditions: Condition) -> Iterator[EventItem]:
 
 def sources_with_events(db: Database, *conditions: Condition) -> Iterator[Mapping[str, object]]:
     """Each source with the fields of its binding and of its event, which are null if it has none."""
-    _fill_headings(db)
+    fill_headings(db)
     story = T_Story_Bind.c
     query = SOURCES.add_columns(T_Derived.c.language, *Bind["role", "duplicate_of", "event_id"], story.story_id)
     for table in (T_Derived, T_Event_Bind):
@@ -207,9 +208,3 @@ def entities(db: Database, *conditions: Condition) -> Iterator[Mapping[str, obje
                     "source_ids": sorted((source_ids or "").split()),
                     "event_ids": sorted(set((event_ids or "").split())),
                 }
-
-
-def _fill_headings(db: Database) -> None:
-    from alignment_assets.briefs.storage.headings import fill_headings  # slow to import, and other exports need none
-
-    fill_headings(db)

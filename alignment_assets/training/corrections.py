@@ -46,19 +46,19 @@ class Judgement(NamedTuple):
 type Correction = list[Judgement]
 
 
-class Lesson(NamedTuple):
+class ChosenShift(NamedTuple):
     shift: float  # 0 if the scorer should stay as it is
     verdict: str  # what was found, for the user
 
 
-def learn_from_corrections(db: Database, settings: Settings, scorer: Scorer) -> Lesson:
+def learn_from_corrections(db: Database, settings: Settings, scorer: Scorer) -> ChosenShift:
     # Earlier corrections are another scorer's mistakes. Counted again, they would push each new scorer further.
     since = datetime.fromtimestamp(settings.scorer.stat().st_mtime, UTC) if settings.scorer else None
     with db.read() as connection:
         corrections, corrected = read_corrections(connection, since)
         if len(corrections) < MIN_CORRECTIONS:
             which = f" since {settings.scorer} was written" if since else ""
-            return Lesson(
+            return ChosenShift(
                 0,
                 f"Corrections that join or part sources{which}: {len(corrections)}. That is too few to learn from, "
                 f"as it takes at least {MIN_CORRECTIONS}, so the scorer is unchanged.",
@@ -114,7 +114,7 @@ def align_with_shifts(items: Sequence[Item], scorer: Scorer, settings: Settings)
     return {shift: dict(found_events(free, shifted(scorer, shift), settings)) for shift in SHIFTS}
 
 
-def choose_shift(corrections: Sequence[Correction], corrected: Events, found: Mapping[float, Events]) -> Lesson:
+def choose_shift(corrections: Sequence[Correction], corrected: Events, found: Mapping[float, Events]) -> ChosenShift:
     """The best shift, if shifts chosen without a correction do clearly better on it. Each is held back once."""
     right = {shift: np.array([_share_right(one, found[shift]) for one in corrections]) for shift in SHIFTS}
     repairs = {shift: right[shift] - right[0] for shift in SHIFTS}
@@ -138,8 +138,8 @@ def choose_shift(corrections: Sequence[Correction], corrected: Events, found: Ma
     )
     if held_back.sum() > MIN_CERTAINTY * np.linalg.norm(held_back) and (shift := best(folds >= 0)):
         way = "more" if shift > 0 else "less"
-        return Lesson(shift, f"{tally} The new scorer joins {way} readily, by {abs(shift)} in log odds.")
-    return Lesson(0, f"{tally} That is not clearly better, so the scorer is unchanged.")
+        return ChosenShift(shift, f"{tally} The new scorer joins {way} readily, by {abs(shift)} in log odds.")
+    return ChosenShift(0, f"{tally} That is not clearly better, so the scorer is unchanged.")
 
 
 def _sources(corrections: Sequence[Correction]) -> list[str]:

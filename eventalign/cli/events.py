@@ -48,7 +48,7 @@ def print_events(home: Home, limit: int, as_json: bool = False, order: str = "si
 
 def _print_event(home: Home, event_id: str, as_json: bool) -> None:
     from alignment_assets.briefs.storage.exports import brief_fields
-    from alignment_assets.briefs.storage.headings import fill_headings
+    from alignment_assets.briefs.storage.filling import fill_headings
     from alignment_assets.briefs.storage.reading import read_brief
     from alignment_assets.events.exports import event_items, resolve_event
 

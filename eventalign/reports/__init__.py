@@ -15,7 +15,7 @@ from markdown_it import MarkdownIt
 
 from alignment_assets.briefs.coverage import cite, in_time
 from alignment_assets.briefs.model import Brief, Citation, Language, Source
-from alignment_assets.briefs.storage.headings import fill_headings
+from alignment_assets.briefs.storage.filling import fill_headings
 from alignment_assets.briefs.storage.reading import TEXTS, read_briefs, read_sources
 from alignment_assets.briefs.titles import title_of
 from alignment_assets.entities.lookup import names_in

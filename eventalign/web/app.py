@@ -14,7 +14,7 @@ from sqlalchemy.exc import InterfaceError, OperationalError
 from starlette.exceptions import HTTPException
 from starlette.types import Scope
 
-from alignment_assets.briefs.storage.headings import fill_headings
+from alignment_assets.briefs.storage.filling import fill_headings
 from alignment_assets.events.corrections import OutOfDateError
 from eventalign.search.collections import NotFoundError, TooLargeError
 from eventalign.web.guard import READS, AccessControl, OwnSiteOnly, Uncached, page_address

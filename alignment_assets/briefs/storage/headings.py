@@ -9,18 +9,16 @@ import sqlalchemy as sa
 
 from alignment_assets.briefs.compose import Heading, headings
 from alignment_assets.briefs.model import LANGUAGES
+from alignment_assets.briefs.storage.filling import HEADING_VERSION
 from alignment_assets.briefs.titles import MAX_CANDIDATES, NO_TITLE, headline_of
 from alignment_assets.events.loading import load_items
 from alignment_assets.events.recall import SAMPLE_SIZE, sample_of
 from alignment_assets.events.records import Event
 from alignment_assets.matching.items import Item
-from resources.mysql.database import Database, Row, rows_in
-from resources.mysql.schema import T_Derived, T_Event, T_Event_Bind, T_Source, T_Store, T_Title
-from resources.progress import progress
+from resources.mysql.database import Row, rows_in
+from resources.mysql.schema import T_Derived, T_Event, T_Event_Bind, T_Source, T_Title
 
-HEADING_VERSION = 4  # raise it when the same sources would give other headings, and homes make them again
 TEXT_LENGTH = 2000
-FILLED_AT_ONCE = 1000
 BLANK = dict.fromkeys(
     (
         "title_en",
@@ -93,23 +91,6 @@ def _with_former_title(event: Row, columns: dict[str, Any]) -> dict[str, Any]:
     if is_upgrade and columns["cited"].get("title") and headline_of(event.title) == event.title:
         return columns | {"title": event.title, "cited": columns["cited"] | {"title": event.core_id}}
     return columns
-
-
-def fill_headings(db: Database) -> None:
-    """Make the headings that an earlier version left out, or that may quote a deleted source. Mostly none is due."""
-    outdated = sa.select(T_Event).where(T_Event.c.heading_version < HEADING_VERSION)
-    count = db.scalar(outdated.with_only_columns(sa.func.count()).select_from(T_Event))
-    if not count or db.scalar(sa.select(T_Store.c.closed)):
-        return
-
-    def fill() -> Sequence[Row]:
-        with db.write() as connection:
-            if events := connection.execute(outdated.limit(FILLED_AT_ONCE)).all():
-                rewrite_headings(connection, events)
-        return events
-
-    for _ in progress(iter(fill, []), "Writing briefs", count):
-        pass
 
 
 def _columns(found: Heading) -> dict[str, Any]:
