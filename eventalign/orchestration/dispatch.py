@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from celery import signals, states
 from celery.backends.redis import RedisBackend
 from celery.exceptions import TaskRevokedError
-from dagster_celery import celery_executor, core_execution_loop
+from dagster_celery import celery_executor
 from redis import RedisError
 
 from eventalign.orchestration import broker
@@ -24,7 +24,7 @@ from resources.mysql.database import Database
 from resources.mysql.schema import T_Delivery, T_Revision, T_Source
 from resources.settings import Settings, load_settings
 
-POLL_SECONDS = 0.1
+POLL_SECONDS = 0.2
 RESEND_SECONDS = 15
 # The steps whose order shows in the result. Each waits until earlier runs have materialised these assets.
 IN_ORDER = {
@@ -54,8 +54,6 @@ _sent: dict[str, Sent] = {}  # by Celery's task id
 def workers_executor(settings: Settings) -> dg.ExecutorDefinition:
     broker.point_celery_at_broker(settings)
     warnings.filterwarnings("ignore", "Task name 'execute_plan'")  # dagster-celery defines its task again for each step
-    # dagster-celery has no setting for this, and its own interval would add a second to each step.
-    core_execution_loop.TICK_SECONDS = POLL_SECONDS  # type: ignore[assignment]
     return celery_executor.configured({"config_source": broker.CELERY}, name="workers")
 
 
@@ -106,7 +104,7 @@ def _wait_for_earlier_runs(instance: dg.DagsterInstance, run_id: str, assets: se
         selected = {key.to_user_string() for key in earlier.asset_selection or ()} or whole_job
         steps = {STEP_OF_ASSET.get(asset, asset) for asset in assets & selected}
         while _has_steps_left(instance, earlier.run_id, steps) and _has_status(instance, run_id, STARTED):
-            time.sleep(2 * POLL_SECONDS)
+            time.sleep(POLL_SECONDS)
 
 
 def _has_steps_left(instance: dg.DagsterInstance, run_id: str, steps: set[str]) -> bool:

@@ -2,15 +2,14 @@
 
 import json
 import socket
-from types import SimpleNamespace
 from typing import Any
 
 import click
 import dagster as dg
 from celery import Task, states
 from celery.exceptions import Ignore
-from dagster_celery import tasks
 from dagster_celery.make_app import make_app
+from dagster_celery.tasks import create_task
 
 from eventalign.definitions import reconstructable
 from eventalign.orchestration import broker
@@ -30,9 +29,7 @@ def work(home: Home, queue: str) -> None:
     broker.point_celery_at_broker(home.settings)
     app = make_app({"config_source": broker.CELERY})
     with open_instance(home) as instance:
-        # The task would open the instance anew, and connect for each query. That takes most of a small step's time.
-        tasks.DagsterInstance = SimpleNamespace(from_ref=lambda _: instance)  # type: ignore[attr-defined, assignment]
-        tasks.create_task(app, base=GuardedStep, home=home, instance=instance)
+        create_task(app, base=GuardedStep, home=home, instance=instance)
         click.echo("Waiting for steps. Ctrl-C stops after the present one.")
         # No pool: a step starts processes of its own, and a worker's models are loaded once.
         alone = {"without_mingle": True, "without_gossip": True, "without_heartbeat": True}
