@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from alignment_assets.matching.nearest_vectors import nearest_vectors
 from alignment_assets.matching.profiles import MEASURES, Profiles, strongest, top_products
 from alignment_assets.vectors.counting import weighted
-from resources.threads import for_each_block
 
 KEY_TERMS = 40  # a profile is searched by this many of its strongest terms
 SHORTLIST = 12  # found by terms, and then ranked by terms and time
@@ -70,7 +70,7 @@ def nearest_across_scripts(profiles: Profiles, queries: np.ndarray, among: np.nd
         if len(own) and len(others):
             vectors = profiles.dense[others]
             vectors /= lengths[others, None]
-            columns, products = _largest_products(profiles.dense[own], vectors, min(count, len(others)))
+            columns, products = nearest_vectors(profiles.dense[own], vectors, min(count, len(others)))
             cosines = np.maximum(products / lengths[own], 0)
             found += (
                 Nearest(np.array([own, others[best]]), cosines[rank] ** 2, np.full(len(own), rank))
@@ -78,21 +78,6 @@ def nearest_across_scripts(profiles: Profiles, queries: np.ndarray, among: np.nd
             )
     ends, nearness, ranks = map(np.hstack, zip(*found, strict=True))
     return Nearest(ends, nearness * _time_decay(profiles, *ends), ranks)
-
-
-def _largest_products(queries: np.ndarray, vectors: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """By rank and query, the positions of the best vectors, and their inner products."""
-    positions, largest = np.empty((count, len(queries)), np.int64), np.empty((count, len(queries)), np.float32)
-
-    def search(block: slice) -> None:
-        products = queries[block] @ vectors.T
-        for rank in range(count):
-            positions[rank, block] = best = products.argmax(axis=1)
-            largest[rank, block] = products[np.arange(len(best)), best]
-            products[np.arange(len(best)), best] = -np.inf
-
-    for_each_block(search, len(queries), 256)
-    return positions, largest
 
 
 def _time_decay(profiles: Profiles, left: np.ndarray, right: np.ndarray) -> np.ndarray:
