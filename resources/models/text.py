@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 NEEDED = ("tokenizer.json", "model.safetensors")
 DTYPES = {"F32": np.float32, "F16": np.float16}
+XLM_R_START, XLM_R_END = 0, 2
 XLM_R_PIECES = 250_000
 XLM_R_UNKNOWN = 3  # SentencePiece gives it the number 0, and every other token one less than the model does
 
@@ -96,6 +97,15 @@ class WordModel:
         if self._xlm_r:
             return [[piece + 1 if piece else XLM_R_UNKNOWN for piece in ids] for ids in self._xlm_r.encode(words)]
         return [encoding.ids for encoding in self.tokenizer.encode_batch_fast(words, add_special_tokens=False)]
+
+    @cached_property
+    def frame(self) -> tuple[list[int], list[int]]:
+        """The special tokens that the transformer expects before a text, and after it."""
+        if self._xlm_r:
+            return [XLM_R_START], [XLM_R_END]
+        framed = self.tokenizer.encode("a")
+        own = [place for place, special in enumerate(framed.special_tokens_mask) if not special]
+        return framed.ids[: own[0]], framed.ids[own[-1] + 1 :]
 
     @property
     def word_start(self) -> int | None:

@@ -29,21 +29,20 @@ _loading = Lock()
 class Transformer:
     def __init__(self, name: str) -> None:
         folder = model_folder(name)
-        self._tokenizer = word_model(name).tokenizer
-        self._capacity = _token_limit(folder) - self._tokenizer.num_special_tokens_to_add(False)
-        self.splitter = TextSplitter.from_huggingface_tokenizer(self._tokenizer, self._capacity, self._capacity // 6)
+        self._words = words = word_model(name)
+        self._capacity = capacity = _token_limit(folder) - sum(map(len, words.frame))
+        # Given a tokenizer, the splitter would load its own copy of 300 MB.
+        self.splitter = TextSplitter.from_callback(lambda text: len(words.tokenize([text])[0]), capacity, capacity // 6)
         self._forward, self._batch_tokens = (
-            (_on_gpu(folder), GPU_TOKENS) if _has_gpu() else (_on_cpu(folder, word_model(name)), CPU_TOKENS)
+            (_on_gpu(folder), GPU_TOKENS) if _has_gpu() else (_on_cpu(folder, words), CPU_TOKENS)
         )
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:
         """A unit vector for each text, of which the model reads as much as the splitter puts in a passage."""
         if not texts:
             return self.encode([""])[:0]  # no rows, but the model's width
-        rows = []
-        for encoding in self._tokenizer.encode_batch_fast(list(texts), add_special_tokens=False):
-            encoding.truncate(self._capacity)
-            rows.append(self._tokenizer.post_process(encoding).ids)
+        before, after = self._words.frame
+        rows = [[*before, *ids[: self._capacity], *after] for ids in self._words.tokenize(list(texts))]
         vectors: dict[int, np.ndarray] = {}
         for batch in _batches([len(row) for row in rows], self._batch_tokens):
             ids, mask = np.zeros((2, len(batch), len(rows[batch[0]])), np.int64)
