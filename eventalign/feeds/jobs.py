@@ -4,6 +4,7 @@ import dagster as dg
 
 from eventalign.feeds.listing import LOCK, due_feeds
 from eventalign.orchestration.schedules import is_under_way
+from preprocessing_assets.sensor import tick_stores
 from resources.archive import Archive
 from resources.mysql.database import Database
 from resources.settings import Settings
@@ -30,12 +31,11 @@ def poll_feeds() -> None:
 @dg.schedule(
     job=poll_feeds, cron_schedule="* * * * *", execution_timezone="UTC", default_status=dg.DefaultScheduleStatus.RUNNING
 )
-def feed_schedule(
-    context: dg.ScheduleEvaluationContext, mysql: dg.ResourceParam[Database], settings: dg.ResourceParam[Settings]
-) -> dg.RunRequest | dg.SkipReason:
+def feed_schedule(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
     """Starts a run when a feed is due: once it is added, and then every feed_minutes."""
-    if not due_feeds(mysql, settings):
-        return dg.SkipReason("No feed is due.")
-    if is_under_way(context.instance, mysql, poll_feeds.name, LOCK):
-        return dg.SkipReason("The last poll has not finished.")
+    with tick_stores() as (db, settings):
+        if not due_feeds(db, settings):
+            return dg.SkipReason("No feed is due.")
+        if is_under_way(context.instance, db, poll_feeds.name, LOCK):
+            return dg.SkipReason("The last poll has not finished.")
     return dg.RunRequest()

@@ -8,6 +8,7 @@ from eventalign.orchestration.schedules import is_under_way
 from eventalign.watches import notifying
 from eventalign.watches.saved import LAST_CHANGE
 from preprocessing_assets import batches
+from preprocessing_assets.sensor import tick_stores
 from preprocessing_assets.steps import PER_BATCH, Metadata, materialise, require
 from resources.archive import Archive
 from resources.home import Home
@@ -60,12 +61,11 @@ def send_alerts() -> None:
     execution_timezone="UTC",
     default_status=dg.DefaultScheduleStatus.RUNNING,
 )
-def alert_schedule(
-    context: dg.ScheduleEvaluationContext, mysql: dg.ResourceParam[Database]
-) -> dg.RunRequest | dg.SkipReason:
+def alert_schedule(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
     """Starts a run when an alert waits to be sent, or a watch has missed a batch."""
-    if not notifying.is_due(mysql) and (not mysql.all(_BEHIND) or batches.ready(mysql)):
-        return dg.SkipReason("No alert waits to be sent.")
-    if is_under_way(context.instance, mysql, send_alerts.name, notifying.LOCK):
-        return dg.SkipReason("The last run has not finished.")
+    with tick_stores() as (db, _):
+        if not notifying.is_due(db) and (not db.all(_BEHIND) or batches.ready(db)):
+            return dg.SkipReason("No alert waits to be sent.")
+        if is_under_way(context.instance, db, send_alerts.name, notifying.LOCK):
+            return dg.SkipReason("The last run has not finished.")
     return dg.RunRequest()

@@ -342,7 +342,7 @@ def test_the_schedule_starts_a_run_only_when_a_feed_is_due(reader, site, monkeyp
     resources = {"mysql": reader.db, "settings": reader.settings}
 
     def starts():
-        return isinstance(feed_schedule(dg.build_schedule_context(instance), **resources), dg.RunRequest)
+        return isinstance(feed_schedule(dg.build_schedule_context(instance)), dg.RunRequest)
 
     assert build_definitions().resolve_schedule_def("feed_schedule").default_status.value == "RUNNING"
     with dg.DagsterInstance.local_temp(str(tmp_path)) as instance:

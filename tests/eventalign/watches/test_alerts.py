@@ -64,6 +64,7 @@ def connect(home, **settings):
 def unsent(watched, hook, monkeypatch):
     """The home with no alert sent yet, and with markup and mentions in its titles."""
     monkeypatch.setenv("no_proxy", "*")
+    monkeypatch.setenv("EVENTALIGN_HOME", str(watched.settings.home))
     hook.requests.clear()
     with watched.db.write() as connection:
         connection.execute(T_Notification.update().values(attempts=0, due_at=now(), sent_at=None, problem=None))
@@ -183,9 +184,9 @@ def test_the_schedule_starts_a_run_only_while_an_alert_waits(unsent, hook, tmp_p
     hook.serve(f"/{SECRET}")
     with dg.DagsterInstance.local_temp(str(tmp_path)) as instance:
         context = dg.build_schedule_context(instance)
-        assert isinstance(alert_schedule(context, mysql=unsent.db), dg.RunRequest)
+        assert isinstance(alert_schedule(context), dg.RunRequest)
         assert send_alerts.execute_in_process(resources={"mysql": unsent.db, "settings": unsent.settings}).success
-        assert len(hook.requests) == 1 and isinstance(alert_schedule(context, mysql=unsent.db), dg.SkipReason)
+        assert len(hook.requests) == 1 and isinstance(alert_schedule(context), dg.SkipReason)
 
 
 def test_the_feed_opens_with_its_key_which_opens_nothing_else(unsent):
