@@ -12,7 +12,8 @@ from alignment_assets.fingerprint.voice import VOICES
 from alignment_assets.fingerprint.words import HAN
 from preprocessing_assets.sources.readers import read_batch
 from preprocessing_assets.sources.records import Source
-from resources.settings import SOCIAL, Settings
+from resources.settings import Settings
+from resources.source_types import SOCIAL
 
 LABELS = Path(__file__).with_name("voice.labels.tsv")
 

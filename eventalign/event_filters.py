@@ -18,7 +18,7 @@ from resources.mysql.columns import now
 from resources.mysql.database import Condition, Query
 from resources.mysql.schema import T_Derived, T_Event, T_Event_Bind, T_Reject, T_Source
 from resources.mysql.story_schema import T_Story_Bind
-from resources.settings import SourceType
+from resources.source_types import SourceType
 
 Bind, Source = T_Event_Bind.c, T_Source.c
 GROWTH_WINDOW = timedelta(hours=24)

@@ -12,12 +12,9 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDic
 from tzlocal import get_localzone
 
 from resources.errors import UserError
+from resources.source_types import SourceType
 
 PREFIX = "EVENTALIGN_"
-SourceType = Literal[
-    "twitter", "facebook", "weibo", "telegram", "xiaohongshu", "wechat", "news", "website", "wiki", "document", "media"
-]
-SOCIAL = frozenset({"twitter", "facebook", "weibo", "telegram", "xiaohongshu"})  # posts, as against articles
 FieldName = Literal["id", "title", "text", "time", "edited", "url", "author", "parent", "relation", "media"]
 Paths = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 

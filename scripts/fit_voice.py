@@ -31,7 +31,8 @@ from alignment_assets.fingerprint.words import HAN, simplified, words
 from preprocessing_assets.sources.readers import read_batch
 from preprocessing_assets.sources.records import Source
 from resources.models.text import TextModel
-from resources.settings import Settings, SourceType
+from resources.settings import Settings
+from resources.source_types import SourceType
 
 DATA = Path(__file__).with_name("voice")
 MODEL = TextModel("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2")

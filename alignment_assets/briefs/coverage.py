@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from alignment_assets.briefs.model import Citation, Coverage, Share, Source
 from preprocessing_assets.sources.fields.ids import host_of
-from resources.settings import SOCIAL
+from resources.source_types import SOCIAL
 
 UNDATED = datetime.max.replace(tzinfo=UTC)
 

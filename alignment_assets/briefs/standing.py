@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from alignment_assets.briefs.model import Source
 from alignment_assets.matching.items import Item
-from resources.settings import SOCIAL
+from resources.source_types import SOCIAL
 
 FIRST_HOURS = timedelta(hours=2)
 NEWS, PAGE, POST = range(3)

@@ -12,7 +12,7 @@ from alignment_assets.events.records import Binding
 from alignment_assets.matching.aligner import Alignment
 from alignment_assets.matching.items import Item
 from alignment_assets.matching.profiles import MEASURES, strongest
-from resources.settings import SOCIAL
+from resources.source_types import SOCIAL
 from resources.stamps import stamp
 
 MIN_DISCUSSION = 5  # a thread of this many posts is an event, even if it starts with a mere remark

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from alignment_assets.fingerprint.dates import dates
 from alignment_assets.fingerprint.entities import chinese, english
@@ -18,7 +18,10 @@ from alignment_assets.fingerprint.language import keywords, language
 from alignment_assets.fingerprint.model import Alias, Entity, Voice
 from alignment_assets.fingerprint.voice import voice
 from alignment_assets.fingerprint.words import Tagged, has_chinese, jieba, letter_runs, simplified, words
-from resources.settings import SOCIAL, Settings, SourceType
+from resources.source_types import SOCIAL, SourceType
+
+if TYPE_CHECKING:
+    from resources.settings import Settings
 
 FINGERPRINT_VERSION = 5  # raise it when the rules or tables change, so that stored fingerprints are made again
 NAME_CHARACTERS = 3_000  # read for names and dates: an article's subject comes at its top

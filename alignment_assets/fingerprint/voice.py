@@ -15,7 +15,7 @@ import numpy as np
 from alignment_assets.fingerprint.lexicon import DATA
 from alignment_assets.fingerprint.model import Voice
 from alignment_assets.fingerprint.words import HAN
-from resources.settings import SOCIAL, SourceType
+from resources.source_types import SOCIAL, SourceType
 
 VOICES: tuple[Voice, ...] = get_args(Voice)
 WEIGHTS = DATA / "voice.npz"

@@ -20,7 +20,7 @@ from alignment_assets.vectors.counting import count_terms, weighted
 from alignment_assets.vectors.embedding import embed, topic_words
 from alignment_assets.vectors.rarity import function_words, rarity
 from resources.models.text import WordModel
-from resources.settings import SOCIAL
+from resources.source_types import SOCIAL
 from resources.threads import in_thread
 
 LEAD_WORDS = 18  # the start of a text is also compared on its own

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from alignment_assets.matching.items import Item
-from resources.settings import SOCIAL
+from resources.source_types import SOCIAL
 
 NAMES_FROM_REPLIES = 5  # the most names, and the most hashtags, that a post takes from its replies
 

@@ -10,7 +10,7 @@ from alignment_assets.fingerprint.model import Entity
 from alignment_assets.fingerprint.words import words
 from alignment_assets.matching.items import Item
 from alignment_assets.vectors.rarity import function_words
-from resources.settings import SOCIAL
+from resources.source_types import SOCIAL
 
 
 def with_delays(items: list[Item], rng: Random) -> list[Item]:

@@ -24,7 +24,8 @@ from alignment_assets.training.augmentation import (
     with_stock_photos,
 )
 from alignment_assets.training.labelled import Labelled, items_of
-from resources.settings import SOCIAL, Settings
+from resources.settings import Settings
+from resources.source_types import SOCIAL
 
 MAX_SET_SIZE = 8000
 _SENTENCE = re.compile(r"[^\n。！？.!?]{25,200}")

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Literal, get_args
 
 from resources.errors import UserError
-from resources.settings import SourceType
+from resources.source_types import SourceType
 
 Kind = Literal["events", "sources", "passages", "pictures"]
 MAX_CHARACTERS = 5000

@@ -24,7 +24,7 @@ from eventalign.web.queries.events import SPARK_BARS
 from eventalign.web.sessions import needs_token
 from eventalign.web.translation import LOCALES, negotiate_language, page_translations, stored_texts, translate
 from preprocessing_assets.batches import COUNTS
-from resources.settings import SOCIAL, SourceType
+from resources.source_types import SOCIAL, SourceType
 
 FOLDER = Path(__file__).parent
 LANGUAGE_COOKIE = "eventalign_language"

@@ -29,7 +29,7 @@ from preprocessing_assets.sources.readers.record_files import format_of, holds_r
 from resources.errors import UserError
 from resources.mysql.database import Database, Row
 from resources.mysql.schema import T_Batch
-from resources.settings import SourceType
+from resources.source_types import SourceType
 
 TYPES = ", ".join([*(name for name in get_args(SourceType) if name != "media"), "papers"])
 

@@ -25,7 +25,8 @@ from preprocessing_assets.sources.similarity import (
 )
 from resources.mysql.database import Row, execute_in, insert, rows_in
 from resources.mysql.schema import T_Delivery, T_Event_Bind, T_Local_Id, T_Revision, T_Source
-from resources.settings import SOCIAL, Settings
+from resources.settings import Settings
+from resources.source_types import SOCIAL
 from resources.stamps import stamp
 
 RECENT = 5  # earlier records with the same id that a record is compared with, besides the first

@@ -7,7 +7,7 @@ from hashlib import blake2b
 from typing import Literal, TypedDict
 
 from preprocessing_assets.sources.details import Details
-from resources.settings import SourceType
+from resources.source_types import SourceType
 
 Relation = Literal["reply", "retweet", "quote"]
 ID_LENGTH = 24  # of a source id, and of the original id that a record with none gets from its content

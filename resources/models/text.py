@@ -151,7 +151,7 @@ def _xlm_r_tokenizer(folder: Path) -> SentencePieceProcessor | None:
     """
     if not (file := folder / "sentencepiece.bpe.model").exists():
         return None
-    tokenizer = SentencePieceProcessor(model_file=str(file))
+    tokenizer = SentencePieceProcessor(model_file=str(file), num_threads=1)
     return tokenizer if tokenizer.vocab_size() == XLM_R_PIECES else None
 
 

@@ -8,7 +8,8 @@ from preprocessing_assets.sources.cleaning import clean, clean_plain
 from preprocessing_assets.sources.pictures.caption import caption
 from preprocessing_assets.sources.records import Media, Reject, Source, make_source_id
 from resources.errors import UnavailableError, UserError
-from resources.settings import Settings, SourceType
+from resources.settings import Settings
+from resources.source_types import SourceType
 from resources.workers import run
 
 if TYPE_CHECKING:

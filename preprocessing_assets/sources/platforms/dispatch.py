@@ -14,7 +14,7 @@ from preprocessing_assets.sources.fields.ids import true_id
 from preprocessing_assets.sources.fields.names import Record
 from preprocessing_assets.sources.platforms import facebook, news, telegram, twitter, wechat, weibo, wiki, xiaohongshu
 from preprocessing_assets.sources.platforms.normalise import Origin, identify
-from resources.settings import SourceType
+from resources.source_types import SourceType
 
 
 class Platform(NamedTuple):

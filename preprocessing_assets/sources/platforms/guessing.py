@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from preprocessing_assets.sources.fields.names import Record, find_fields, first_text
-from resources.settings import SourceType
+from resources.source_types import SourceType
 
 SAMPLED = 1000  # records
 MAX_POST = 600  # characters. A longer text with a hashtag is more likely an article that quotes a post

@@ -15,7 +15,8 @@ from preprocessing_assets.sources.fields.times import AmbiguousDate, UnreadableT
 from preprocessing_assets.sources.platforms.facebook import object_id
 from preprocessing_assets.sources.platforms.wechat import article_name
 from preprocessing_assets.sources.records import ID_LENGTH, Media, Reject, Source, make_source_id
-from resources.settings import FieldName, SourceType
+from resources.settings import FieldName
+from resources.source_types import SourceType
 
 _IDS_PER_SITE = ("wechat", "news", "website", "wiki")
 type TimeField = Literal["times", "edited"]

@@ -5,7 +5,7 @@ import re
 from bisect import bisect_left
 from pathlib import Path
 
-from resources.settings import SourceType
+from resources.source_types import SourceType
 
 DOCUMENT_SUFFIXES = frozenset({".pdf", ".docx", ".txt", ".md", ".markdown", ".html", ".htm"})
 _CLUTTER = re.compile(

@@ -8,7 +8,7 @@ from functools import lru_cache
 from preprocessing_assets.sources.drafts.draft import Draft
 from preprocessing_assets.sources.fields.ids import host_of, id_text, is_row_number, parent_text
 from preprocessing_assets.sources.fields.names import find_fields
-from resources.settings import SOCIAL, SourceType
+from resources.source_types import SOCIAL, SourceType
 
 # post_comments.csv holds comments, and posts_with_comments.json holds posts.
 _COMMENTS = re.compile(r"(?<![a-z])(?:comments?|replies)(?![a-z])|(?-i:Comments)|评论|評論|留言", re.I)

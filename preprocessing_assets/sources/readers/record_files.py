@@ -22,7 +22,7 @@ from preprocessing_assets.sources.readers.formats.json_records import read_json
 from preprocessing_assets.sources.readers.formats.parquet import read_parquet
 from preprocessing_assets.sources.readers.parents import holds_comments, place_comment
 from resources.errors import UserError
-from resources.settings import SOCIAL, SourceType
+from resources.source_types import SOCIAL, SourceType
 
 _ANY = frozenset(get_args(SourceType)) - {"document", "media"}
 _PAGES = _ANY - SOCIAL

@@ -12,7 +12,8 @@ from preprocessing_assets.sources.readers.field_usage import FieldUsage
 from preprocessing_assets.sources.readers.parents import ParentIndex, holds_comments
 from preprocessing_assets.sources.readers.record_files import Drafts, PlacedDraft
 from preprocessing_assets.sources.records import Reject, Source
-from resources.settings import FieldName, Settings, SourceType
+from resources.settings import FieldName, Settings
+from resources.source_types import SourceType
 
 _GROUP_RECORDS, _GROUP_CHARACTERS = 64, 100_000
 
