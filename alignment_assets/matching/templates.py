@@ -13,14 +13,15 @@ from alignment_assets.matching.items import Item
 from alignment_assets.vectors.embedding import topic_words
 
 MAX_WORDS = 30  # of a text that may come from a template
-MIN_SHARE = 0.6  # of a cluster's texts must name a town or region, and as many of their words must be the template's
+# This share of a cluster's texts must name a town or region, and this share of their words must be the template's.
+MIN_SHARE = 0.6
 
 
 def scenes_apart(members: Sequence[Item]) -> list[int] | None:
     """If these tell of a like event in several places, a number for each one's place, or -1 where it names none."""
-    scenes = [_scene(item) for item in members]
+    scenes = _scenes(members)
     placed = [item for item, scene in zip(members, scenes, strict=True) if scene]
-    if len(placed) < MIN_SHARE * len(members) or _agree_on_a_name(members) or not _share_a_wording(placed):
+    if len(placed) < MIN_SHARE * len(members) or _agree_on_a_name(members, scenes) or not _share_a_wording(placed):
         return None
     centres: list[str] = []
     numbers: dict[str | None, int] = {None: -1}
@@ -31,18 +32,29 @@ def scenes_apart(members: Sequence[Item]) -> list[int] | None:
     return [numbers[scene] for scene in scenes] if len(centres) > 1 else None
 
 
-def _scene(item: Item) -> str | None:
-    """The key of the first town or region in a short text."""
+def _scenes(members: Sequence[Item]) -> list[str | None]:
+    """The key of the town or region where each text is set, which is usually the first that it names.
+
+    Of the places that come first in any text, each takes its commonest. So "Leeds to York" agrees with "York to Leeds".
+    """
+    places = [_towns_and_regions(item) for item in members]
+    firsts = {own[0] for own in places if own}
+    uses = Counter(key for own in places for key in own)
+    return [max(firsts.intersection(own), key=lambda key: (uses[key], key), default=None) for own in places]
+
+
+def _towns_and_regions(item: Item) -> list[str]:
+    """Their keys in order, or none if the text is too long to come from a template."""
     if item.words.count(" ") >= MAX_WORDS:
-        return None
-    return next((entity.key for entity in item.entities if entity.kind in ("city", "region")), None)
+        return []
+    return [entity.key for entity in item.entities if entity.kind in ("city", "region")]
 
 
-def _agree_on_a_name(members: Sequence[Item]) -> bool:
+def _agree_on_a_name(members: Sequence[Item], scenes: Sequence[str | None]) -> bool:
     """Whether most have one name, hashtag or link besides their scenes. A country is too wide to count."""
     names: Counter[str] = Counter()
-    for item in members:
-        keys = {entity.key for entity in item.entities if entity.kind != "country"} - {_scene(item)}
+    for item, scene in zip(members, scenes, strict=True):
+        keys = {entity.key for entity in item.entities if entity.kind != "country"} - {scene}
         names.update(keys.union(item.hashtags, item.links))
     return 2 * max(names.values(), default=0) > len(members)
 

@@ -174,3 +174,17 @@ def test_one_wording_in_several_towns_is_an_event_for_each(groups_of, template, 
 )
 def test_one_wording_is_one_event_where_a_name_or_the_map_joins_the_places(groups_of, texts):
     assert groups_of(news=[report(str(n), 1, "", text) for n, text in enumerate(texts)]) == [["0", "1", "2"]]
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        [
+            "Passenger train from Leeds to London derails, 12 injured",
+            "London to Leeds passenger train derails, 12 injured",
+        ],
+        ["北京至上海高铁列车脱轨，十二人受伤", "上海至北京高铁列车脱轨，十二人受伤"],
+    ],
+)
+def test_the_same_places_in_another_order_are_one_event(groups_of, texts):
+    assert groups_of(news=[report(str(n), 1, "", text) for n, text in enumerate(texts)]) == [["0", "1"]]
