@@ -52,7 +52,7 @@ _MARKS = {
     }.items()
     for mark in marks
 }
-_MARK = re.compile(r"[^A-Za-z \u4e00-\u9fff]")
+_MAY_BE_MARK = re.compile(r"[^A-Za-z \u4e00-\u4e27\u4e29-\u9fff]")  # the character 丨 (4e28) is written as a bar
 
 # The log odds of commentary and of chatter against a report, as the two parts of a complex number. Python adds those
 # several times as fast as NumPy adds a few rows.
@@ -102,7 +102,7 @@ def features(lead: str, words: list[str], source_type: SourceType, named: bool, 
         f"last:{_MARKS.get(title[-1])}",
         f"named:{named}",
         f"case:{'lower' if title[0].islower() else 'title' if title.istitle() else 'other'}",
-        *sorted({_MARKS[mark] for mark in _MARK.findall(title) if mark in _MARKS}),
+        *sorted({_MARKS[mark] for mark in _MAY_BE_MARK.findall(title) if mark in _MARKS}),
     ]
     if not (understood := len(known) * 3 >= len(words)):
         form.append("words:unknown")

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import eventalign
 from alignment_assets.fingerprint.analysis import Text, analyse
-from alignment_assets.fingerprint.voice import VOICES
+from alignment_assets.fingerprint.voice import VOICES, features
 from alignment_assets.training.labelled import items_of, read_labelled
 from resources.settings import Settings
 
@@ -78,3 +78,8 @@ def test_in_the_demo_the_first_eyewitness_reports_and_no_idle_post_does(tmp_path
 @given(st.integers(0, 700), st.text(" \n?#a地震é😀1", max_size=20), st.sampled_from(["twitter", "news", "website"]))
 def test_any_text_has_a_voice(indent, text, source_type):
     assert voice_of(" " * indent + text, source_type) in VOICES
+
+
+@pytest.mark.parametrize("mark", "|｜丨")
+def test_each_way_to_write_a_bar_counts_as_a_dash(mark):
+    assert "mark:dash" in features(f"快讯{mark}港口停运", ["快讯", "港口", "停运"], "news", False, ()).form
