@@ -25,10 +25,13 @@ _PICTURES_WAITING = (
 
 @dataclass
 class BatchStatus:
-    """An entry of folder_status.json, with what is stuck or waiting. `note` says all of that in words."""
+    """An entry of folder_status.json, with what is stuck or waiting. `note` says all of that in words.
+
+    The API's CSV has its columns in this order, so add new fields at the end.
+    """
 
     state: str
-    reason: str | None
+    note: str = ""
     changed_at: datetime | None = None
     revisions: int = 0
     read: int = 0
@@ -36,10 +39,10 @@ class BatchStatus:
     updated: int = 0
     duplicates: int = 0
     rejects: int = 0
+    reason: str | None = None
     stuck: bool = False
     pictures_waiting: int = 0
     index_waiting: int = 0
-    note: str = ""
 
 
 class Backlog(NamedTuple):

@@ -29,6 +29,8 @@ _backlogs: WeakKeyDictionary[Database, tuple[Backlog, float]] = WeakKeyDictionar
 
 @dataclass
 class _Named:
+    """A base of its own, so that the name is the first field."""
+
     batch: str
 
 

@@ -267,3 +267,8 @@ def test_csv_has_whole_texts_and_times_in_the_home_s_zone(client, ids, monkeypat
     first = next(csv.DictReader(io.StringIO(response.content.decode("utf-8-sig"))))
     assert first["text"] == client.get(f"/api/sources/{ids['flood0'][0]}").json()["text"]
     assert first["published_at"] == "2024-03-05T16:00:00+08:00"
+
+
+def test_the_csv_of_batches_adds_columns_only_at_the_end(client):
+    header = client.get("/api/batches", params={"format": "csv"}).content.decode("utf-8-sig").splitlines()[0]
+    assert header.startswith("batch,state,note,changed_at,revisions,read,new,updated,duplicates,rejects,")
