@@ -26,7 +26,7 @@ UNFINISHED = dg.RunsFilter(
     statuses=[Status.QUEUED, Status.NOT_STARTED, Status.STARTING, Status.STARTED, Status.CANCELING]
 )
 SENSOR_TAG = {"dagster/sensor_name": "batch_sensor"}
-RECHECK_SECONDS = 300  # a command that is killed before its first write leaves a run that only Dagster knows of
+RECHECK_SECONDS = 300  # look this often anyway: a command that is killed before its first write leaves a run open
 
 
 @contextmanager
@@ -52,7 +52,8 @@ def batch_sensor(context: dg.SensorEvaluationContext) -> dg.SensorResult:
     """Watches the receive folder, and ingests each batch once it has stopped changing."""
     with tick_stores() as (db, settings):
         watch(db, settings, uuid4().hex)
-        # The cursor is the state in which the last tick found nothing to do or to wait for.
+        # The cursor keeps the count of writes at the last idle tick. A batch only becomes ready through a write, so
+        # until the next one there is nothing to ask Dagster.
         state = f"{db.scalar(sa.select(T_Store.c.writes))} {int(time.time()) // RECHECK_SECONDS}"
         if context.cursor != state:
             instance = context.instance

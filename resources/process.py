@@ -29,7 +29,7 @@ def _leave_objects_to_the_system() -> None:
 
 
 def keep_blas_to_one_thread() -> None:
-    """Before NumPy is imported. BLAS's threads spin while they wait, so beside other work they slow everything down."""
+    """Call this before NumPy is imported. BLAS's threads spin while they wait, which slows all other work."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 

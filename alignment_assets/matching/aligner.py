@@ -90,7 +90,7 @@ def align(
 def _part_templates(
     items: Sequence[Item], cluster: np.ndarray, starts_thread: np.ndarray, linked: Container[str]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The clusters, with one for each place where a template filled them, and whether each item was parted so."""
+    """Split each cluster of template texts by place. Returns each item's cluster, and whether that changed."""
     parted, unused = cluster.copy(), count(cluster.max() + 1)
     for number, rows in _rows_by_cluster(np.where(starts_thread, cluster, -1)).items():
         members = [items[row] for row in rows]

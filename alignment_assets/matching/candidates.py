@@ -14,7 +14,7 @@ SHORTLIST = 12  # found by terms, and then ranked by terms and time
 NEIGHBOURS = 5  # of the shortlist, which are scored
 ACROSS_SCRIPTS = 2  # more neighbours, from the other script
 MAX_POSTINGS = 1500  # skip terms of more profiles: they match too much, and would make the search quadratic
-STRONG_TERM = 0.25  # for a term that weighs less in a profile, that limit is lower in proportion
+STRONG_TERM = 0.25  # a term of less weight in its profile gets a share of MAX_POSTINGS in proportion
 MEASURE_WEIGHTS = {"words": 1.0, "lead": 0.7, "names": 0.7}
 
 

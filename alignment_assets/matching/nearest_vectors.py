@@ -11,7 +11,7 @@ from resources.threads import for_each_block
 EXACT_UP_TO = 3000  # queries or vectors. With fewer of either, building the index costs more than it saves
 CELL_SIZE = 100  # vectors around each centroid, on average
 PROBES = 24  # each query searches the cells of this many centroids
-PRODUCTS_AT_ONCE = 500_000  # which stay in the cache
+PRODUCTS_AT_ONCE = 500_000  # few enough to stay in the processor's cache
 
 type Found = tuple[np.ndarray, np.ndarray]  # by rank and query: the vectors' positions, and their inner products
 
@@ -38,7 +38,7 @@ def nearest_vectors(queries: np.ndarray, vectors: np.ndarray, count: int) -> Fou
 
 
 def _k_means(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Rough centroids of unit length, and the number of each vector's. None is without vectors."""
+    """Rough centroids of unit length, and the cell of each vector. No cell is empty."""
     centroids = vectors[::CELL_SIZE]
     for _ in range(3):
         (nearest,), _ = _exactly(vectors, centroids, 1)

@@ -86,7 +86,10 @@ class Profiles:
         return Profiles.of(terms, members @ self.dense, members @ self.tallies, self.measures, members @ self.labels)
 
     def without(self, rows: np.ndarray, parts: Profiles) -> Profiles:
-        """Each of these rows less its part, to compare with the part. Terms that it lacks count only in the norms."""
+        """Each of these rows with its part subtracted.
+
+        Only the part's terms are kept, so the result can be compared with that part alone. The norms cover all terms.
+        """
         columns, starts = parts.terms.indices, parts.terms.indptr
         weights = cells(self.terms, np.repeat(rows, np.diff(starts)), columns)
         before, after = (
@@ -136,7 +139,7 @@ class Profiles:
 
 
 def _squared_norms(terms: sparse.csr_array, dense: np.ndarray, measures: np.ndarray) -> np.ndarray:
-    """By SIMILARITIES."""
+    """A row for each profile, and a column for each of SIMILARITIES."""
     squares = terms.power(2) @ measures
     return np.column_stack([squares, np.einsum("ij,ij->i", dense, dense), squares[:, WORDS]])
 

@@ -11,7 +11,7 @@ from resources.errors import UserError
 from resources.threads import for_each_block
 
 SHIPPED = Path(__file__).with_name("scorer.json")
-BLOCK = 1024  # pairs at a time, which stay in the cache
+BLOCK = 1024  # pairs at a time: few enough to stay in the processor's cache
 
 
 @dataclass(frozen=True)

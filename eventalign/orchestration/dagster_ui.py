@@ -1,4 +1,4 @@
-"""Dagster's UI behind the explorer's guard. Its arguments are dagster-webserver's, and its input is its socket."""
+"""Dagster's UI behind the explorer's guard. It takes dagster-webserver's arguments, and a listening socket as stdin."""
 
 import socket
 import sys

@@ -25,7 +25,7 @@ NEEDED = ("tokenizer.json", "model.safetensors")
 DTYPES = {"F32": np.float32, "F16": np.float16}
 XLM_R_START, XLM_R_END = 0, 2
 XLM_R_PIECES = 250_000
-XLM_R_UNKNOWN = 3  # SentencePiece gives it the number 0, and every other token one less than the model does
+XLM_R_UNKNOWN = 3  # SentencePiece numbers this token 0. Its other numbers are one less than the model's
 
 _loading = Lock()
 
@@ -120,7 +120,7 @@ class WordModel:
         self._pieces = known
         ids = [known[word] for word in words]
         starts = np.cumsum([0, *map(len, ids)])
-        tokens = np.fromiter((chain.from_iterable(ids)), np.int32, starts[-1])
+        tokens = np.fromiter(chain.from_iterable(ids), np.int32, starts[-1])
         return sparse.csr_array((np.ones(len(tokens), np.float32), tokens, starts), (len(words), self.tokens))
 
     def token_embeddings(self, ids: np.ndarray) -> np.ndarray:
