@@ -49,10 +49,18 @@ _NOBODY = re.compile(
 )
 _FOUND = "(?:找到|寻获|获救|返家|救出)"
 _PLAIN = "[^，。；,;未尚仍没不无待望能否]"
-_ALL_FOUND = re.compile(
-    rf"(?:另(?![一1外])|其余|最后|所有|全部){_PLAIN}{{0,5}}失[踪联](?:者|人员|的){_PLAIN}{{0,8}}?{_FOUND}|"
-    rf"(?:[\d{_DIGITS}]+[名位])?失[踪联]{_PLAIN}{{0,8}}?(?:全部|全数|均)已?经?被?{_FOUND}"
+_PEOPLE = "者|人员|民众|群众|[矿员]工|工人|[船队]员|[渔村居]民|[游乘旅]客|学生|儿童|老人|驴友|[男女][子童孩]"
+# Only these words may stand before the verb, since in 失踪者的衣物被找到 and 失踪者中2人获救 some are still missing.
+_WERE = (
+    r"(?:的?[遗尸]体|[于在]|(?:\d+月)?\d+[日时]|[今昨][天日晨晚]|[上下]午|凌晨|目前|现|证实|确认|"
+    "已经?|均|都|也|全[部数]|自行|平安|安全|成功|先后|被){0,6}"
 )
+_ALL_FOUND = re.compile(
+    rf"(?:另(?![一1外])|其余|最后|所有|全部){_PLAIN}{{0,5}}失[踪联]的?(?:{_PEOPLE}){_WERE}{_FOUND}|"
+    rf"(?:[\d{_DIGITS}]+[名位])?失[踪联]的?(?:[\d{_DIGITS}]+[名位人])?(?:{_PEOPLE})?"
+    rf"{_WERE}(?:全部|全数|均){_WERE}{_FOUND}"
+)
+_FOUND_NEXT = re.compile(_WERE + _FOUND)
 _HOPED = re.compile("(?:希望|祈|愿|盼|直到|力争|确保)[^，。；]*$")
 _NEXT_FIGURE = re.compile(rf"[\d{_DIGITS}]+人?(?:[死亡伤]|[轻重]伤|失[踪联])")
 _OTHER_INCIDENT = re.compile(
@@ -81,6 +89,8 @@ def _is_figure(match: re.Match[str], since_last: str) -> bool:
         return False
     if match.re is _ALL_FOUND:
         return not _HOPED.search(before)
+    if _FOUND_NEXT.match(after) and match.re is _PATTERNS[1]:  # 失踪人员已有3人获救 counts the rescued
+        return False
     if match.groupdict().get("who") and _LISTED.search(since_last[-12:]):
         return False
     if match.re is _NOBODY or len(match["harm"]) > 1 or match[0][-2] == "人" or match["number"][0].isdigit():

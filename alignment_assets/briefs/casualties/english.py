@@ -86,11 +86,16 @@ _NOBODY = re.compile(
     r"(?: or (?P<d>injuries|deaths|fatalities))?"
 )
 _FOUND = r"(?:found|rescued|recovered|located|accounted for)\b"
-_PLAIN_WORD = r" (?!(?:not|never|but|and|until|yet|to|be)\b)[\w-]+"
+_PEOPLE = rf"(?: (?:{_EVERYBODY}|{_GROUP})){{0,2}}"
+_HOW_MANY = rf"(?: of)?(?: the| those)?(?: \d+| {_WORD}(?:[ -]{_WORD})?)?"
+# Only these words may stand around "missing", since in "both are missing after their boat was found" nobody was.
+_MISSING_FOUND = (
+    rf"{_HOW_MANY}{_PEOPLE}(?: (?:who|were|had|been|went|previously|earlier|reported|listed|as)){{0,4}} missing"
+    rf"{_PEOPLE}(?: (?:is|are|was|were|has|have|had|been|now|since|later|all|also|finally|safely)){{0,4}} {_FOUND}"
+)
 _ALL_FOUND = re.compile(
-    rf"(?<!not )(?<!until )(?<!almost )(?<!nearly )(?<!of )\b(?:the (?:other|remaining)|all|both)"
-    rf"(?:{_PLAIN_WORD}){{0,5}}? missing(?:{_PLAIN_WORD}){{0,4}}? {_FOUND}|"
-    rf"\b(?:last|final)(?: of the)?(?: \d+| {_WORD})? missing(?:{_PLAIN_WORD}){{0,4}}? {_FOUND}|"
+    r"(?<!not )(?<!until )(?<!almost )(?<!nearly )(?<!of )\b(?:the (?:other|remaining)|all(?: other| remaining)?|both)"
+    rf"{_MISSING_FOUND}|\b(?:last|final)(?: remaining)?{_MISSING_FOUND}|"
     r"(?<!not )(?<!until )\b(?:everyone|everybody) (?:is|was|has)(?: now| been)* accounted for"
 )
 # What stands before a number that is a label, an age, a part of a whole, or the end of a range.
