@@ -26,6 +26,8 @@ _SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "big5": "cp950", "iso8859-1
 _BLOCK = 64 << 10
 _SAMPLES = 15
 _HIGH_BYTES = re.compile(rb"[\x80-\xff]+")
+# Windows' ellipsis, quotes, bullet, dashes, trade mark and no-break space. On a Mac or in DOS, these bytes are letters.
+_WINDOWS_MARKS = bytes([0x85, *range(0x91, 0x98), 0x99, 0xA0])
 _SMALL = "".join(letter for letter in map(chr, range(0xDF, 0x180)) if letter.islower())
 # An accented letter or a mark, in a place where a Western language has it.
 _WESTERN = re.compile(
@@ -145,9 +147,11 @@ def _legacy_encoding(sample: bytes, named: str) -> str:
     runs = _HIGH_BYTES.findall(sample)
     if sum(map(len, runs)) > 1.3 * len(runs):  # in Western text, most accented letters stand alone
         return named
+    telling = sample.translate(None, _WINDOWS_MARKS)  # or "storm—the" would be read as "stormóthe"
+    high_bytes = sum(map(len, _HIGH_BYTES.findall(telling)))
 
     def fit(encoding: str) -> float:
-        return len(_WESTERN.findall(sample.decode(encoding, "replace"))) / max(sum(map(len, runs)), 1)
+        return len(_WESTERN.findall(telling.decode(encoding, "replace"))) / max(high_bytes, 1)
 
     best = max(("mac_roman", "cp850"), key=fit)
     return best if fit(best) >= 0.8 and fit(named) <= 0.5 else named

@@ -46,6 +46,22 @@ def test_encodings(read, encoding, text, pack):
     assert [item.tweet_topic for item in read({"news/a.bcp": pack(line(text).encode(encoding))})] == [text]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The storm—the worst in years—closed the port",
+        "The London–Paris train is late",
+        "Acme™ recalls kettles",
+        "We waited…and waited for the ferry",
+        "The ferry\xa0is late",
+        "Shops—bars—banks—schools—hotels—and one café",
+    ],
+)
+def test_windows_punctuation_is_not_taken_for_accented_letters(tmp_path, text):
+    (tmp_path / "a.csv").write_bytes(f"id,text\n1,{text}".encode("cp1252"))
+    assert read_text(tmp_path / "a.csv", 100) == f"id,text\n1,{text}"
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "gb18030", "utf-16-le", "utf-32"])
 def test_chinese_after_a_long_stretch_of_ascii(read, encoding):
     items = read({"news/a.bcp": (line("x" * 1000) * 1100 + line(SIMPLIFIED)).encode(encoding)})
