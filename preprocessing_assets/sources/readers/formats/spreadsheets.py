@@ -37,6 +37,7 @@ _TOTAL = re.compile(
     r"[:： ]*(?:\d[\d,]* ?(?:[条條篇]|rows|records|posts|articles)?)?",
     re.I,
 )
+_EVERYDAY_LABEL = re.compile("sum|average|count|平均", re.I)  # these may be a whole review, or its rating
 _DAY_NUMBERS = range(25_570, 73_051)  # 1970 to 2099
 
 
@@ -124,24 +125,27 @@ def _records(table: Table, mapped: set[str]) -> Entries:
     header = next(table)
     # Mappers know an exporter by its columns, also in a row where these are empty.
     empty = dict.fromkeys(filter(None, _names(list(header[1]))))
+    keys = {name for name in empty if name in mapped or _number_kinds(name)}
     for line, row in named_rows(chain([header], table), str, lambda name: name in mapped or bool(kinds_named([name]))):
         if isinstance(row, str):
             yield Entry(line, row)
             continue
         record = {name: _value(name, cell) for name, cell in row.items() if cell not in _NULLS}
-        if record and not _is_total(record):
+        if record and not _is_total(record, keys):
             yield Entry(line, empty | record)
 
 
-def _is_total(row: dict[str, Any]) -> bool:
-    """Whether the row is a label such as "Total" with figures. A post of that one word has an id or a time."""
-    if not any(isinstance(cell, str) and _TOTAL.fullmatch(cell) for cell in row.values()):
+def _is_total(row: dict[str, Any], keys: set[str]) -> bool:
+    """Whether the row is a label such as "Total" with figures.
+
+    `keys` are the table's columns that may hold an id or a time, which a post of that one word would have.
+    """
+    labels = [cell for cell in row.values() if isinstance(cell, str) and _TOTAL.fullmatch(cell)]
+    if not labels or (not keys and all(map(_EVERYDAY_LABEL.match, labels))):
         return False
-    others = {name: cell for name, cell in row.items() if not _TOTAL.fullmatch(str(cell))}
-    has_figure = others or any(character.isdecimal() for cell in row.values() for character in cell)
-    return bool(has_figure) and all(
-        _FIGURE.fullmatch(str(cell)) and not _number_kinds(name) for name, cell in others.items()
-    )
+    others = {name: cell for name, cell in row.items() if cell not in labels}
+    has_figure = bool(others) or any(map(str.isdecimal, "".join(labels)))
+    return has_figure and keys.isdisjoint(others) and all(_FIGURE.fullmatch(str(cell)) for cell in others.values())
 
 
 def _value(name: str, cell: Any) -> Any:

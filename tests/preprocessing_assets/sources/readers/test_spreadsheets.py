@@ -165,6 +165,13 @@ def test_a_row_of_totals_is_passed_over(read, total):
     assert brief(read({"twitter/a.csv": table})) == [(2, "Ferry cancelled"), (3, "Total"), (4, "Total"), (5, "Sum")]
 
 
+def test_a_record_that_reads_like_a_total_is_kept(read):
+    reviews = "text,stars\nAverage,3\nLovely crossing,5\nTotal,8\n"
+    assert brief(read({"website/a.csv": reviews})) == [(2, "Average"), (3, "Lovely crossing")]
+    mapped = read({"twitter/a.csv": "ref,text\n41,Total\n"}, fields={"twitter": {"id": "ref"}})
+    assert brief(mapped) == [(2, "Total")]
+
+
 def test_a_merged_cell_of_an_opendocument_sheet_counts_for_each_of_its_rows(read):
     def cell(text, more=""):
         return f'<table:table-cell office:value-type="string" {more}><text:p>{text}</text:p></table:table-cell>'
