@@ -134,6 +134,7 @@ def test_the_private_parts_of_an_x_archive_are_not_archived(home, tmp_path):
     posts = 'window.YTD.tweets.part0 = [{"tweet": {"id_str": "%d", "full_text": "Ferry"}}]'
     kept = {"tweets.js": posts % 1, "older.js": posts % 2, "account.js": "window.YTD.account.part0 = []"}
     private = dict.fromkeys(("direct-messages.js", "contact.js", "direct_messages_media/9-a.jpg"), "secret")
+    private["twitter_circle_tweet_media/8-a.jpg"] = "secret"
     for name, content in (kept | private).items():
         (path := tmp_path / "b/twitter/data" / name).parent.mkdir(parents=True, exist_ok=True)
         path.write_text(content)

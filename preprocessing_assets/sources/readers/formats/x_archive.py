@@ -21,7 +21,7 @@ COMPANIONS = ("account.js", "note-tweet.js")  # the author, and the whole text o
 _POSTS = re.compile(rb"\s*+(?:window\.YTD\.(?:tweets?|community_tweet)\.part|Grailbird\.data\.tweets_)")
 _MEDIA_FOLDERS = ("tweets_media", "tweet_media", "community_tweet_media")
 _NOT_WORDS = re.compile(r"https?://\S+|^(?:@\w+ )+|\W")
-_PRIVATE_MEDIA = re.compile(r"(?<![^/])(?:direct_messages?|deleted_tweets?)\w*_media/")
+_PRIVATE_MEDIA = re.compile(r"(?<![^/])(?:direct_message|deleted_tweet|twitter_circle)\w*_media/")
 
 
 def private_parts(root: Path, files: list[str]) -> set[str]:
