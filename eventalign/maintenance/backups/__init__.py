@@ -142,7 +142,7 @@ def _copy_rows(db: Database, copy: Database) -> None:
 
 
 def _copy_file(db: Database, copy: Database) -> None:
-    """SQLite copies a snapshot of itself several times as fast as its rows can be, and leaves deleted rows behind."""
+    """Have SQLite copy a snapshot of itself, which is several times as fast. The copy has no trace of deleted rows."""
     with db.read() as connection:
         connection.exec_driver_sql("COMMIT")  # VACUUM must begin its own transaction
         connection.exec_driver_sql("VACUUM INTO ?", (copy.url.database,))
