@@ -197,7 +197,10 @@ class Vectors:
     def reach(self, *, own: bool = False) -> None:
         """Raise an error that names the cause, unless Milvus answers."""
         with self._milvus(own=own) as client:
-            client.list_collections()
+            if self._settings.milvus_uri:
+                client.list_collections()  # which tries the token too
+            else:
+                client.get_server_version()
 
     def drop_all(self) -> None:
         """Delete this database's vectors, however damaged. The caller has closed, and holds Milvus's lock."""
@@ -288,8 +291,9 @@ class Vectors:
         wanted = defaultdict(list)
         for number in among or ():
             wanted[f"{prefix}{number // SHARD}"].append(int(number))
-        for shard in client.list_collections():
-            if prefix and shard.startswith(prefix) and (among is None or shard in wanted):
+        # To list its collections, Lite reads them all.
+        for shard in client.list_collections() if among is None else filter(client.has_collection, sorted(wanted)):
+            if prefix and shard.startswith(prefix):
                 if client.get_load_state(shard)["state"].name != "Loaded":
                     if not client.list_indexes(shard):
                         self._create_index(shard)

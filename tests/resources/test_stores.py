@@ -10,7 +10,7 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from resources.errors import UserError
+from resources.errors import UnavailableError, UserError
 from resources.home import open_home
 from resources.milvus import vectors
 from resources.models.text import model_folder, word_model
@@ -51,6 +51,20 @@ def test_vectors_span_shards_reach_other_processes_and_never_mix_models(home):
     assert subprocess.check_output([sys.executable, "-c", guest], text=True).strip() == str(ids)
     with pytest.raises(UserError, match="reindex"):
         home.vectors.upsert("topics", "two", [3], ["d"], np.eye(1, 3, dtype=np.float32))
+
+
+def test_work_on_the_newest_shard_opens_no_shard_between_it_and_the_first(home):
+    newest = 2 * vectors.SHARD
+    home.vectors.upsert("topics", "one", [1, vectors.SHARD, newest], list("abc"), np.eye(3, dtype=np.float32))
+    home.vectors.close()
+    (manifest,) = home.settings.home.glob("milvus/collections/topics_*_1/manifest.json")
+    for file in manifest.parent.glob("manifest*"):
+        file.write_text("Opening this shard would fail.")
+    home.vectors.reach()
+    (hits,) = home.vectors.nearest("topics", "one", np.ones((1, 3), np.float32), 5, range(newest, newest + 9))
+    assert [number for number, _ in hits] == [newest]
+    with pytest.raises(UnavailableError):
+        home.vectors.ids("topics")
 
 
 def test_the_text_model_may_be_a_folder(tmp_path):
