@@ -4,6 +4,8 @@ import os
 import sqlite3
 import sys
 from contextlib import ExitStack, closing
+from contextvars import copy_context
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -28,6 +30,17 @@ LONGEST = ("eventalign/orchestration/test_workers.py", "eventalign/test_serve.py
 def pytest_collection_modifyitems(items):
     """The longest tests go first, so that no worker is left alone with one at the end."""
     items.sort(key=lambda item: not item.path.as_posix().endswith(LONGEST))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    """Each test gets context variables of its own.
+
+    Dagster keeps its current instance in one. A test's context for a sensor or schedule restores that when it is
+    collected, which could hand a later test an instance that is gone.
+    """
+    context = copy_context()
+    item.setup, item.runtest = partial(context.run, item.setup), partial(context.run, item.runtest)
 
 
 @pytest.fixture(scope="session", autouse=True)
