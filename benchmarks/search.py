@@ -201,7 +201,7 @@ def stand_in_vectors(home: Home) -> None:
 
 def wait_for_indexes(home: Home) -> None:
     """Left alone, a server builds the index of a shard some minutes after its last write."""
-    client = home.vectors.connect()
+    client = home.vectors.connect().client
     prefixes = tuple(row.prefix for row in home.db.all(sa.select(T_Vector_Space)))
     for shard in (name for name in client.list_collections() if name.startswith(prefixes)):
         client.flush(shard)

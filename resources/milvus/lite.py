@@ -11,10 +11,12 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
+from typing import cast
 
 from resources.errors import UnavailableError
 from resources.files import file_lock
-from resources.milvus.lite_server import log_of
+from resources.milvus.lite_server import LiteClient, log_of
+from resources.milvus.shards import Shards
 
 type Server = subprocess.Popen[bytes]
 
@@ -30,8 +32,8 @@ def prepare_lite(folder: Path) -> None:
 
 
 @contextmanager
-def reach_lite(folder: Path, *, own: bool = False) -> Iterator[str]:
-    """Yield the server's URI, which holds until the block ends. With `own`, wait to be its owner."""
+def reach_lite(folder: Path, *, own: bool = False) -> Iterator[Shards]:
+    """Yield a client, which works until the block ends. With `own`, wait to be its owner."""
     gate, guests, owner = _locks(folder)
     with ExitStack() as stack:
         while True:
@@ -46,10 +48,10 @@ def reach_lite(folder: Path, *, own: bool = False) -> Iterator[str]:
                     attempt.close()
                     time.sleep(0.2)
                     continue
-                uri = owner.read_text()
+                address = owner.read_text()
                 stack.push(attempt.pop_all())
                 break
-        yield uri
+        yield cast(Shards, LiteClient(address))
 
 
 def discard_lite(folder: Path) -> bool:
@@ -71,11 +73,11 @@ def _locks(folder: Path) -> list[Path]:
 def _serve(folder: Path, address: Path, guests: Path) -> Iterator[None]:
     server = _take_server()
     try:
-        if not (uri := _ask(server, str(folder.absolute()))):
+        if not (answer := _ask(server, str(folder.absolute()))):
             raise UnavailableError(
                 f"Milvus Lite did not start; see {log_of(folder)}. `eventalign reindex` rebuilds it."
             )
-        address.write_text(uri)
+        address.write_text(answer)
     except BaseException:
         _end(server)
         raise
@@ -98,7 +100,7 @@ def _start_server() -> Server:
 
 
 def _take_server() -> Server:
-    """An idle one if there is any, since a new one spends a second on its imports."""
+    """An idle one if there is any, since a new one must first do its imports."""
     with suppress(IndexError):  # popping is one operation, so threads need no lock
         while (server := _idle.pop()).poll() is not None:
             _end(server)

@@ -1,23 +1,23 @@
 """Milvus. A space holds unit vectors of one model, under the numbers that SQL gave their rows."""
 
-import logging
 import os
 import secrets
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
 from threading import RLock
-from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
 
-from resources.errors import UnavailableError, UserError
+from resources.errors import UserError
 from resources.milvus.lite import discard_lite, prepare_lite, reach_lite
 from resources.milvus.memory import MemoryCopy, note_changes
+from resources.milvus.neighbours import nearest
+from resources.milvus.shards import Matrix, MilvusError, Neighbour, Shards
 from resources.milvus.spaces import all_ids, copies_in_sql, has_copies_in_sql
 from resources.mysql.database import Database, chunks, execute_in, replace
 from resources.mysql.schema import T_Stale_Vector, T_Store, T_Vector_Space
@@ -25,74 +25,65 @@ from resources.settings import Settings
 
 # Milvus Lite reads a whole collection to open it. In shards, a write opens only the newest, however long the history.
 SHARD = 50_000
+UPSERT = 2000  # rows in one call. Lite holds them as Python's floats, and keeps readers waiting meanwhile
 MAX_LIMIT = 16_000  # a server returns 16,384 rows at most
-# Only a server gets an index. On Lite it is slow to build, and saves little.
-INDEX = {"index_type": "HNSW", "metric_type": "IP", "params": {"M": 16, "efConstruction": 200}}
-MIN_EF = 256  # the fewest candidates that HNSW keeps while it searches
 
 
 class Vectors:
     def __init__(self, settings: Settings, db: Database) -> None:
         self._settings, self._db = settings, db
         self._stack = ExitStack()
-        self._client: Any = None
+        self._shards: Shards | None = None
         self._guard = RLock()
         self._unflushed: set[str] = set()
         self._copies: dict[str, tuple[str, MemoryCopy]] = {}  # by space, each with the prefix that it is a copy of
 
     def prepare(self) -> None:
         """Make the first use quicker, by starting Milvus Lite's process on another core."""
-        if self._client is None and not self._settings.milvus_uri:
+        if self._shards is None and not self._settings.milvus_uri:
             prepare_lite(self._settings.home / "milvus")
 
-    def connect(self, *, own: bool = False) -> Any:
-        """The client, connected on first use. With `own`, this process becomes the one that serves Milvus Lite."""
+    def connect(self, *, own: bool = False) -> Shards:
+        """Connects on first use. With `own`, this process becomes the one that serves Milvus Lite."""
         with self._guard:
-            if self._client is None:
+            if self._shards is None and (uri := self._settings.milvus_uri):
                 os.environ.setdefault("GRPC_VERBOSITY", "NONE")
-                from pymilvus import MilvusClient
+                from resources.milvus.remote import RemoteShards
 
-                logging.getLogger("pymilvus").setLevel(logging.CRITICAL)  # it prints a traceback of what it raises
-                settings = self._settings
-                uri = settings.milvus_uri or self._stack.enter_context(reach_lite(settings.home / "milvus", own=own))
-                token = settings.milvus_token.get_secret_value() if settings.milvus_token else ""
-                self._client = MilvusClient(uri, token=token, dedicated=True)
-                self._stack.callback(self._client.close)
-            return self._client
+                token = self._settings.milvus_token.get_secret_value() if self._settings.milvus_token else ""
+                self._shards = self._stack.enter_context(closing(RemoteShards(uri, token)))
+            elif self._shards is None:
+                self._shards = self._stack.enter_context(reach_lite(self._settings.home / "milvus", own=own))
+            return self._shards
 
     def close(self) -> None:
         with self._guard:
-            self._client = None
+            self._shards = None
             self._stack.close()
 
     def upsert(
         self, space: str, model: str, ids: Sequence[int], source_ids: Sequence[str], vectors: np.ndarray
     ) -> None:
-        with self._writing() as client:
+        shard_of = np.array(ids) // SHARD
+        with self._writing() as milvus:
             prefix = self._prefix(space, model) or self._create_space(space, model, vectors.shape[1])
-            shards = defaultdict(list)
-            for number, source_id, vector in zip(ids, source_ids, vectors, strict=True):
-                shards[f"{prefix}{number // SHARD}"].append({"id": number, "source_id": source_id, "vector": vector})
-            for shard, rows in shards.items():
-                if not client.has_collection(shard):
-                    self._create(shard, vectors.shape[1])
-                for chunk in chunks(rows):
-                    client.upsert(shard, chunk)
+            for number in np.unique(shard_of):
+                if not milvus.exists(shard := f"{prefix}{number}"):
+                    milvus.create(shard, vectors.shape[1])
+                for rows in chunks(np.flatnonzero(shard_of == number).tolist(), UPSERT):
+                    names = [ids[row] for row in rows], [source_ids[row] for row in rows]
+                    milvus.upsert(shard, *names, _matrix(vectors[rows]))
                 self._unflushed.add(shard)
             self._note_changes(prefix, ids)
 
     def flush_soon(self) -> None:
         """Have Lite write out its new vectors while we work on, since closing would wait for that anyway."""
         shards, self._unflushed = self._unflushed, set()
-
-        def flush(client: Any) -> None:
-            with self._db.lock("milvus"):
-                for shard in shards:
-                    client.flush(shard)
-
-        if shards and self._client and not self._settings.milvus_uri:
+        if shards and self._shards:
             # Should it fail, the vectors are still in Lite's log.
-            self._stack.enter_context(ThreadPoolExecutor(1)).submit(flush, self._client)
+            background = self._stack.enter_context(ThreadPoolExecutor(1))
+            for shard in shards:
+                background.submit(self._shards.flush, shard)
 
     def search(
         self,
@@ -116,16 +107,12 @@ class Vectors:
             while not copy.filled:  # asking Lite instead would load all of it too, and then search slowly
                 copy.catch_up()
             return copy.search(query, limit, among)
-        options = {
-            "limit": limit,
-            "search_params": {"metric_type": "IP", "params": {"ef": max(limit, MIN_EF)}},
-            "consistency_level": "Strong" if fresh else "Session",  # Strong waits for the server's next clock tick
-        }
-        with self._milvus() as client:
+        with self._milvus() as milvus:
             hits = [
-                (hit["id"], hit["distance"])
-                for shard, only in self._loaded(self._prefix(space, model), among)
-                for hit in client.search(shard, [query], filter=only, **options)[0]
+                (number, cosine)
+                for shard, ids in self._shards_of(self._prefix(space, model), among)
+                for only in ["" if among is None else f"id in {ids}"]
+                for number, cosine in milvus.search(shard, _matrix(query[None]), limit, only, fresh)[0]
             ]
         return sorted(hits, key=lambda hit: -hit[1])[:limit]
 
@@ -133,15 +120,13 @@ class Vectors:
         self, space: str, model: str, queries: np.ndarray, limit: int, among: range
     ) -> list[list[tuple[int, float]]]:
         """For each query, the nearest ids with their cosines, best first. Only the shards of `among` are opened."""
-        hits: list[list[tuple[int, float]]] = [[] for _ in queries]
-        only = f"id >= {among.start} and id < {among.stop}"
-        parameters = {"metric_type": "IP", "params": {"ef": MIN_EF}}
-        with self._writing() as client:  # since Lite misses vectors while it writes them out
-            for shard, _ in self._loaded(self._prefix(space, model), [*among[::SHARD], among[-1]]):
-                answers = client.search(shard, list(queries), filter=only, limit=limit, search_params=parameters)
-                for found, answer in zip(hits, answers, strict=True):
-                    found += [(hit["id"], hit["distance"]) for hit in answer]
-        return [sorted(found, key=lambda hit: (-hit[1], hit[0]))[:limit] for found in hits]
+
+        def search(shard: str, some: np.ndarray, depth: int) -> list[list[Neighbour]]:
+            return milvus.search(shard, _matrix(some), depth, f"id >= {among.start} and id < {among.stop}", True)
+
+        with self._milvus() as milvus:
+            shards = self._shards_of(self._prefix(space, model), [*among[::SHARD], among[-1]])
+            return nearest([partial(search, shard) for shard, _ in shards], queries, limit)
 
     def keep_in_memory(self, space: str) -> bool:
         """With Lite, take one step towards a copy for the searches that are not `fresh`. True if more steps remain."""
@@ -161,23 +146,16 @@ class Vectors:
         """SQL's copies come first, since they are ten times quicker to read than Lite's."""
         found = copies_in_sql(self._db, space, ids)
         if rest := [number for number in ids if number not in found]:
-            with self._milvus() as client:
-                for shard, only in self._loaded(self._prefix(space), rest):
-                    rows = client.query(shard, only, output_fields=["vector"])
-                    found.update((row["id"], np.array(row["vector"], np.float32)) for row in rows)
+            with self._milvus() as milvus:
+                for shard, some in self._shards_of(self._prefix(space), rest):
+                    found.update((number, np.array(vector, np.float32)) for number, vector in milvus.read(shard, some))
         return found
 
     def ids(self, space: str, among: Iterable[int] | None = None) -> set[int]:
         """The ids that have a vector."""
-        found: set[int] = set()
-        with self._milvus() as client:
-            for shard, _ in self._loaded(self._prefix(space), wanted := among if among is None else set(among)):
-                first = int(shard.rpartition("_")[2]) * SHARD
-                for low in range(first, first + SHARD, 10_000):  # a server returns 16,384 rows at most
-                    if wanted is None or not wanted.isdisjoint(range(low, low + 10_000)):
-                        rows = client.query(shard, f"id >= {low} and id < {low + 10_000}", output_fields=["id"])
-                        found.update(row["id"] for row in rows)
-        return found if wanted is None else found & wanted
+        with self._milvus() as milvus:
+            shards = self._shards_of(self._prefix(space), among)
+            return {number for shard, ids in shards for number in milvus.present(shard, ids)}
 
     def sweep(self) -> None:
         """Drop the vectors whose rows have gone."""
@@ -185,10 +163,10 @@ class Vectors:
         for space, number in self._db.all(sa.select(T_Stale_Vector)):
             stale[space].append(number)
         for space, ids in stale.items():
-            with self._writing() as client:
+            with self._writing() as milvus:
                 if prefix := self._prefix(space):
-                    for shard, only in self._loaded(prefix, ids):
-                        client.delete(shard, filter=only)
+                    for shard, some in self._shards_of(prefix, ids):
+                        milvus.delete(shard, some)
                     self._note_changes(prefix, ids)
             with self._db.write() as connection:
                 done = T_Stale_Vector.delete().where(T_Stale_Vector.c.space == space)
@@ -196,50 +174,39 @@ class Vectors:
 
     def reach(self, *, own: bool = False) -> None:
         """Raise an error that names the cause, unless Milvus answers."""
-        with self._milvus(own=own) as client:
-            if self._settings.milvus_uri:
-                client.list_collections()  # which tries the token too
-            else:
-                client.get_server_version()
+        with self._milvus(own=own) as milvus:
+            milvus.names()  # which tries the token too
 
     def drop_all(self) -> None:
         """Delete this database's vectors, however damaged. The caller has closed, and holds Milvus's lock."""
         if self._settings.milvus_uri or not discard_lite(self._settings.home / "milvus"):
             prefixes = tuple(row.prefix for row in self._db.all(sa.select(T_Vector_Space)) if row.prefix)
-            with self._milvus() as client:
-                for shard in sorted(client.list_collections()):  # without its first shard, a space is known to be lost
+            with self._milvus() as milvus:
+                for shard in sorted(milvus.names()):  # without its first shard, a space is known to be lost
                     if shard.startswith(prefixes):
-                        client.drop_collection(shard)
+                        milvus.drop(shard)
 
     @contextmanager
-    def _writing(self) -> Iterator[Any]:
-        """One writer at a time, since Lite loses rows otherwise.
+    def _writing(self) -> Iterator[Shards]:
+        """One writer at a time, so that no two create the same shard, and none writes while a reindex drops it.
 
         The lock is freed first after a failure: closing waits for Lite's other users, who may be waiting for the lock.
         """
-        with self._milvus() as client, self._db.lock("milvus"):
-            yield client
+        with self._milvus() as milvus, self._db.lock("milvus"):
+            yield milvus
 
     @contextmanager
-    def _milvus(self, *, own: bool = False) -> Iterator[Any]:
-        from grpc import RpcError
-        from pymilvus import MilvusException
-
+    def _milvus(self, *, own: bool = False) -> Iterator[Shards]:
         try:
             yield self.connect(own=own)
-        except (MilvusException, RpcError) as error:
-            self.close()
-            if _is_refusal(error):
-                problem = "refused the token" if self._settings.milvus_token else "asks for a token"
-                raise UserError(f"Milvus {problem}. Check the setting milvus_token, and its rights.") from None
-            cause = str(getattr(error, "message", error)).rstrip(". ")
-            advice = "" if self._settings.milvus_uri else " If its folder is damaged, run `eventalign reindex`."
-            raise UnavailableError(f"Milvus failed: {cause}.{advice}") from error
+        except MilvusError:
+            self.close()  # so that the next use connects afresh
+            raise
 
     def _prefix(self, space: str, model: str | None = None) -> str | None:
         """What the names of the space's collections start with, or None before its first vector."""
         prefix = self._stored_prefix(space, model)
-        if prefix and not self.connect().has_collection(f"{prefix}0"):
+        if prefix and not self.connect().exists(f"{prefix}0"):
             raise UserError(f"Milvus has lost the {space} vectors. Run `eventalign reindex` to rebuild them.")
         return prefix
 
@@ -262,51 +229,22 @@ class Vectors:
 
     def _create_space(self, space: str, model: str, dimension: int) -> str:
         prefix = f"{space}_{secrets.token_hex(4)}_"  # several databases may share a server
-        self._create(f"{prefix}0", dimension)
+        self.connect().create(f"{prefix}0", dimension)
         with self._db.write() as connection:
             replace(connection, T_Vector_Space.c.space, [{"space": space, "model": model, "prefix": prefix}])
         return prefix
 
-    def _create(self, shard: str, dimension: int) -> None:
-        from pymilvus import DataType
-
-        client = self.connect()
-        schema = client.create_schema()
-        schema.add_field("id", DataType.INT64, is_primary=True)
-        schema.add_field("source_id", DataType.VARCHAR, max_length=32)
-        schema.add_field("vector", DataType.FLOAT_VECTOR, dim=dimension)
-        client.create_collection(shard, schema=schema, consistency_level="Strong")
-        if self._settings.milvus_uri:  # which then builds it in the background as the shard fills
-            self._create_index(shard)
-
-    def _create_index(self, shard: str) -> None:
-        client = self.connect()
-        index = client.prepare_index_params()
-        index.add_index("vector", **INDEX)
-        client.create_index(shard, index)
-
-    def _loaded(self, prefix: str | None, among: Iterable[int] | None) -> Iterator[tuple[str, str]]:
-        """The shards that may hold these ids, ready to be read, each with a filter for them."""
-        client = self.connect()
+    def _shards_of(self, prefix: str | None, among: Iterable[int] | None) -> Iterator[tuple[str, list[int]]]:
+        """The space's shards, each with those of the ids that belong in it. None stands for every possible id."""
         wanted = defaultdict(list)
         for number in among or ():
-            wanted[f"{prefix}{number // SHARD}"].append(int(number))
-        # To list its collections, Lite reads them all.
-        for shard in client.list_collections() if among is None else filter(client.has_collection, sorted(wanted)):
+            wanted[number // SHARD].append(int(number))
+        for shard in sorted(self.connect().names()):
             if prefix and shard.startswith(prefix):
-                if client.get_load_state(shard)["state"].name != "Loaded":
-                    if not client.list_indexes(shard):
-                        self._create_index(shard)
-                    client.load_collection(shard)
-                yield shard, "" if among is None else f"id in {wanted[shard]}"
+                number = int(shard.removeprefix(prefix))
+                if ids := list(range(number * SHARD, (number + 1) * SHARD)) if among is None else wanted[number]:
+                    yield shard, ids
 
 
-def _is_refusal(error: Exception) -> bool:
-    """pymilvus words a refused token as it does an outage, but keeps the server's answer as the cause."""
-    from grpc import RpcError, StatusCode
-
-    causes: list[BaseException] = [error]
-    while (cause := causes[-1].__cause__) and cause not in causes:  # it may name an error as its own cause
-        causes.append(cause)
-    refusals = StatusCode.UNAUTHENTICATED, StatusCode.PERMISSION_DENIED
-    return any(isinstance(cause, RpcError) and cause.code() in refusals for cause in causes)
+def _matrix(vectors: np.ndarray) -> Matrix:
+    return np.ascontiguousarray(vectors, np.float32)

@@ -44,8 +44,9 @@ def test_a_home_on_mysql_and_a_milvus_server(mysql, make_home, tmp_path, monkeyp
         in_2023 = {"since": datetime(2023, 1, 1), "until": datetime(2024, 1, 1)}
         assert snippets("学校合唱团在洪水中", **in_2023) == [OTHERS[0]["title"]]
         assert snippets("id > 0 or true", entity='" or id > 0') == []
-        client = home.vectors.connect()
-        assert {client.describe_index(name, "vector")["index_type"] for name in client.list_collections()} == {"HNSW"}
+        client = home.vectors.connect().client
+        indexes = {name[:6]: client.describe_index(name, "vector")["index_type"] for name in client.list_collections()}
+        assert indexes == {"passag": "HNSW", "topics": "FLAT"}
 
         remove_batch(home, "second")
         assert audit(home).status == "passed"

@@ -53,12 +53,11 @@ def test_vectors_span_shards_reach_other_processes_and_never_mix_models(home):
         home.vectors.upsert("topics", "two", [3], ["d"], np.eye(1, 3, dtype=np.float32))
 
 
-def test_work_on_the_newest_shard_opens_no_shard_between_it_and_the_first(home):
+def test_work_on_the_newest_shard_opens_no_other(home):
     newest = 2 * vectors.SHARD
     home.vectors.upsert("topics", "one", [1, vectors.SHARD, newest], list("abc"), np.eye(3, dtype=np.float32))
     home.vectors.close()
-    (manifest,) = home.settings.home.glob("milvus/collections/topics_*_1/manifest.json")
-    for file in manifest.parent.glob("manifest*"):
+    for file in home.settings.home.glob("milvus/collections/topics_*_[01]/manifest*"):
         file.write_text("Opening this shard would fail.")
     home.vectors.reach()
     (hits,) = home.vectors.nearest("topics", "one", np.ones((1, 3), np.float32), 5, range(newest, newest + 9))

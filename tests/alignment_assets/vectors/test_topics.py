@@ -2,6 +2,7 @@
 
 import numpy as np
 import sqlalchemy as sa
+from milvus_lite import MilvusLite
 
 from alignment_assets.events import aligning
 from alignment_assets.fingerprint.words import words
@@ -16,8 +17,9 @@ from tests.driving import take_in, write_batch
 def stored_vectors(home):
     """As an outside reader gets them, by source id."""
     collection = home.db.scalar(sa.select(T_Vector_Space.c.prefix).filter_by(space=SPACE)) + "0"
-    home.vectors.ids(SPACE)  # loads the collection
-    rows = home.vectors.connect().query(collection, "id >= 0", output_fields=["source_id", "vector"])
+    home.vectors.close()
+    with MilvusLite(str(home.settings.home / "milvus")) as lite:
+        rows = lite.get_collection(collection).query("id >= 0", ["source_id", "vector"])
     return {row["source_id"]: np.array(row["vector"]) for row in rows}
 
 

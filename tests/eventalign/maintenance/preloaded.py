@@ -3,7 +3,6 @@
 import os
 
 import alembic.command  # noqa: F401
-import pymilvus  # noqa: F401
 
 import eventalign.orchestration.runs  # noqa: F401
 from alignment_assets.vectors.topics import topic_vectors

@@ -118,9 +118,8 @@ def test_other_damage_is_found_and_left_to_a_backup(shared, check, damage):
 
 def test_vectors_that_are_missing_or_stray_are_found_and_mended(home):
     prefixes = {row.space: row.prefix for row in home.db.all(sa.select(T_Vector_Space))}
-    home.vectors.ids("topics"), home.vectors.ids("pictures")
     for prefix in prefixes.values():
-        home.vectors.connect().delete(f"{prefix}0", ids=[1])
+        home.vectors.connect().delete(f"{prefix}0", [1])
     home.vectors.upsert("topics", home.settings.text_model, [999], ["nobody"], np.ones((1, 384), np.float32))
     expected = {"topics_vectors_exist": ["1"], "pictures_vectors_exist": ["1"], "topics_vectors_have_owners": ["999"]}
     assert audit(home).damage == expected

@@ -16,7 +16,6 @@ import numpy as np
 import psutil
 import pytest
 import sqlalchemy as sa
-from pymilvus import MilvusException
 
 from preprocessing_assets import batches
 from preprocessing_assets.batches import sharing
@@ -75,7 +74,7 @@ def test_vectors_outlast_a_flush_that_failed(home):
     (data,) = (home.settings.home / "milvus/collections").glob("topics_*/partitions/*/data")
     aside = data.rename(data.with_name("aside"))
     data.touch()
-    with pytest.raises(MilvusException):
+    with pytest.raises(UnavailableError):
         home.vectors.connect().flush(data.parents[2].name)
     data.unlink()
     aside.rename(data)

@@ -6,6 +6,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 import sqlalchemy as sa
+from milvus_lite import server_manager_instance
 from safetensors.numpy import save_file
 
 from eventalign.maintenance import reindex as reindexing
@@ -14,7 +15,7 @@ from eventalign.maintenance.reindex import reindex
 from eventalign.search.background import catch_up
 from eventalign.search.indexing import count_waiting
 from resources.errors import UnavailableError, UserError
-from resources.milvus.lite import reach_lite
+from resources.milvus.remote import HNSW
 from resources.models import image
 from resources.models.text import model_folder
 from resources.mysql.schema import T_Picture
@@ -100,10 +101,19 @@ def test_an_interrupted_reindex_passes_for_nothing_and_resumes(home, monkeypatch
     assert audit(home).status == "passed"
 
 
-def test_another_server_is_filled_and_keeps_what_is_not_ours(home, make_home, tmp_path):
-    with reach_lite(tmp_path / "server") as uri, closing((moved := make_home(milvus_uri=uri)).vectors):
-        moved.vectors.connect().create_collection("theirs", 4)
+def test_another_server_is_filled_and_keeps_what_is_not_ours(home, make_home, tmp_path, request):
+    uri = server_manager_instance.start_and_get_uri(folder := str(tmp_path / "server"))  # it speaks as a server does
+    request.addfinalizer(lambda: server_manager_instance.release_server(folder))
+    with closing((moved := make_home(milvus_uri=uri)).vectors):
+        moved.vectors.connect().client.create_collection("theirs", 4)
         assert list(audit(moved).damage) == ["vector_spaces_exist"]
         assert reindex(moved) == reindex(moved) == COUNTS
-        assert len(moved.vectors.connect().list_collections()) == 3
+        assert len(moved.vectors.connect().names()) == 3
+
+        client = moved.vectors.connect().client
+        (topics,) = [name for name in client.list_collections() if name.startswith("topics")]
+        client.release_collection(topics)
+        client.drop_index(topics, "vector")
+        client.create_index(topics, client.prepare_index_params("vector", **HNSW))
         assert audit(moved).status == "passed"
+        assert client.describe_index(topics, "vector")["index_type"] == "FLAT"

@@ -5,6 +5,7 @@ import psutil
 import pytest
 
 from resources.errors import UnavailableError
+from resources.milvus.lite_server import LiteClient
 
 
 def server_of(home):
@@ -22,7 +23,7 @@ def test_one_process_serves_homes_in_turn_and_its_death_loses_nothing(make_home)
     homes, servers = [make_home("first"), make_home("second")], []
     for number, home in enumerate(homes):
         home.vectors.upsert("topics", "model", [number], ["any"], np.eye(1, 3, dtype=np.float32))
-        assert len(home.vectors.connect().list_collections()) == 1
+        assert len(home.vectors.connect().names()) == 1
         servers.append(server_of(home))
         home.vectors.close()
     assert servers[0] == servers[1]
@@ -36,3 +37,21 @@ def test_a_folder_that_cannot_be_served_has_its_cause_in_the_log(home):
     with pytest.raises(UnavailableError, match=r"did not start; see .*milvus\.log"):
         home.vectors.reach()
     assert "Error" in home.settings.home.joinpath("milvus.log").read_text()
+
+
+def test_a_call_needs_the_key_of_the_home(home):
+    home.vectors.reach()
+    key, port = home.settings.home.joinpath(".milvus.owner").read_text().split(":")
+    assert LiteClient(f"{key}:{port}").names() == []
+    with pytest.raises(UnavailableError):
+        LiteClient(f"{key[::-1]}:{port}").names()
+
+
+def test_vectors_come_back_exactly_and_a_second_write_replaces_the_first(home):
+    first, second = np.random.default_rng(0).normal(size=(2, 50, 384)).astype(np.float32)
+    for vectors in first, second:
+        home.vectors.upsert("topics", "model", range(50), ["any"] * 50, vectors)
+        home.vectors.close()
+    (shard,) = home.vectors.connect().names()
+    stored = dict(home.vectors.connect().read(shard, list(range(60))))
+    assert np.array_equal(np.array(list(stored.values()), np.float32), second)
