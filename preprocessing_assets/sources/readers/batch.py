@@ -25,7 +25,7 @@ from resources.settings import Settings
 from resources.workers import in_order
 
 # Raise this when the same files would give other sources, so that a backfill maps them again.
-READER_VERSION = "8"
+READER_VERSION = "9"
 _NO_TYPE = (
     "its source type cannot be told: put it in a folder named for one, such as twitter-*, news-* or documents, "
     "or use `eventalign ingest --type news`"

@@ -34,6 +34,14 @@ _WESTERN = re.compile(
     rf"(?<=[a-zA-Z{_SMALL}])[{_SMALL}’]|[{_SMALL}](?=[a-z])|(?<![a-zA-Z])[À-Ý“‘«„¿¡](?=[a-zA-Z])"
     r"|(?<= )[àé–—](?= )|(?<=[a-z.,!?])[”»…](?![a-z])|[£€](?=\d)"
 )
+_FOREIGN_WORD = re.compile(rb"[\x80-\xff][0-9@-~\x80-\xff]*")
+# An accented letter before a plain one is also a Chinese character, but a rare one. So a word that may be Chinese
+# has two high bytes in a row, or one of Big5's everyday characters.
+_MAY_BE_CHINESE = {
+    "gb18030": re.compile(rb"[\x80-\xff]{2}"),
+    "cp950": re.compile(rb"[\x80-\xff]{2}|[\xa1\xa4-\xc6][@-~]"),
+}
+_TELLING_CHARACTERS = 8  # different ones. With fewer, chardet often takes Chinese for another script.
 _VALUE_END = re.compile(rb'\n|",')  # of a line, a JSON string or a quoted cell; never part of a longer character
 
 
@@ -136,7 +144,26 @@ def _encoding(stream: io.BufferedReader) -> str:
     for encoding, confidence in map(_detect, samples):
         votes[encoding] += 1 + confidence  # which breaks ties
     named = max(votes, key=votes.__getitem__)
-    return named if named == "utf-8-sig" else _legacy_encoding(b"\n".join(samples)[:_BLOCK], named)
+    if named == "utf-8-sig":
+        return named
+    sample = b"\n".join(samples)
+    return _unless_chinese(sample, _legacy_encoding(sample[:_BLOCK], named))
+
+
+def _unless_chinese(sample: bytes, named: str) -> str:
+    """The encoding named, if the sample could not just as well be Chinese. Raises UserError if too little tells."""
+    words = _FOREIGN_WORD.findall(sample)
+    bare = b" ".join(words)  # without the English around them, which would outweigh them
+    readings = (bare.decode(name, "replace") for name, sign in _MAY_BE_CHINESE.items() if all(map(sign.search, words)))
+    chinese, reading = [text for text in readings if "\ufffd" not in text], bare.decode(named, "replace")
+    if "\ufffd" not in bare.decode("gb2312", "replace"):  # Big5 text seldom fits it, and chardet can mix the two up
+        del chinese[1:]
+    if not chinese or reading in chinese:
+        return named
+    if sum(not character.isascii() for character in set(chinese[0])) >= _TELLING_CHARACTERS:
+        return _detect(bare[:_BLOCK])[0]
+    choices = " or ".join(repr(text[:12]) for text in (*chinese, reading))
+    raise UserError(f"too few characters tell the encoding: they may be {choices}. Save the file as UTF-8")
 
 
 def _legacy_encoding(sample: bytes, named: str) -> str:

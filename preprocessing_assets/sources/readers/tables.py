@@ -93,10 +93,26 @@ def csv_table(lines: Iterable[str], header_score: Callable[[list[str]], int]) ->
     best, found = 0, None
     for number, line in enumerate(start):
         for separator in stated[1] if stated else [mark for mark in _SEPARATORS if mark in line] or _NO_SEPARATOR:
-            cells = _tidy(next(csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True), []))
-            if (score := header_score(cells)) > best:
+            if (score := header_score(_cells_of(line, separator))) > best:
                 best, found = score, (number, separator)
-    return found and _rows(chain(start[found[0] :], rest), found[0] + 1, found[1])
+    if not found:
+        return None
+    number, separator = found
+    table = _rows(chain(start[number:], rest), number + 1, separator)
+    above = enumerate((_cells_of(line, separator) for line in start[:number]), 1)
+    return chain(islice(table, 1), rows_above(_cells_of(start[number], separator), above), table)
+
+
+def rows_above(header: list[str], rows: Iterable[tuple[int, list[str]]]) -> Table:
+    """The rows above the header that may be records. A title or a note, as in "Query,ferry", fills fewer columns."""
+    width = sum(map(bool, header))
+    for line, cells in rows:
+        if sum(map(bool, cells)) >= width and (width > 2 or "".join(cells[:1]).isdecimal()):
+            yield line, "this row looks like a record, but stands above the header"
+
+
+def _cells_of(line: str, separator: str) -> list[str]:
+    return _tidy(next(csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True), []))
 
 
 def _rows(lines: Iterator[str], line: int, separator: str) -> Table:

@@ -91,7 +91,10 @@ def _page(record: Any) -> Draft | str | None:
     record.raw_stream.read(MAX_RECORD)  # past a chunked body's last line, to see whether the record is whole
     if record.raw_stream.limit:
         return f"{url}: the record is cut short"
-    text = decode(body, declared_encoding(media_type.encode()) or declared_encoding(body))
+    try:
+        text = decode(body, declared_encoding(media_type.encode()) or declared_encoding(body))
+    except UserError as error:
+        return f"{url}: {error}"
     if not text.strip() or not (media_type or is_page(text)):
         return None
     draft = Draft({}, text=text) if is_text else map_page(text)

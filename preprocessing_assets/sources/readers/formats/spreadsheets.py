@@ -14,7 +14,14 @@ from preprocessing_assets.sources.readers.decoding import OLE_SIGNATURE, first_b
 from preprocessing_assets.sources.readers.formats.entries import Entries, Entry
 from preprocessing_assets.sources.readers.formats.paragraphs import element_text, parse_html
 from preprocessing_assets.sources.readers.formats.workbooks import Sheet, read_sheets
-from preprocessing_assets.sources.readers.tables import HEADER_WITHIN, MAX_CHARACTERS, Table, csv_table, named_rows
+from preprocessing_assets.sources.readers.tables import (
+    HEADER_WITHIN,
+    MAX_CHARACTERS,
+    Table,
+    csv_table,
+    named_rows,
+    rows_above,
+)
 from resources.errors import UserError
 from resources.workers import run
 
@@ -22,6 +29,8 @@ _NO_HEADER = (
     f"none of its first {HEADER_WITHIN} rows is a header. Name the columns id, text, time and so on, "
     "or map their names under `fields` in config.yaml"
 )
+_NO_RECORDS = "it seems to hold notes or totals: it has few long texts, and no column for an id, title, text or URL"
+_TOTALS = "this seems to be a row of totals. If it is a record, give it an id or a time"
 _NOT_A_NAME = re.compile(r"\d[\d/.:-]{4}|https?://|.{100}", re.S)
 _NULLS = frozenset(("NA", "NaN", "NULL", "\\N"))  # as R, pandas and databases write an empty cell
 _KEPT_AS_TEXT = re.compile(r"""="([^"]*)"|'(\d+)""")  # how an id is kept from a spreadsheet's rounding
@@ -43,8 +52,11 @@ _DAY_NUMBERS = range(25_570, 73_051)  # 1970 to 2099
 
 def is_table(path: Path) -> bool:
     """Whether a text file is a table, as Excel's "Unicode Text" is."""
-    with open_text(path) as stream:
-        lines = stream.read(10_000).split("\n")[:HEADER_WITHIN]
+    try:
+        with open_text(path) as stream:
+            lines = stream.read(10_000).split("\n")[:HEADER_WITHIN]
+    except UserError:
+        return True  # so that the reader rejects it with this cause
     return any(_header_score(set(), line.split("\t")) > 1 for line in lines)
 
 
@@ -70,9 +82,13 @@ def _read_csv(path: Path, mapped: set[str]) -> Entries:
 
 
 def _read_sheets(sheets: list[Sheet], mapped: set[str]) -> Entries:
-    """Sheets of notes and totals are passed over, if another sheet has records."""
-    for sheet in [sheet for sheet in sheets if _has_records(sheet, mapped)] or sheets[:1]:
+    """A sheet of notes or totals is one reject, if another sheet has records."""
+    wanted = [sheet.name for sheet in sheets if _has_records(sheet, mapped)] or [sheet.name for sheet in sheets[:1]]
+    for sheet in sheets:
         name = sheet.name if len(sheets) > 1 else ""
+        if sheet.name not in wanted:
+            yield from [Entry(None, _NO_RECORDS, name)] * bool(sheet.rows)
+            continue
         try:
             if (header := _find_header(sheet, mapped)) is None:
                 raise UserError(_NO_HEADER)
@@ -113,6 +129,7 @@ def _linked_rows(sheet: Sheet, header: int) -> Table:
     kinds = [kinds_named([name]) for name in names]
     urls, titles = ([n for n, own in enumerate(kinds) if kind in own] for kind in ("url", "title"))
     yield line, names if urls else [*names, "url"]
+    yield from rows_above(names, ((line, _names(cells)) for line, cells in sheet.rows[:header]))
     for line, cells in sheet.rows[header + 1 :]:
         for column in urls:
             cells[column] = sheet.links.get((line, column), cells[column])
@@ -131,8 +148,8 @@ def _records(table: Table, mapped: set[str]) -> Entries:
             yield Entry(line, row)
             continue
         record = {name: _value(name, cell) for name, cell in row.items() if cell not in _NULLS}
-        if record and not _is_total(record, keys):
-            yield Entry(line, empty | record)
+        if record:
+            yield Entry(line, _TOTALS if _is_total(record, keys) else empty | record)
 
 
 def _is_total(row: dict[str, Any], keys: set[str]) -> bool:

@@ -62,6 +62,21 @@ def test_windows_punctuation_is_not_taken_for_accented_letters(tmp_path, text):
     assert read_text(tmp_path / "a.csv", 100) == f"id,text\n1,{text}"
 
 
+@pytest.mark.parametrize(("file", "separator"), [("twitter/a.csv", ","), ("twitter/a.txt", "\t")])
+@pytest.mark.parametrize(("encoding", "name"), [("gbk", "北京"), ("gbk", "蘇魯"), ("gbk", "好"), ("big5", "好")])
+def test_too_few_chinese_characters_to_tell_the_encoding_are_a_reject(read, file, separator, encoding, name):
+    table = f"id,text,author\n1,The ferry is late again this morning says the harbour office,{name}\n"
+    (reject,) = read({file: table.replace(",", separator).encode(encoding)})
+    assert name in reject.reason and reject.reason.endswith("Save the file as UTF-8")
+
+
+@pytest.mark.parametrize("encoding", ["gbk", "big5"])
+def test_chinese_names_among_much_english_tell_the_encoding_together(read, encoding):
+    names = ["王明", "李安", "林平", "周文", "高山", "方正"]
+    rows = "".join(f"The ferry is late again this morning says the harbour office,{name}\n" for name in names)
+    assert [source.author for source in read({"twitter/a.csv": f"text,author\n{rows}".encode(encoding)})] == names
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "gb18030", "utf-16-le", "utf-32"])
 def test_chinese_after_a_long_stretch_of_ascii(read, encoding):
     items = read({"news/a.bcp": (line("x" * 1000) * 1100 + line(SIMPLIFIED)).encode(encoding)})

@@ -124,7 +124,8 @@ def test_a_workbook_of_several_sheets(read):
     book["March"]["D4"].hyperlink = "https://port.example/shut"
     book["April"]["C2"].hyperlink = "https://port.example/open"
     book["April"].merge_cells("B2:B3")
-    *sources, empty, unnamed = read({"news/renamed.csv": saved(book)})
+    notes, *sources, empty, totals, unnamed = read({"news/renamed.csv": saved(book)})
+    assert notes.reason.startswith("in the sheet Notes: it seems") and totals.reason.startswith("in the sheet Totals")
     assert [(s.line, s.title, s.published_at, s.url) for s in sources] == [
         (4, "Shut", NOON, "https://port.example/shut"),
         (2, "Open", datetime(2024, 4, 1, tzinfo=UTC), "https://port.example/open"),
@@ -160,14 +161,32 @@ def test_parquet_keeps_ids_zones_and_nested_values(read, spark):
 
 
 @pytest.mark.parametrize("total", ["Total,,,12", ',Grand total:,,"1,200"', "合计,2,,12", ",共 2 条,,", ",小计,-,85.5%"])
-def test_a_row_of_totals_is_passed_over(read, total):
+def test_a_row_of_totals_is_a_reject(read, total):
     table = f"id,text,author,likes\n1,Ferry cancelled,desk,5\n2,Total,,7\n,Total,desk,\n,Sum,,\n{total}\n"
-    assert brief(read({"twitter/a.csv": table})) == [(2, "Ferry cancelled"), (3, "Total"), (4, "Total"), (5, "Sum")]
+    *sources, reject = read({"twitter/a.csv": table})
+    assert brief(sources) == [(2, "Ferry cancelled"), (3, "Total"), (4, "Total"), (5, "Sum")]
+    assert reject.line == 6 and "row of totals" in reject.reason
+
+
+def test_a_record_above_the_header_is_a_reject(read):
+    rows = [
+        ["Ferry posts"],
+        ["Query", "ferry"],
+        [7, "Pier shut", "desk"],
+        ["id", "text", "author"],
+        [8, "Open", "desk"],
+    ]
+    text = "\n".join(",".join(map(str, row)) for row in rows)
+    for file, content in (("twitter/a.csv", text), ("twitter/a.xlsx", saved(workbook(Posts=rows)))):
+        reject, source = read({file: content})
+        assert (reject.line, source.line) == (3, 5) and "above the header" in reject.reason
 
 
 def test_a_record_that_reads_like_a_total_is_kept(read):
     reviews = "text,stars\nAverage,3\nLovely crossing,5\nTotal,8\n"
-    assert brief(read({"website/a.csv": reviews})) == [(2, "Average"), (3, "Lovely crossing")]
+    *sources, doubtful = read({"website/a.csv": reviews})
+    assert brief(sources) == [(2, "Average"), (3, "Lovely crossing")]
+    assert doubtful.line == 4 and "give it an id" in doubtful.reason
     mapped = read({"twitter/a.csv": "ref,text\n41,Total\n"}, fields={"twitter": {"id": "ref"}})
     assert brief(mapped) == [(2, "Total")]
 
