@@ -23,7 +23,7 @@ from eventalign.watches.matching import Matcher, Text
 from eventalign.watches.saved import LAST_CHANGE
 from resources.home import Home
 from resources.mysql.columns import now
-from resources.mysql.database import Query, Row, chunks, execute_in, insert, rows_in
+from resources.mysql.database import Query, Row, chunks, insert, rows_in
 from resources.mysql.schema import T_Bind_Change, T_Derived, T_Event, T_Event_Bind, T_Source
 from resources.mysql.watch_schema import T_Alert, T_Notification, T_Watch
 
@@ -33,7 +33,10 @@ EVENTS_AT_ONCE = 200
 
 Bind, Change = T_Event_Bind.c, T_Bind_Change.c
 _DERIVED = T_Source.join(T_Derived, T_Derived.c.source_id == T_Source.c.source_id)
-_MEMBERS = sa.select(Bind.event_id, T_Source.c.number, Bind.source_id, T_Derived.c.language).select_from(
+_JOINED = (
+    sa.select(sa.func.coalesce(sa.func.max(Change.id), 0)).where(Change.source_id == Bind.source_id).scalar_subquery()
+)
+_MEMBERS = sa.select(Bind.event_id, T_Source.c.number, Bind.source_id, T_Derived.c.language, _JOINED).select_from(
     _DERIVED.join(T_Event_Bind, Bind.source_id == T_Source.c.source_id)
 )
 _TEXTS = sa.select(
@@ -53,6 +56,7 @@ class _Member(NamedTuple):
     number: int
     source_id: str
     language: str
+    joined: int  # the id of its last row in T_Bind_Change
 
 
 class _Sources(NamedTuple):
@@ -80,10 +84,6 @@ class _Event:
     @cached_property
     def now(self) -> _Sources:
         return _Sources.of(self.members)
-
-    @cached_property
-    def before(self) -> _Sources:
-        return _Sources.of([member for member in self.members if member.source_id not in self.fresh])
 
     @cached_property
     def sample(self) -> list[str]:
@@ -119,6 +119,7 @@ class _Test:
     watch: Row
     first_match: Callable[[Sequence[str]], str | None]
     passing: set[str] | None  # the sources that pass its place and entity, if it has either
+    unmatched: dict[str, int]  # its column of that name, which the check brings up to date
 
     def passes_filters(self, sources: _Sources) -> bool:
         return (
@@ -136,7 +137,8 @@ def check_watches(home: Home) -> int:
             last = connection.scalar(LAST_CHANGE)
             if not (watches := connection.execute(sa.select(T_Watch).where(T_Watch.c.checked < last)).all()):
                 return 0
-            found = list(_new_alerts(home, connection, watches))
+            unmatched = {watch.watch_id: dict(watch.unmatched or {}) for watch in watches}
+            found = list(_new_alerts(home, connection, watches, unmatched))
         with db.write() as connection:
             targets = {row.watch_id: row.targets for row in connection.execute(sa.select(T_Watch))}
             found = [alert for alert in found if alert["watch_id"] in targets]  # a watch may just have been deleted
@@ -144,12 +146,14 @@ def check_watches(home: Home) -> int:
                 key = connection.execute(T_Alert.insert().values(at=now(), **alert)).inserted_primary_key
                 due = {"alert_id": key and key[0], "attempts": 0, "due_at": now()}
                 insert(connection, T_Notification, (due | {"target": name} for name in targets[alert["watch_id"]]))
-            checked = [watch.watch_id for watch in watches]
-            execute_in(connection, T_Watch.update().values(checked=last), T_Watch.c.watch_id, checked)
+            for watch_id, events in unmatched.items():
+                connection.execute(T_Watch.update().filter_by(watch_id=watch_id).values(checked=last, unmatched=events))
     return len(found)
 
 
-def _new_alerts(home: Home, connection: sa.Connection, watches: Sequence[Row]) -> Iterator[_NewAlert]:
+def _new_alerts(
+    home: Home, connection: sa.Connection, watches: Sequence[Row], unmatched: dict[int, dict[str, int]]
+) -> Iterator[_NewAlert]:
     arrived = sa.select(Bind.event_id, Bind.source_id).join(T_Bind_Change, Change.source_id == Bind.source_id)
     arrived = arrived.where(Change.id > min(watch.checked for watch in watches), Change.from_event.is_(None))
     fresh = defaultdict(set)
@@ -167,7 +171,7 @@ def _new_alerts(home: Home, connection: sa.Connection, watches: Sequence[Row]) -
         texts.load(source_id for event in events.values() for source_id in event.sample)
         for watch, matcher, query in zip(watches, matchers, filters, strict=True):
             passing = None if query is None else {row[0] for row in rows_in(connection, query, Bind.event_id, events)}
-            test = _Test(watch, partial(texts.first_match, matcher), passing)
+            test = _Test(watch, partial(texts.first_match, matcher), passing, unmatched[watch.watch_id])
             yield from filter(None, (_alert_for(test, event) for event in events.values()))
 
 
@@ -193,19 +197,17 @@ def _alert_for(test: _Test, event: _Event) -> _NewAlert | None:
 def _matching_source(test: _Test, event: _Event) -> str | None:
     """A source that matches, if the event passes the filters.
 
-    Reading all of a large event at every batch would take too long. So that is done only when its earlier sources
-    could raise an alert that they did not raise when they arrived.
+    Reading all of a large event at every batch would take too long. So once none of its sources has matched, only
+    those that have joined it since are read, whether they arrived or were moved.
     """
     if not test.passes_filters(event.now):
         return None
     if (found := test.first_match(event.sample)) or len(event.sample) == len(event.members):
         return found
-    has_changed = (
-        not test.passes_filters(event.before)
-        or _passes_a_size(len(event.before.ids), len(event.members))
-        or event.now.is_bilingual != event.before.is_bilingual
-    )
-    return test.first_match(event.now.ids) if has_changed else None
+    since = test.unmatched.get(event.event_id, -1)
+    if not (found := test.first_match([member.source_id for member in event.members if member.joined > since])):
+        test.unmatched[event.event_id] = max(member.joined for member in event.members)
+    return found
 
 
 def _passes_a_size(before: int, after: int) -> bool:

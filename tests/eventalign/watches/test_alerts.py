@@ -21,7 +21,7 @@ from eventalign.orchestration.runs import backfill
 from eventalign.watches import checking, notifying
 from eventalign.watches.alerts import ALERTS, read_alerts
 from eventalign.watches.assets import alert_schedule, send_alerts
-from eventalign.watches.saved import create_watch, list_watches
+from eventalign.watches.saved import NewWatch, create_watch, list_watches
 from eventalign.web.app import create_app
 from resources.mysql.columns import now
 from resources.mysql.schema import T_Bind_Change, T_Event
@@ -83,7 +83,7 @@ def test_an_event_alerts_once_for_each_reason(home, tmp_path, monkeypatch):
     for watch in WATCHES:
         create_watch(home, watch.model_copy(update={"targets": []}))
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):  # the run dies once its batch is ingested
-        patch.setattr(checking, "execute_in", lambda *_: 1 / 0)
+        patch.setattr(checking, "insert", lambda *_: 1 / 0)
         take_in(home, write_batch(tmp_path / "first", news=[*FIRE, *more(FLOOD, "rising", 6)], website=STRIKE))
     assert reasons(home) == []
     send_alerts.execute_in_process(resources={"mysql": home.db, "settings": home.settings})
@@ -117,8 +117,20 @@ def test_a_match_among_a_large_events_later_sources_counts(watched, monkeypatch,
     history = sa.select(sa.func.max(T_Bind_Change.c.id)).where(T_Bind_Change.c.at < watch["created_at"])
     watch["checked"] = watched.db.scalar(history)
     with watched.db.read() as connection:
-        found = checking._new_alerts(watched, connection, [SimpleNamespace(**watch)])
+        found = checking._new_alerts(watched, connection, [SimpleNamespace(**watch)], {watch["watch_id"]: {}})
         assert [alert["reasons"] for alert in found] == expected
+
+
+def test_a_match_that_a_merge_puts_among_a_large_events_later_sources_counts(home, tmp_path, monkeypatch):
+    monkeypatch.setattr(checking, "FIRST_SOURCES", 1)
+    watch = create_watch(home, NewWatch(query="罢工", language="en"))
+    take_in(home, write_batch(tmp_path / "first", news=FLOOD, website=STRIKE))
+    take_in(home, write_batch(tmp_path / "second", news=more(FLOOD, "rising", 1)))
+    events = events_by_id(home)
+    assert reasons(home) == [] and list(home.db.scalar(sa.select(T_Watch.c.unmatched))) == [events["flood0"]]
+    corrections.merge(home.db, home.text_model, [events["flood0"], events["strike0"]], "test")
+    take_in(home, write_batch(tmp_path / "third", news=more(FLOOD, "falling", 1)))
+    assert reasons(home) == [(watch.name, "match", "languages")]
 
 
 def test_a_failed_delivery_is_shown_and_retried_and_tells_no_secret(unsent, hook, monkeypatch, caplog):
