@@ -29,11 +29,11 @@ def address(text: str) -> str:
     return str(url).partition("#")[0]
 
 
-def starred(text: str) -> str:
+def starred(text: str, shown: int = SHOWN_OF_KEY) -> str:
     """The text, with stars for what its addresses name as a secret, and for what looks like a random key."""
-    return _POSSIBLE_KEY.sub(_star_if_random, _NAMED_SECRET.sub(r"\1\2***", text))
+    return _POSSIBLE_KEY.sub(lambda found: _star_if_random(found, shown), _NAMED_SECRET.sub(r"\1\2***", text))
 
 
-def _star_if_random(found: re.Match[str]) -> str:
+def _star_if_random(found: re.Match[str], shown: int) -> str:
     random = sum(len(part) for part in re.split("[_-]", found[1] or "") if not _WORD.fullmatch(part))
-    return found[0] if random < MIN_KEY_LENGTH else f"{found[0][:SHOWN_OF_KEY]}***"
+    return found[0] if random < MIN_KEY_LENGTH else f"{found[0][:shown]}***"

@@ -3,7 +3,7 @@
 import html
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Container, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -52,9 +52,11 @@ def identify(db: Database, records: Sequence[Record]) -> list[Item]:
     some feeds put counters in their text, and some give every item the time of the request.
     """
     _mend_ids(records)
-    items = {(item.item, item.version): item for item in map(_item, records)}.values()
     stored = defaultdict(list)
     with db.read() as connection:
+        formers = rows_in(connection, sa.select(Stored.item), Stored.item, {_key(r, r["feed"]) for r in records})
+        known = {row.item for row in formers}
+        items = {(item.item, item.version): item for item in (_item(record, known) for record in records)}.values()
         for version in rows_in(connection, sa.select(T_Polled_Item), Stored.item, {item.item for item in items}):
             stored[version.item].append(version)
     redated = []
@@ -70,12 +72,18 @@ def identify(db: Database, records: Sequence[Record]) -> list[Item]:
     return list(items)
 
 
-def _item(record: Record) -> Item:
-    link, feed = record["link"], record["feed"]
-    item = stamp(host_of(link or "") or feed, record["id"] or link)
-    if feed and starred(feed) != feed:  # a feed that names no site is named by its address, which is then archived
-        record["feed"] = f"{starred(feed)}#{stamp(feed)}"
+def _item(record: Record, known: Container[str]) -> Item:
+    """A feed that names no site is named by its address. A secret in that must not be archived, and may be changed."""
+    feed = record["feed"]
+    record["feed"] = feed and starred(feed, shown=0)
+    item, former = _key(record, record["feed"]), _key(record, feed)
+    if item != former and former in known:  # older homes have the secret in these ids, and they must stay
+        item, record["feed"] = former, f"{starred(feed)}#{stamp(feed)}"
     return Item(item, stamp(record["title"], record["updated"]), stamp(*map(record.get, TEXT_FIELDS)), record)
+
+
+def _key(record: Record, feed: str | None) -> str:
+    return stamp(host_of(record["link"] or "") or feed, record["id"] or record["link"])
 
 
 def _same_item(item: Item, rows: Sequence[Row]) -> Row | None:

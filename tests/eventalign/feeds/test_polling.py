@@ -375,6 +375,28 @@ def test_a_password_is_sent_and_never_shown(reader, site, caplog):
     assert all("/gone" in text for text in shown) and "hunter2" not in str([page, shown, records, caplog.text])
 
 
+def test_items_without_links_stay_the_same_when_the_feeds_secret_changes(reader, site):
+    def feed(key, title):
+        return site.serve(f"/{key}/rss", rss(item("a", title).replace("<link>/a</link>", "")))
+
+    first = only(poll(reader, old := feed("9f3a77c0b2c41d7e", "Gate jams")))
+    listing.remove_feeds(reader.db, reader.settings, [old])
+    assert poll(reader, feed("51be06d4a9f8c327", "Gate jams")) == []
+    update = only(poll(reader, feed("51be06d4a9f8c327", "Gate freed")))
+    assert (update["feed"], update["id"]) == (first["feed"], "a")
+
+
+def test_an_item_that_was_known_by_its_feeds_secret_keeps_its_id(reader, site, monkeypatch):
+    def feed(title):
+        return site.serve("/9f3a77c0b2c41d7e/rss", rss(item("a", title).replace("<link>/a</link>", "")))
+
+    with monkeypatch.context() as formerly:
+        formerly.setattr(items, "starred", lambda text, shown: text)
+        poll(reader, url := feed("Gate jams"))
+    assert poll(reader) == []
+    assert only(poll(reader, feed("Gate freed")))["feed"] == f"{site.url}/9f3a***/rss#{items.stamp(url)}"
+
+
 def test_the_items_of_an_older_home_stay_known(reader, make_home, site):
     url = site.serve("/rss", rss(item("a")), etag='"1"')
     poll(reader, url)
