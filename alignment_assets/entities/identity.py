@@ -10,7 +10,7 @@ from alignment_assets.fingerprint.aliases.items import clear_leader
 from alignment_assets.fingerprint.entities.gazetteer import entry_of
 from alignment_assets.fingerprint.model import Kind
 from resources.mysql.database import Query, Row, rows_in
-from resources.mysql.entity_schema import T_Entity_Correction, T_Name_Link, T_Wikidata_Name
+from resources.mysql.entity_schema import WITHDRAWN, T_Entity_Correction, T_Name_Link, T_Wikidata_Name
 
 Link, Imported, Correction = T_Name_Link.c, T_Wikidata_Name.c, T_Entity_Correction.c
 MIN_EVENTS = 3  # in which two names must keep each other company, if nothing else shows them to be one
@@ -58,8 +58,9 @@ def _linked(connection: sa.Connection, keys: Collection[str]) -> dict[str, Ident
     plain = sa.func.sum(sa.case((Link.evidence == "company", 1), else_=MIN_EVENTS)) >= MIN_EVENTS
     named = sa.func.min(Link.name).label("name"), sa.func.max(Link.kind).label("kind")
     query = sa.select(Link.entity_key, Link.same_as, *named, sa.func.count().label("sources")).having(plain)
+    query = query.where(Link.evidence != WITHDRAWN).group_by(Link.entity_key, Link.same_as)
     found = {}
-    for key, rows in _by_key(connection, query.group_by(Link.entity_key, Link.same_as), Link.entity_key, keys).items():
+    for key, rows in _by_key(connection, query, Link.entity_key, keys).items():
         if row := clear_leader(rows, lambda row: row.sources):
             entry = entry_of(row.same_as)
             found[key] = Identity(row.same_as, row.name, row.kind, entry.qid if entry else None)

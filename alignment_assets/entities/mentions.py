@@ -63,8 +63,11 @@ def forget_links(connection: sa.Connection) -> None:
 
 def _delete_links(connection: sa.Connection, which: Condition) -> set[str]:
     """Returns the keys whose mentions may change."""
-    if not (keys := connection.scalars(sa.select(Link.entity_key).where(which)).all()):
+    links = connection.execute(sa.select(Link.entity_key, Link.same_as).where(which)).all()
+    if not (keys := {key for link in links for key in link}):
         return set()
+    # A withdrawn link counts no more, so look wherever the mentions may have been stored while it did.
+    keys.update(qid for (qid,) in rows_in(connection, sa.select(Imported.qid), Imported.entity_key, list(keys)))
     joined = identities(connection, keys)
     connection.execute(T_Name_Link.delete().where(which))
     return {*keys, *(identity.key for identity in joined.values())}
@@ -100,7 +103,8 @@ def _learn(connection: sa.Connection, events: Collection[list[Item]]) -> set[str
 
 def _joined_keys(connection: sa.Connection) -> set[str]:
     """The keys of the Chinese names that one link is enough to join."""
-    return set(connection.scalars(sa.select(Link.entity_key).where(Link.evidence != "company").distinct()))
+    strong = Link.evidence.not_in(("company", WITHDRAWN))
+    return set(connection.scalars(sa.select(Link.entity_key).where(strong).distinct()))
 
 
 def _apply[Key](

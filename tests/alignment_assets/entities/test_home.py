@@ -19,7 +19,7 @@ from eventalign.maintenance.audit import audit
 from eventalign.maintenance.withdrawal import remove_batch
 from resources.errors import UserError
 from resources.home import open_home
-from resources.mysql.entity_schema import T_Entity_Correction, T_Name_Link, T_Wikidata_Name
+from resources.mysql.entity_schema import WITHDRAWN, T_Entity_Correction, T_Name_Link, T_Wikidata_Name
 from resources.settings import load_settings
 from tests.alignment_assets.entities.reading import items
 from tests.driving import SAMPLE, export, take_in, write_batch
@@ -214,6 +214,15 @@ def test_a_link_reaches_later_batches_and_goes_with_its_source(any_home, tmp_pat
     assert (entity["name_zh"], entity["sources"]) == ("澜钛", 2)
     remove_batch(home, "first")
     assert export(home, "entities") == []
+
+
+def test_a_withdrawn_link_joins_nothing(home):
+    link = {"source_id": "a", "witness_id": "a", "entity_key": "澜钛", "name_zh": "澜钛", "kind": "organisation"}
+    with home.db.write() as connection:
+        connection.execute(T_Name_Link.insert().values(**link, same_as="lumitex", name="Lumitex", evidence="brackets"))
+        assert identities(connection, ["澜钛"])["澜钛"].key == "lumitex"
+        connection.execute(T_Name_Link.update().values(evidence=WITHDRAWN))
+        assert identities(connection, ["澜钛"]) == {}
 
 
 def test_an_edit_or_a_purge_takes_away_what_the_old_text_taught(home, tmp_path):
