@@ -12,6 +12,7 @@ from alignment_assets.fingerprint.dates import dates
 from alignment_assets.fingerprint.entities import chinese, english
 from alignment_assets.fingerprint.entities.bodies import with_countries
 from alignment_assets.fingerprint.entities.brackets import with_translations
+from alignment_assets.fingerprint.entities.eponyms import with_eponyms
 from alignment_assets.fingerprint.entities.gazetteer import Mention, Names
 from alignment_assets.fingerprint.entities.resolution import resolve
 from alignment_assets.fingerprint.language import keywords, language
@@ -23,7 +24,7 @@ from resources.source_types import SOCIAL, SourceType
 if TYPE_CHECKING:
     from resources.settings import Settings
 
-FINGERPRINT_VERSION = 5  # raise it when the rules or tables change, so that stored fingerprints are made again
+FINGERPRINT_VERSION = 6  # raise it when the rules or tables change, so that stored fingerprints are made again
 NAME_CHARACTERS = 3_000  # read for names and dates: an article's subject comes at its top
 LEAD_CHARACTERS = 600  # read for language, keywords and voice
 # What happened is told at the start; the rest of a long text adds background that look-alikes share.
@@ -133,7 +134,7 @@ def _mentions(prepared: _Prepared, code: str, names: Names, *, is_post: bool) ->
     if prepared.tagged:
         found += chinese.mentions(prepared.text, prepared.tagged, names)
     found.sort(key=itemgetter(0))
-    mentions = with_countries(found, traditional=prepared.traditional) if found else []
+    mentions = with_countries(with_eponyms(prepared.text, found), traditional=prepared.traditional) if found else []
     return mentions + english.in_lower_case(prepared.text, names) if is_post else mentions
 
 

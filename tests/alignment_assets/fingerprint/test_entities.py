@@ -42,6 +42,24 @@ def test_countries_and_regions_have_qids_and_towns_lie_in_them():
     assert town.key == f"paris@{state.qid}" and town.within == (state.key, only("talks with the U.S. failed").key)
 
 
+@pytest.mark.parametrize(
+    ("text", "places"),
+    [
+        ("Hurricane Florence hit Wilmington, officials said. Florence then weakened.", ["Wilmington"]),
+        ("飓风佛罗伦斯登陆美国", ["United States"]),
+        ("Pray for those hit by #HurricaneFlorence", []),
+        ("Storm Florence caused floods in Florence last night", ["Florence"]),
+        ("Hurricane Florida Damage Grows", ["Florida"]),
+        ("The Boston Celtics beat the Minnesota Timberwolves in Miami last night", ["Miami"]),
+        ("休斯顿火箭队在广州击败上海队", ["Guangzhou"]),
+        ("上海消防队赶到现场", ["Shanghai"]),
+        ("Chicago Twins Rescued From Fire", ["Chicago"]),
+    ],
+)
+def test_a_storm_or_a_team_is_not_the_place_whose_name_it_bears(text, places):
+    assert [entity.name for entity in entities(text) if entity.is_place] == places
+
+
 def test_context_tells_namesakes_apart():
     french = only("A strike closed museums in Paris.")
     assert french.within == (only("A strike closed museums in France.").key,)
