@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import islice, tee
 from math import fsum
 from typing import NamedTuple
 
@@ -115,10 +115,10 @@ def _candidates(source: Source) -> Iterator[_Candidate]:
     lines = (without_dateline(line) for line in islice(sentences(source.text), 5 * OPENING))
     telling = (line for line in lines if 4 <= length(line) <= 80 and not _CUT_OFF.search(line[-8:]))
     own = (line for line in telling if is_written_in(source.language, line) and not is_boilerplate(line))
-    usable = list(islice(own, 2 * OPENING))
-    finished = [line for line in usable if _FINISHED.search(line[-8:]) and line != source.title]
+    usable, again = tee(islice(own, 2 * OPENING))  # lazily, since telling boilerplate is slow
     is_post = kind_of(source) == POST
-    for position, line in enumerate((usable if is_post else finished or usable[:1])[:OPENING]):
+    finished = (line for line in usable if is_post or (_FINISHED.search(line[-8:]) and line != source.title))
+    for position, line in enumerate(list(islice(finished, OPENING)) or islice(again, 1)):
         fitness = 0.3 if _LEANS.match(line) or line.count('"') % 2 or line.count("“") != line.count("”") else 1
         if _PERSONAL.search(line) or (position and (_QUOTES.search(line) or length(line) > LONG)):
             fitness *= 0.4
