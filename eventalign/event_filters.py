@@ -1,7 +1,7 @@
 """Filtering, ordering and counting events."""
 
-from collections.abc import Iterator
 from datetime import UTC, date, datetime, time, timedelta
+from functools import partial
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
@@ -10,7 +10,9 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from alignment_assets.briefs.storage.filling import fill_headings
 from alignment_assets.entities.lookup import find_keys, mentioning
+from alignment_assets.fingerprint.dates import is_countable
 from alignment_assets.stories.exports import resolve_story
+from eventalign.caching import until_next_write
 from preprocessing_assets.batches import delivered
 from resources.errors import UserError
 from resources.home import Home
@@ -25,14 +27,16 @@ GROWTH_WINDOW = timedelta(hours=24)
 BOUND = sa.select(Bind.event_id).join(T_Source, Source.source_id == Bind.source_id)
 # Given `size > 0`, SQLite would read every event through that column's index, whatever the order or the other filters.
 EVENTS = sa.select(T_Event).where(T_Event.c.size != 0)
-RARE_SAMPLE, RARE = 2000, 100  # a kind of source is rare if fewer than RARE of the newest RARE_SAMPLE are of it
+RARE_SAMPLE, RARE = 1000, 30  # a kind of source is rare if fewer than RARE in a sample of RARE_SAMPLE are of it
+MANY = 10_000  # events, from which on testing all is quicker than looking these up
+LARGEST = 2000  # events that are counted first, to find how large the largest of a period are
 
 
 def _day_or_instant(text: Any) -> Any:
     if not isinstance(text, str):
         return text
     moment = date.fromisoformat(text) if len(text) <= 10 else datetime.fromisoformat(text)
-    if not 1 < moment.year < 9999:
+    if not is_countable(moment):
         raise ValueError("the year is out of range")
     return moment
 
@@ -85,15 +89,14 @@ def matching(home: Home, filters: EventFilters) -> Query:
         query = query.where(T_Event.c.end >= since)
     if until:
         query = query.where(T_Event.c.start < until)
-    chosen = list(_chosen_sources(home, filters))
-    for table, of_kind in _kinds(filters):
-        if _is_rare(home, table, of_kind):
-            chosen.append(sa.select(table.c.source_id).where(of_kind).correlate(None))
+    for of_kind in _of_kind(filters):
+        members = sa.select(Bind.event_id).where(of_kind)
+        if _is_rare(home, of_kind):
+            query = query.where(T_Event.c.event_id.in_(members))
         else:  # many events pass, so each is asked in turn, and a page can stop early
-            members = sa.select(Bind.event_id).join(table, table.c.source_id == Bind.source_id)
-            query = query.where(members.where(of_kind, Bind.event_id == T_Event.c.event_id).exists())
-    for source_ids in chosen:
-        query = query.where(T_Event.c.event_id.in_(sa.select(Bind.event_id).where(Bind.source_id.in_(source_ids))))
+            query = query.where(members.where(Bind.event_id == T_Event.c.event_id).exists())
+    for name, value in _named(filters).items():
+        query = query.where(_among(until_next_write(home.db, (name, value), partial(_events_with, home, name, value))))
     if filters.place:
         keys = find_keys(home.db, filters.place, place=True)
         query = query.where(sa.or_(*(key.in_(keys) for key in T_Event.c["place_key", "region_key", "country_key"])))
@@ -109,17 +112,21 @@ def matching(home: Home, filters: EventFilters) -> Query:
     return query
 
 
-def ordered(home: Home, filters: EventFilters) -> Query:
-    """`matching`, in the order asked for. With a period, the column `size_in_period` counts the sources in it."""
+def ordered(home: Home, filters: EventFilters, needed: int) -> Query:
+    """`matching`, in the order asked for. Events after the first `needed` may be left out.
+
+    With a period, the column `size_in_period` counts the sources in it.
+    """
     query = matching(home, filters)
     sizes: list[sa.ColumnElement[int]] = [T_Event.c.size]
-    if in_period := _in_period(home, filters):
-        counted = BOUND.with_only_columns(sa.func.count()).where(Bind.event_id == T_Event.c.event_id, *in_period)
-        sizes.insert(0, counted.scalar_subquery().label("size_in_period"))
+    if in_period := _in_period(home, filters, Bind.published_at):
+        sizes.insert(0, _count_members(in_period).label("size_in_period"))
         query = query.add_columns(sizes[0])
     if filters.order == "growth":
         query = query.order_by(query.selected_columns.growth.desc())
     elif filters.order == "size":
+        if in_period:
+            query = query.where(T_Event.c.size >= _least_size(home, query, needed))
         query = query.order_by(*(size.desc() for size in sizes))
     else:
         query = query.order_by(latest_first(home))
@@ -132,17 +139,10 @@ def latest_first(home: Home) -> sa.UnaryExpression[Any]:
     return latest.nulls_last() if home.db.kind == "postgresql" else latest
 
 
-def count_sources(home: Home, filters: EventFilters) -> int | None:
-    """How many sources of the events that pass are of the period, type and language. None if the filters name none."""
-    if not (wanted := _in_period(home, filters) + _of_kind(filters)):
-        return None
-    # A source that is wanted makes its event pass those two filters, which are slow.
-    others = filters.model_copy(update={"source_type": None, "language": None})
-    query = BOUND.with_only_columns(sa.func.count(Bind.event_id)).where(*wanted)
-    if others.model_dump(include=set(EventFilters.model_fields), exclude_defaults=True):
-        events = matching(home, others).with_only_columns(T_Event.c.event_id).subquery()
-        query = query.join(events, events.c.event_id == Bind.event_id)
-    return home.db.scalar(query)
+def wanted_sources(home: Home, filters: EventFilters) -> sa.ColumnElement[int]:
+    """For a row of T_Event, how many of its sources are of the period, type and language that the filters name."""
+    wanted = _in_period(home, filters, Bind.published_at) + _of_kind(filters)
+    return _count_members(wanted) if wanted else T_Event.c.size
 
 
 def growth_ends(home: Home, filters: EventFilters) -> datetime | None:
@@ -159,8 +159,13 @@ def event_conditions(home: Home, filters: EventFilters) -> list[Condition]:
 
 def source_conditions(home: Home, filters: EventFilters) -> list[Condition]:
     """What a row of T_Source must satisfy. Only a filter that a source cannot pass by itself asks for its event."""
-    found = _in_period(home, filters) + _of_kind(filters)
-    found += [Source.source_id.in_(source_ids.correlate(None)) for source_ids in _chosen_sources(home, filters)]
+    found = _in_period(home, filters, Source.published_at)
+    if filters.source_type:
+        found.append(Source.source_type == filters.source_type)
+    if filters.language:
+        derived = T_Derived.alias().c
+        found.append(sa.exists().where(derived.source_id == Source.source_id, derived.language == filters.language))
+    found += [Source.source_id.in_(_sources_with(home, *named).correlate(None)) for named in _named(filters).items()]
     if of_event := filters.model_dump(include={"place", "story", "min_size"}, exclude_defaults=True):
         events = matching(home, EventFilters(**of_event)).with_only_columns(T_Event.c.event_id).correlate(None)
         found.append(Source.source_id.in_(sa.select(Bind.source_id).where(Bind.event_id.in_(events)).correlate(None)))
@@ -177,41 +182,56 @@ def reject_conditions(home: Home, filters: EventFilters) -> list[Condition]:
 CONDITIONS = {"events": event_conditions, "sources": source_conditions, "rejects": reject_conditions}
 
 
-def _kinds(filters: EventFilters) -> Iterator[tuple[sa.FromClause, Condition]]:
-    """The filters on a source's type and language, each with the table that it tests."""
-    if filters.source_type:
-        yield T_Source, Source.source_type == filters.source_type
-    if filters.language:
-        yield (derived := T_Derived.alias()), derived.c.language == filters.language
-
-
 def _of_kind(filters: EventFilters) -> list[Condition]:
-    """The same filters, for a row of T_Source."""
-    return [
-        of_kind if table is T_Source else sa.exists().where(table.c.source_id == Source.source_id, of_kind)
-        for table, of_kind in _kinds(filters)
-    ]
+    """The filters on a source's type and language, for a row of T_Event_Bind."""
+    kinds = filters.model_dump(include={"source_type", "language"}, exclude_none=True)
+    return [Bind[name] == value for name, value in kinds.items()]
 
 
-def _is_rare(home: Home, table: sa.FromClause, of_kind: Condition) -> bool:
-    newest = sa.select(Source.source_id).order_by(Source.number.desc()).limit(RARE_SAMPLE).subquery()
-    sample = newest.join(table, table.c.source_id == newest.c.source_id)
-    return home.db.scalar(sa.select(sa.func.count()).select_from(sample).where(of_kind)) < RARE
+def _is_rare(home: Home, of_kind: Condition) -> bool:
+    """Ids are hashes, so the first few are a random sample."""
+    sample = sa.select(sa.case((of_kind, 1)).label("passes")).order_by(Bind.source_id).limit(RARE_SAMPLE).subquery()
+    return home.db.scalar(sa.select(sa.func.count(sample.c.passes))) < RARE
 
 
-def _chosen_sources(home: Home, filters: EventFilters) -> Iterator[Query]:
-    """For each filter that names something, the ids of the sources that have it."""
-    if filters.mention:
-        yield mentioning(home.db, filters.mention, inside=True)
-    if filters.entity:
-        yield mentioning(home.db, filters.entity)
-    if filters.batch:
-        yield delivered(filters.batch)
+def _count_members(conditions: list[Condition]) -> sa.ColumnElement[int]:
+    return sa.select(sa.func.count()).where(Bind.event_id == T_Event.c.event_id, *conditions).scalar_subquery()
 
 
-def _in_period(home: Home, filters: Filters) -> list[Condition]:
+def _least_size(home: Home, query: Query, needed: int) -> int:
+    """A size that the `needed` events with most sources in the period all reach, so that smaller ones go uncounted."""
+    largest = sa.select(T_Event.c.event_id).order_by(T_Event.c.size.desc()).limit(needed + LARGEST).subquery()
+    counts = query.join(largest, largest.c.event_id == T_Event.c.event_id)
+    counts = counts.with_only_columns(in_period := query.selected_columns.size_in_period).order_by(in_period.desc())
+    return home.db.scalar(counts.offset(needed - 1).limit(1)) or 0
+
+
+def _named(filters: EventFilters) -> dict[str, str]:
+    """The filters that name something which a source may have."""
+    return {name: value for name in ("mention", "entity", "batch") if (value := getattr(filters, name))}
+
+
+def _sources_with(home: Home, name: str, value: str) -> Query:
+    """The ids of the sources that pass one of the filters of `_named`."""
+    return delivered(value) if name == "batch" else mentioning(home.db, value, inside=name == "mention")
+
+
+def _events_with(home: Home, name: str, value: str) -> list[str]:
+    """The ids of their events. It reads all of those sources, so the list, its totals and later pages share it."""
+    query = sa.select(Bind.event_id).where(Bind.source_id.in_(_sources_with(home, name, value)))
+    return sorted({event_id for (event_id,) in home.db.all(query) if event_id})
+
+
+def _among(event_ids: list[str]) -> Condition:
+    """The ids are spelled out in the statement, since databases limit the number of parameters."""
+    listed = sa.bindparam(None, event_ids, T_Event.c.event_id.type, expanding=True, literal_execute=True)
+    # An expression has no index. So with many ids, a database walks one that has the order, and fetches no other row.
+    return (T_Event.c.event_id + "" if len(event_ids) > MANY else T_Event.c.event_id).in_(listed)
+
+
+def _in_period(home: Home, filters: Filters, published_at: sa.Column[datetime]) -> list[Condition]:
     since, until = filters.period(home.settings.timezone)
-    return ([Source.published_at >= since] if since else []) + ([Source.published_at < until] if until else [])
+    return ([published_at >= since] if since else []) + ([published_at < until] if until else [])
 
 
 def _instant(moment: datetime | date | None, zone: ZoneInfo, days: int) -> datetime | None:

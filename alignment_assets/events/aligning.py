@@ -19,7 +19,7 @@ from alignment_assets.matching.scorer import load_scorer
 from resources.milvus.vectors import Vectors
 from resources.models.text import TextModel
 from resources.mysql.database import Database, chunks, execute_in
-from resources.mysql.schema import T_Event, T_Event_Bind
+from resources.mysql.schema import T_Event
 from resources.settings import Settings
 
 BLOCK = 30_000  # sources that are aligned together
@@ -42,7 +42,7 @@ def align_sources(
             align_in_transaction(connection, text_model, settings, unsettled, event_ids, when)
         for item in recalled.items:
             if item.pinned and item.source_id in recalled.fresh:
-                connection.execute(T_Event_Bind.update().filter_by(source_id=item.source_id).values(stamp=item.stamp))
+                writing.renew_binding(connection, item)
 
 
 def align_in_transaction(

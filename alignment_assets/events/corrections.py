@@ -152,7 +152,7 @@ def _locked_transaction(db: Database, text_model: TextModel) -> Iterator[sa.Conn
 
 
 def _bindings(connection: sa.Connection, column: sa.ColumnElement[str], values: Iterable[str]) -> list[Binding]:
-    return [Binding(**row._asdict()) for row in rows_in(connection, sa.select(T_Event_Bind), column, values)]
+    return [Binding(*row) for row in rows_in(connection, sa.select(*T_Event_Bind.c[Binding._fields]), column, values)]
 
 
 def _with_replies(connection: sa.Connection, source_ids: Sequence[str]) -> set[str]:

@@ -5,7 +5,7 @@ from typing import NamedTuple, TypedDict
 
 
 class Binding(NamedTuple):
-    """A row of T_Event_Bind. With the defaults, the source is in no event."""
+    """What is decided in a row of T_Event_Bind. With the defaults, the source is in no event."""
 
     source_id: str
     stamp: str  # of the fingerprint that was aligned

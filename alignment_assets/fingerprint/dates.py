@@ -69,7 +69,7 @@ def dates(text: str, time: datetime | None, entities: Sequence[Entity], *, chine
     return list(dict.fromkeys([day.isoformat() for _, day in found if day])) if found else []
 
 
-def is_countable(time: datetime) -> bool:
+def is_countable(time: date) -> bool:
     """Whether days can be counted from it. The first and last years are placeholders, with no days on one side."""
     return MINYEAR < time.year < MAXYEAR
 

@@ -36,7 +36,7 @@ def print_events(home: Home, limit: int, as_json: bool = False, order: str = "si
     from alignment_assets.events.exports import event_items
     from eventalign.event_filters import ordered
 
-    query = ordered(home, parse_filters(home, order=order, **filters)).limit(limit)
+    query = ordered(home, parse_filters(home, order=order, **filters), limit).limit(limit)
     with home.db.read() as connection:
         items = event_items(connection, connection.execute(query).all())
     if as_json:

@@ -1,5 +1,6 @@
 """Cutting sources into passages and embedding them, a slice at a time."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
@@ -10,7 +11,7 @@ from eventalign.search.passages import TEXTS, Span, cut
 from preprocessing_assets.batches import READY
 from preprocessing_assets.sources.versions import delete_rows
 from resources.milvus.vectors import Vectors
-from resources.mysql.database import Database, Query, Row, chunks, execute_in, insert, rows_in
+from resources.mysql.database import Condition, Database, Query, Row, chunks, execute_in, insert, rows_in
 from resources.mysql.schema import T_Batch, T_Source, T_Stale_Vector, T_Store
 from resources.mysql.search_schema import T_Passage, T_Split
 from resources.stamps import stamp
@@ -27,20 +28,30 @@ SPLIT_CHARACTERS = 500_000
 
 Passage, Split = T_Passage.c, T_Split.c
 _UNSPLIT = ~sa.exists().where(Split.source_id == T_Source.c.source_id)
+_DONE = sa.select(sa.func.count(Split.embedded))
 WAITS = ~sa.exists().where(Split.source_id == T_Source.c.source_id, Split.embedded.is_not(None))
 
 
 def count_waiting(db: Database) -> int:
     """How many sources lack their passages' vectors."""
     sources = sa.select(sa.func.count()).select_from(T_Source)
-    done = sa.select(sa.func.count(Split.embedded))
-    return db.scalar(sa.select(sources.scalar_subquery() - done.scalar_subquery()))
+    return db.scalar(sa.select(sources.scalar_subquery() - _DONE.scalar_subquery()))
 
 
 def waiting(db: Database) -> dict[str, int]:
     """How many sources wait, in each batch that has any."""
-    query = sa.select(T_Source.c.batch, sa.func.count()).where(WAITS).group_by(T_Source.c.batch)
-    return {batch: count for batch, count in db.all(query)}
+
+    def by_batch(*conditions: Condition) -> Counter[str]:
+        query = sa.select(T_Source.c.batch, sa.func.count()).where(*conditions).group_by(T_Source.c.batch)
+        return Counter({batch: count for batch, count in db.all(query)})
+
+    # To tell a source's batch takes its row, so read those that wait or those that are done, whichever are fewer.
+    if count_waiting(db) > db.scalar(_DONE):
+        done = sa.select(Split.source_id).where(Split.embedded.is_not(None))
+        return by_batch() - by_batch(T_Source.c.source_id.in_(done))
+    unsplit = sa.select(T_Source.c.source_id).where(_UNSPLIT).correlate(None)
+    unembedded = sa.select(Split.source_id).where(Split.embedded.is_(None))
+    return by_batch(T_Source.c.source_id.in_(unsplit.union_all(unembedded)))
 
 
 def is_ingesting(db: Database) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 from datetime import datetime
 from typing import Literal, get_args
 
+from alignment_assets.fingerprint.dates import is_countable
 from resources.errors import UserError
 from resources.source_types import SourceType
 
@@ -42,7 +43,7 @@ class Query:
             raise UserError(f"A source type is one of: {', '.join(get_args(SourceType))}.")
         if self.limit < 1 or self.offset < 0 or self.offset + self.limit > MAX_HITS:
             raise UserError(f"A search gives hits 1 to {MAX_HITS:,}. Narrow it with filters to see others.")
-        if any(time and not 1 < time.year < 9999 for time in (self.since, self.until)):
+        if any(time and not is_countable(time) for time in (self.since, self.until)):
             raise UserError("A search's times must be in the years 2 to 9998.")
         if not 0 <= self.min_score <= 1:
             raise UserError("The lowest score must be from 0 to 1.")

@@ -238,7 +238,7 @@ T_Event = table(
     column("core_id", Id, null=True),
     column("size", Integer, index=True),  # 0 once merged or emptied
     column("start", Time, null=True),
-    column("end", Time, null=True, index=True),
+    column("end", Time, null=True),
     column("places", JSON),  # {key, name, kind, qid} each, most mentioned first
     column("entities", JSON),  # likewise
     column("stale", Boolean, default=False, index=True),  # it lost sources, and awaits repair
@@ -251,7 +251,9 @@ T_Event = table(
     *(column(name, EntityKey, null=True, index=True) for name in ("region_key", "country_key")),
     column("cited", JSON(none_as_null=True), null=True),  # each title's and the day's source id; null for a person
     column("heading_version", Integer, null=True, index=True),
-    Index("ix_T_Event_place", "place_key", "size", "event_id"),  # all that the map and the totals read
+    # These have all that the totals and the list of latest events test, so that neither reads a row which fails.
+    Index("ix_T_Event_totals", "place_key", "event_id", "size", "start", "end"),
+    Index("ix_T_Event_latest", "end", "event_id", "size", "start"),
 )
 
 # One row per title that a person set.
@@ -271,7 +273,7 @@ T_Event_Key = table("T_Event_Key", key("event_id"), key("word", BigInteger, inde
 T_Event_Bind = table(
     "T_Event_Bind",
     key("source_id"),
-    column("event_id", Id, null=True, index=True),
+    column("event_id", Id, null=True),
     column("role", Word, null=True),
     column("score", Double, null=True),
     column("reason", Name),
@@ -280,6 +282,12 @@ T_Event_Bind = table(
     column("duplicate_of", Id, null=True),
     column("pinned", Boolean, default=False),  # by a person
     column("stamp", Id),  # T_Derived's, when it was aligned
+    # Copies of the source's, from when it was aligned. Filters read them from the index, without a join.
+    column("published_at", Time, null=True),
+    column("source_type", Word, null=True),
+    column("language", Word, null=True),
+    column("joined_at", Time, null=True),  # when it was first bound, or last went from no event to one
+    Index("ix_T_Event_Bind_members", "event_id", "published_at", "source_type", "language", "joined_at", "role"),
     of_source=True,
 )
 
@@ -298,7 +306,7 @@ T_Bind_Change = table(
 T_Event_Change = table(
     "T_Event_Change",
     serial("id"),
-    column("event_id", Id, index=True),
+    column("event_id", Id),
     column("at", Time),
     column("change", Word),  # created, updated, merged or removed
 )

@@ -59,10 +59,13 @@ def named(connection: sa.Connection, rows: Sequence[Row]) -> list[Entity]:
 
 
 def list_entities(home: Home, params: EntityParams) -> Page[Entity]:
-    wanted = Named.name.icontains(params.name, autoescape=True)
-    with suppress(UnknownNameError):
-        wanted |= Named.entity_key.in_(find_keys(home.db, params.name) if params.name else ())
-    query = ENTITIES.where(wanted).order_by(Named.entity_key)
+    query = ENTITIES.order_by(Named.entity_key)
+    if params.name:
+        wanted = Named.name.icontains(params.name, autoescape=True)
+        with suppress(UnknownNameError):
+            wanted |= Named.entity_key.in_(find_keys(home.db, params.name))
+        # Sorting by an expression makes SQLite read the table straight through, which is quicker than by its index.
+        query = ENTITIES.where(wanted).order_by(Named.entity_key + "")
     with home.db.read() as connection:
         rows, more = page_rows(connection, query, params)
         return page_of(named(connection, rows), params, more)

@@ -92,7 +92,7 @@ class Feed(Model):
 
 
 def list_events(home: Home, params: EventParams) -> Page[ListedEvent]:
-    query = event_filters.ordered(home, params)
+    query = event_filters.ordered(home, params, params.offset + params.limit + 1)
     with home.db.read() as connection:
         rows, more = page_rows(connection, query, params)
         plots = timelines(connection, [row.event_id for row in rows], SPARK_BARS, home.settings.timezone)

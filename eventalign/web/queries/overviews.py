@@ -42,11 +42,12 @@ def overview(home: Home, filters: EventFilters) -> Overview:
 
 def _count(home: Home, filters: EventFilters) -> Overview:
     event = T_Event.c
-    events, sources = sa.func.count().label("events"), sa.func.sum(event.size).label("sources")
+    events, size = sa.func.count().label("events"), sa.func.sum(event.size)
+    sources = sa.func.sum(event_filters.wanted_sources(home, filters)).label("sources")
     query = event_filters.matching(home, filters).group_by(event.place_key)
     query = query.with_only_columns(event.place_key, sa.func.min(event.event_id).label("event_id"), events, sources)
     with home.db.read() as connection:
-        places = connection.execute(query.order_by(events.desc(), sources.desc(), event.place_key)).all()
+        places = connection.execute(query.order_by(events.desc(), size.desc(), event.place_key)).all()
         counts = dict(islice(((row.event_id, row.events) for row in places if row.place_key), MAX_PLACES))
         rows = rows_in(connection, sa.select(event.event_id, event.place), event.event_id, counts)
     scenes = [
@@ -54,9 +55,7 @@ def _count(home: Home, filters: EventFilters) -> Overview:
         for event_id, at in rows
         if at["latitude"] is not None
     ]
-    wanted = event_filters.count_sources(home, filters)
-    total = int(sum(row.sources for row in places)) if wanted is None else wanted
-    return Overview(sum(row.events for row in places), total, scenes)
+    return Overview(sum(row.events for row in places), int(sum(row.sources for row in places)), scenes)
 
 
 def scene_of(event: Event) -> list[Scene]:

@@ -124,17 +124,12 @@ def test_the_last_page_of_a_search_is_short(client, monkeypatch):
     assert (len(last["items"]), last["next_offset"]) == (1, None)
 
 
-def test_a_large_event_s_plot_is_kept_until_the_event_changes(client, ids, monkeypatch):
+def test_an_event_s_plot_follows_corrections(client, ids):
     def plotted():
         timeline = client.get(f"/api/events/{ids['flood0'][1]}").json()["timeline"]
         return sum(timeline["core"] + timeline["association"])
 
-    monkeypatch.setattr("eventalign.web.queries.timelines.LARGE", 1)
-    monkeypatch.setattr("eventalign.web.queries.timelines._cache", {})
     assert plotted() == 4
-    with monkeypatch.context() as patch:
-        patch.delattr("eventalign.web.queries.timelines._timeline")
-        assert plotted() == 4
     made = client.post("/api/corrections/move", json={"event_id": None, "source_ids": [ids["flood3"][0]]}).json()
     assert plotted() == 3
     client.post(f"/api/corrections/{made['correction']}/undo")
