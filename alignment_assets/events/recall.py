@@ -78,24 +78,27 @@ def _choose(
     """The sources to recall, and the true sizes of the events of which those are only a sample."""
     linked = _linked_sources(connection, fresh)
     recent = _recent_sources(connection, fresh)
-    hits = search_history(connection, vectors, text_model, fresh)
-    needed = [item.event_id for item in fresh] + [*linked.values(), *event_ids]
-    wanted = [event for event in dict.fromkeys([*needed, *(hit.event_id for hit in hits), *recent.values()]) if event]
-    rows = rows_in(connection, sa.select(*T_Event.c["event_id", "size"]), T_Event.c.event_id, wanted)
+    searched = search_history(connection, vectors, text_model, fresh)
+    needed = {event_id for event_id in (*(item.event_id for item in fresh), *linked.values(), *event_ids) if event_id}
+    at_the_time = [event_id for event_id in recent.values() if event_id]
+    query = sa.select(*T_Event.c["event_id", "size"])
+    rows = rows_in(connection, query, T_Event.c.event_id, sorted({*needed, *searched.events, *at_the_time}))
     sizes = {event_id: size for event_id, size in rows}
+    costs = {event_id: min(size, SAMPLE_SIZE) for event_id, size in sizes.items()}
+    # Large events match by chance more often, and each takes the room of hundreds of small ones.
+    likeliest = sorted(searched.events, key=lambda event_id: -searched.events[event_id] / costs[event_id] ** 0.5)
 
-    room, required, chosen = MAX_RECALLED + 2 * len(fresh), set(needed), []
-    for event_id in wanted:
-        if room > 0 or event_id in required:
+    room, chosen = MAX_RECALLED + 2 * len(fresh), []
+    for event_id in dict.fromkeys([*sorted(needed), *likeliest, *at_the_time]):
+        if room > 0 or event_id in needed:
             chosen.append(event_id)
-            room -= min(sizes[event_id], SAMPLE_SIZE)
+            room -= costs[event_id]
     large = {event_id: sizes[event_id] for event_id in chosen if sizes[event_id] > SAMPLE_SIZE}
     members = rows_in(connection, sa.select(Bind.source_id), Bind.event_id, [e for e in chosen if e not in large])
     found = {source_id for (source_id,) in members} | linked.keys()
     for event_id in large:
         found.update(sample_of(connection, event_id))
-    unbound = {source_id for source_id, event_id in recent.items() if event_id is None}
-    unbound |= {hit.source_id for hit in hits if hit.source_id}
+    unbound = searched.unbound | {source_id for source_id, event_id in recent.items() if event_id is None}
     return found | unbound | descendants(connection, unbound, Bind.event_id.is_(None)).keys(), large
 
 

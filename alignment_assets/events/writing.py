@@ -10,10 +10,10 @@ import sqlalchemy as sa
 from alignment_assets.briefs.storage.headings import BLANK, heading_columns
 from alignment_assets.entities.mentions import resolve_names
 from alignment_assets.events.bindings import core_of
+from alignment_assets.events.keys import week_of, word_key
 from alignment_assets.events.loading import load_items
 from alignment_assets.events.recall import sample_of
 from alignment_assets.events.records import Binding, BindingChange, Event
-from alignment_assets.events.searching import word_key
 from alignment_assets.events.summaries import MAX_CLOCK_ERROR, MAX_STRAY_TIME, summarise
 from alignment_assets.matching.items import Item
 from alignment_assets.matching.profiles import MEASURES, centrality, strongest
@@ -93,8 +93,16 @@ def write_events(
     for table in (T_Event, T_Event_Key):
         execute_in(connection, table.delete(), table.c.event_id, known)
     insert(connection, T_Event, (event._asdict() | heading for event, heading in zip(events, headings, strict=True)))
-    insert(connection, T_Event_Key, ({"event_id": event_id, "word": word} for event_id, word in sorted(keys)))
+    weeks = {event.event_id: _weeks(event, members[event.event_id]) for event in events}
+    insert(connection, T_Event_Key, ({"event_id": e, "word": word, **weeks[e]} for e, word in sorted(keys)))
     log_changes(connection, {event_id: "updated" if event_id in known else "created" for event_id in ids})
+
+
+def _weeks(event: Event, members: Sequence[Item]) -> dict[str, int | None]:
+    """An undated event goes by the arrival of its sources."""
+    arrivals = (item.arrived_at for item in members if item.arrived_at)
+    times = [event.start, event.end] if event.end else sorted(arrivals) or [None]
+    return {"first_week": week_of(times[0]), "last_week": week_of(times[-1])}
 
 
 def retire_events(connection: sa.Connection, successors: Mapping[str, str | None], cause: str) -> None:

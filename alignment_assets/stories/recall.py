@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable, Sequence
 
 import sqlalchemy as sa
 
+from alignment_assets.events.keys import keys_of, matches, owners_of, total_weights
 from alignment_assets.events.loading import load_items
-from alignment_assets.events.searching import search_by_keys
 from alignment_assets.matching.items import Item
 from alignment_assets.stories.grouping import outline
 from resources.mysql.database import rows_in
@@ -36,9 +36,7 @@ def recall_events(connection: sa.Connection, fresh: Sequence[Item]) -> tuple[lis
     room = MAX_RECALLED + 2 * len(fresh)
     wanted = list(connection.scalars(PLACED.order_by(Bind.event_id).limit(room + 1)))
     if len(wanted) > room:  # else all fit, which is quicker than choosing among them
-        owners = T_Story_Key.c.story_id, T_Event_Key.c.event_id
-        hits = (hit for owner in owners for found in search_by_keys(connection, fresh, owner, ids) for hit in found)
-        wanted = [hit.event_id for hit in sorted(hits)] + _recent_events(connection, fresh)
+        wanted = _search(connection, fresh) + _recent_events(connection, fresh)
     of_event = {row.event_id: row.story_id for row in rows_in(connection, PLACED, Bind.event_id, set(wanted) - ids)}
     own = {one.event_id for one in fresh if one.event_id}
     units = list(dict.fromkeys([*sorted(own), *(of_event.get(found) or found for found in wanted)]))
@@ -52,6 +50,14 @@ def recall_events(connection: sa.Connection, fresh: Sequence[Item]) -> tuple[lis
     sizes = {unit: sizes[unit] for unit in chosen if unit in sizes}
     members = [event_id for sample in samples_of(connection, sizes).values() for event_id in sample]
     return load_outlines(connection, {*members, *chosen} - sizes.keys() - ids), sizes
+
+
+def _search(connection: sa.Connection, fresh: Sequence[Item]) -> list[str]:
+    """The stories and other events that have these events' keys, the likeliest first."""
+    keys, ids = list(map(keys_of, fresh)), {one.source_id for one in fresh}
+    columns = T_Story_Key.c.story_id, T_Event_Key.c.event_id
+    lookups = (owners_of(connection, column, set().union(*keys)) for column in columns)
+    return list(total_weights(matches(own, [owners], skip=ids) for owners in lookups for own in keys))
 
 
 def story_sizes(connection: sa.Connection, story_ids: Iterable[str]) -> dict[str, int]:

@@ -268,7 +268,13 @@ T_Title = table(
 )
 
 # One row per distinctive word of an event. Later batches find candidate events by these.
-T_Event_Key = table("T_Event_Key", key("event_id"), key("word", BigInteger, index=True))
+T_Event_Key = table(
+    "T_Event_Key",
+    key("event_id"),
+    key("word", BigInteger),
+    *(column(name, Integer, null=True) for name in ("first_week", "last_week")),  # the event's, counted from year 1
+    Index("ix_T_Event_Key_weeks", "word", "last_week", "first_week"),
+)
 
 T_Event_Bind = table(
     "T_Event_Bind",

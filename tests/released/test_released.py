@@ -9,6 +9,7 @@ import pytest
 import sqlalchemy as sa
 
 from alignment_assets.events import corrections
+from alignment_assets.events.keys import week_of
 from alignment_assets.vectors.topics import topics_are_current
 from eventalign.exports import TABLES, json_lines
 from eventalign.maintenance import removal
@@ -20,7 +21,7 @@ from eventalign.search.keywords import Keywords
 from preprocessing_assets import batches
 from preprocessing_assets.wash import iterator
 from resources.mysql.database import parse_url
-from resources.mysql.schema import T_Alias, T_Picture
+from resources.mysql.schema import T_Alias, T_Event, T_Event_Key, T_Picture
 from tests.alignment_assets.stories import MINE
 from tests.driving import command, events_by_id, only, write_batch
 from tests.eventalign.maintenance.test_removal import traces
@@ -71,6 +72,10 @@ def test_everything_is_there(said, make_home):
     assert len(Keywords(home, "quokkas").best(5, None)) == 1
     assert len(home.vectors.ids("passages")) >= len(said["sources"])
     assert home.db.all(sa.select(T_Alias.c.alias).filter_by(origin="user")) == [("瓦拉当",)]
+    spans = sa.select(*T_Event.c["start", "end"], *T_Event_Key.c["first_week", "last_week"])
+    spans = home.db.all(spans.join(T_Event_Key, T_Event_Key.c.event_id == T_Event.c.event_id))
+    assert any(row.last_week for row in spans)
+    assert [row[2:] for row in spans] == [(week_of(row.start), week_of(row.end)) for row in spans]
     assert batches.find(home.db, "gone").state == "removed"
     with runs.open_round(home) as this_round:
         assert len(this_round.instance.get_runs()) == 4

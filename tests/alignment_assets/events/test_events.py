@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from alignment_assets.events import aligning, recall, searching
+from alignment_assets.events import aligning, keys, recall, searching
 from alignment_assets.events.corrections import move
 from alignment_assets.events.evidence import explain_source
 from alignment_assets.events.exports import resolve_event
@@ -81,11 +81,29 @@ def test_an_old_event_is_recalled_by_its_words(home, tmp_path, monkeypatch):
     assert ["bridge-1", "bridge-2", "bridge-3"] in groups(home)
 
 
-@pytest.mark.parametrize("unused", ["MAX_TOPIC_SEARCHES", "EVENTS_BY_KEYS"])
+def _years_before(story, years):
+    time = story["published_at"]
+    return story | {"id": f"{years} years before", "published_at": f"{int(time[:4]) - years}{time[4:]}"}
+
+
+@pytest.mark.parametrize("limit", ["MAX_OWNERS", "MATCHES"])
+def test_a_late_report_finds_the_event_of_its_time_among_look_alikes(any_home, tmp_path, monkeypatch, limit):
+    look_alikes = [_years_before(BRIDGE[2], years) for years in range(2, 20, 3)]
+    with monkeypatch.context() as patch:
+        patch.setattr(aligning, "align", lambda items, *rest: align(items, rest[0], lambda p: 0 * rest[1](p)))
+        take_in(any_home, write_batch(tmp_path / "one", news=[BRIDGE[0], *look_alikes, *MINE]))
+    monkeypatch.setattr(recall, "RECENT_SOURCES", 0)
+    monkeypatch.setattr(searching, "MAX_TOPIC_SEARCHES", 0)
+    monkeypatch.setattr(keys, limit, 1)
+    take_in(any_home, write_batch(tmp_path / "two", news=[BRIDGE[2]]))
+    assert ["bridge-1", "bridge-3"] in groups(any_home)
+
+
+@pytest.mark.parametrize("unused", [(searching, "MAX_TOPIC_SEARCHES"), (keys, "MATCHES")])
 def test_a_chinese_report_finds_a_quiet_english_event_by_its_names_or_its_topic(home, tmp_path, monkeypatch, unused):
     take_in(home, write_batch(tmp_path / "one", news=[*BRIDGE, *MINE]))
     monkeypatch.setattr(recall, "RECENT_SOURCES", 0)
-    monkeypatch.setattr(searching, unused, 0)
+    monkeypatch.setattr(*unused, 0)
     take_in(home, write_batch(tmp_path / "two", news=[BRIDGE_IN_CHINESE]))
     assert ["bridge-1", "bridge-2", "bridge-3", "bridge-zh"] in groups(home)
 
