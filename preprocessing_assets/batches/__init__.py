@@ -19,6 +19,7 @@ from resources.mysql.schema import T_Attempt, T_Batch, T_Delivery, T_Reject, T_R
 from resources.settings import Settings
 
 UPLOAD = "upload-"  # how the batch of an uploaded document is named
+STATUS_FILE = "folder_status.json"
 READY = ("stable", "copied")  # the states of a batch that waits for a run, or is in one
 USABLE = ("new", "updated", "duplicates")
 COUNTS = ("read", *USABLE, "rejects")
@@ -184,4 +185,4 @@ def write_status(db: Database, settings: Settings) -> None:
     def content() -> Iterator[bytes]:
         yield orjson.dumps(status(db, settings), option=orjson.OPT_INDENT_2)
 
-    write_atomically(settings.home / "folder_status.json", content())
+    write_atomically(settings.home / STATUS_FILE, content())

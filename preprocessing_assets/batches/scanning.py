@@ -5,8 +5,10 @@ import time
 import zlib
 from dataclasses import dataclass
 from datetime import timedelta
+from itertools import chain
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import sqlalchemy as sa
 
@@ -15,13 +17,14 @@ from preprocessing_assets.batches.manifest import MANIFEST, read_manifest
 from preprocessing_assets.sources.readers.files import batch_files
 from resources.errors import UserError
 from resources.mysql.columns import now
-from resources.mysql.database import Database, Row
-from resources.mysql.schema import T_Batch
+from resources.mysql.database import Database, Row, rows_in
+from resources.mysql.schema import T_Batch, T_Store
 from resources.settings import Settings
 from resources.stamps import stamp
 
 RECHECKS = 50  # settled batches looked at in one tick
 UNFINISHED = ".part"
+_NOT_SCANNED = ("removed", *batches.READY)
 
 
 @dataclass(frozen=True)
@@ -57,20 +60,34 @@ def scan(folder: Path) -> Scan:
     return Scan(signature, promised=sized, unlisted=bool(stats.keys() - {MANIFEST, *listed}), size=size)
 
 
+@dataclass(frozen=True)
+class _Survey:
+    """The batches that there are to scan, by name."""
+
+    folders: dict[str, Path]
+    unsettled: list[str]  # new or watched ones, including those whose folder has gone
+    settled: list[list[str]]  # ingested or failed ones, in groups that take turns
+
+
+_surveys: WeakKeyDictionary[Database, tuple[object, _Survey]] = WeakKeyDictionary()  # each with what it was made from
+
+
 def watch(db: Database, settings: Settings, round_key: str, *, everything: bool = False) -> list[str]:
     """Scan the receive folder once, and return the batches that have just become stable."""
-    receive = settings.receive_dir
-    receive.mkdir(parents=True, exist_ok=True)
-    known = {row.batch: row for row in db.all(sa.select(T_Batch))}
-    folders = {batches.name_of(db, path): path for path in sorted(receive.iterdir()) if batches.is_batch(path)}
-    turns = len(folders) // RECHECKS + 1
-    turn = int(time.time() / 5) % turns
+    settings.receive_dir.mkdir(parents=True, exist_ok=True)
+    survey = _current_survey(db, settings, writes := _writes(db))
+    settled = chain(*survey.settled) if everything else survey.settled[int(time.time() / 5) % len(survey.settled)]
+    names = sorted([*survey.unsettled, *settled])
+    with db.read() as connection:
+        known = {row.batch: row for row in rows_in(connection, sa.select(T_Batch), T_Batch.c.batch, names)}
     stable = []
-    for name, folder in folders.items():
-        row = known.get(name)
-        if row and row.state in ("removed", "stable", "copied"):
+    for name in names:
+        row, folder = known.get(name), survey.folders.get(name)
+        if row and row.state in _NOT_SCANNED:
             continue
-        if row and row.state != "watching" and not everything and zlib.crc32(name.encode()) % turns != turn:
+        if not folder:
+            if row and row.state == "watching" and (row.seen or row.copied):
+                batches.stop_watching(db, name)
             continue
         try:
             found = scan(folder)
@@ -87,11 +104,36 @@ def watch(db: Database, settings: Settings, round_key: str, *, everything: bool 
                 stable.append(name)
             else:
                 batches.update(db, name, **values)
-    for name, row in known.items():
-        if row.state == "watching" and (row.seen or row.copied) and name not in folders:
-            batches.stop_watching(db, name)
-    batches.write_status(db, settings)
+    if _writes(db) != writes or not (settings.home / batches.STATUS_FILE).exists():
+        batches.write_status(db, settings)
     return stable
+
+
+def _writes(db: Database) -> int:
+    return db.scalar(sa.select(T_Store.c.writes))
+
+
+def _current_survey(db: Database, settings: Settings, writes: int) -> _Survey:
+    """Going through every batch grows over the months, so it is done only after a write or a change to the folder."""
+    with os.scandir(settings.receive_dir) as entries:
+        state = writes, {entry.name: entry.is_dir(follow_symlinks=False) for entry in entries}
+    last, survey = _surveys.get(db, (None, None))
+    if not survey or last != state:
+        survey = _survey(db, settings.receive_dir)
+        batches.write_status(db, settings)
+        _surveys[db] = state, survey
+    return survey
+
+
+def _survey(db: Database, receive: Path) -> _Survey:
+    states = {batch: state for batch, state in db.all(sa.select(*T_Batch.c["batch", "state"]))}
+    folders = {batches.name_of(db, path): path for path in receive.iterdir() if batches.is_batch(path)}
+    unsettled = [name for name in {*folders, *states} if states.get(name, "watching") == "watching"]
+    settled: list[list[str]] = [[] for _ in range(len(folders) // RECHECKS + 1)]
+    for name in folders.keys() & states.keys():
+        if states[name] not in ("watching", *_NOT_SCANNED):
+            settled[zlib.crc32(name.encode()) % len(settled)].append(name)
+    return _Survey(folders, unsettled, settled)
 
 
 def _observe(settings: Settings, row: Row | None, found: Scan) -> dict[str, Any] | None:

@@ -81,6 +81,21 @@ def test_an_ingested_batch_is_skipped_until_a_file_changes_even_an_old_one(home)
     assert scans(home) == [[], [], ["b"]]
 
 
+def test_an_idle_scan_goes_through_no_history_but_misses_no_change(home, monkeypatch):
+    folder = archive(home, write_batch(home.settings.receive_dir / "b", news=NEWS))
+    scans(home, 2)
+    with monkeypatch.context() as patch:
+        for function in "status", "is_batch":
+            patch.setattr(batches, function, None)
+        assert scans(home) == [[]] * 3
+    (status := home.settings.home / "folder_status.json").unlink()
+    scans(home, 1)
+    assert json.loads(status.read_bytes())["b"]["state"] == "ingested"
+    write_batch(folder, news=NEWS * 2)
+    write_batch(folder.with_name("c"), news=NEWS)
+    assert scans(home) == [[], [], ["b", "c"]]
+
+
 def test_a_batch_that_changes_after_it_was_found_stable_is_not_archived(home):
     folder = write_batch(home.settings.receive_dir / "b", news=NEWS)
     scans(home)
