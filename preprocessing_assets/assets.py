@@ -1,10 +1,13 @@
 """The assets from the folder to wash.json."""
 
+from contextlib import nullcontext
+
 import dagster as dg
 import sqlalchemy as sa
 
 from preprocessing_assets import batches
 from preprocessing_assets.batches.archiving import archived_files, back_up, damaged_files, is_archived
+from preprocessing_assets.run_order import reading_side_by_side
 from preprocessing_assets.sources.exports import REJECTS
 from preprocessing_assets.sources.mapping import MAPPING_VERSION, is_mapped, map_batch, unaccounted_revisions
 from preprocessing_assets.sources.records import unquoted
@@ -79,12 +82,17 @@ def t_source(
 
     def read(batch: str) -> Metadata:
         require("raw_backup", is_archived(mysql, batch))
-        map_batch(mysql, archive, settings, batch)
+        map_batch(mysql, archive, settings, batch, wait_for_turn)
         if revisions := unaccounted_revisions(mysql, batch):
             unaccounted[batch] = revisions
         return _sources_metadata(mysql, batch)
 
-    materialise(context, mysql, read)
+    with (
+        reading_side_by_side(context.instance, mysql, context.run)
+        if settings.broker_url
+        else nullcontext() as wait_for_turn
+    ):
+        materialise(context, mysql, read)
     check = dg.AssetCheckResult(passed=not unaccounted, metadata={"revisions": unaccounted})
     return dg.MaterializeResult(check_results=[check])
 

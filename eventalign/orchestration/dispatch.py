@@ -17,11 +17,12 @@ from dagster_celery import celery_executor
 from redis import RedisError
 
 from eventalign.orchestration import broker
+from preprocessing_assets.batches import READY
+from preprocessing_assets.run_order import earlier_runs, is_reading
 from preprocessing_assets.sensor import JOB, UNFINISHED
-from preprocessing_assets.steps import ROUND_TAG
 from resources.home import open_database
 from resources.mysql.database import Database
-from resources.mysql.schema import T_Delivery, T_Revision, T_Source
+from resources.mysql.schema import T_Batch, T_Delivery, T_Revision, T_Source
 from resources.settings import Settings, load_settings
 
 POLL_SECONDS = 0.2
@@ -29,8 +30,8 @@ RESEND_SECONDS = 15
 # The steps whose order shows in the result. Each waits until earlier runs have materialised these assets.
 IN_ORDER = {
     "raw_backup": {"raw_backup"},
+    "t_source": {"t_source"},  # or have begun to: they read side by side, and store in turn
     "big_wash_json": {"big_wash_json"},
-    "t_derived": {"t_derived"},
     "events_and_bindings": {"events", "stories"},
 }
 STEP_OF_ASSET = {"events": "events_and_bindings"}  # any other step is named after its asset
@@ -75,9 +76,8 @@ def _before_sending(
 ) -> None:
     settings, db, instance = _home_side()
     run_id, step = run_and_step(body[1])
-    # Batches are fingerprinted side by side, unless one of them may teach aliases to those after it.
-    if step in IN_ORDER and (step != "t_derived" or settings.wikidata_contact or _wiki_pages_under_way(db)):
-        _wait_for_earlier_runs(instance, run_id, IN_ORDER[step])
+    if assets := _fingerprinting_waits_for(db, settings) if step == "t_derived" else IN_ORDER.get(step):
+        _wait_for_earlier_runs(instance, db, run_id, assets)
     properties["priority"] = PRIORITIES.get(step, 0)
     headers["settings"] = settings.model_dump(mode="json", include=broker.SENT)
     headers["setting_stamps"] = broker.stamps(settings)
@@ -87,23 +87,28 @@ def _before_sending(
 signals.before_task_publish.connect(_before_sending)
 
 
-def _wiki_pages_under_way(db: Database) -> bool:
-    unaligned = sa.select(T_Revision.c.revision).where(~T_Revision.c.aligned)
-    pages = sa.select(T_Source.c.number).join(T_Delivery, T_Delivery.c.source_id == T_Source.c.source_id)
-    return bool(db.all(pages.where(T_Delivery.c.revision.in_(unaligned), T_Source.c.source_type == "wiki").limit(1)))
+def _fingerprinting_waits_for(db: Database, settings: Settings) -> set[str]:
+    """The assets of earlier runs. Mostly there are none, and batches are fingerprinted side by side."""
+    ready = sa.select(T_Batch.c.batch).where(T_Batch.c.state.in_(READY))
+    unaligned = sa.select(T_Revision.c.revision).where(~T_Revision.c.aligned, T_Revision.c.batch.in_(ready))
+    source_id = T_Delivery.c.source_id
+    under_way = sa.select(source_id).where(T_Delivery.c.revision.in_(unaligned)).limit(1)
+    if db.all(under_way.group_by(source_id).having(sa.func.count() > 1)):
+        return {"events"}  # two runs have the same source, and each would overwrite the other's fingerprint and vector
+    wiki_pages = under_way.join(T_Source, T_Source.c.source_id == source_id).where(T_Source.c.source_type == "wiki")
+    return {"t_derived"} if settings.wikidata_contact or db.all(wiki_pages) else set()  # either teaches aliases
 
 
-def _wait_for_earlier_runs(instance: dg.DagsterInstance, run_id: str, assets: set[str]) -> None:
-    """Wait until the earlier runs of the same command, or of the daemon, have materialised these assets or ended."""
-    if not (run := instance.get_run_by_id(run_id)):
-        return
-    for earlier in instance.get_runs(UNFINISHED, cursor=run_id):
-        if earlier.tags.get(ROUND_TAG) != run.tags.get(ROUND_TAG):
-            continue
+def _wait_for_earlier_runs(instance: dg.DagsterInstance, db: Database, run_id: str, assets: set[str]) -> None:
+    """Wait until the earlier runs have materialised these assets or ended."""
+    run = instance.get_run_by_id(run_id)
+    for earlier in earlier_runs(instance, run) if run else []:
         whole_job = assets if earlier.job_name == JOB else set()
         selected = {key.to_user_string() for key in earlier.asset_selection or ()} or whole_job
         steps = {STEP_OF_ASSET.get(asset, asset) for asset in assets & selected}
         while _has_steps_left(instance, earlier.run_id, steps) and _has_status(instance, run_id, STARTED):
+            if steps == {"t_source"} and is_reading(db, earlier):
+                break
             time.sleep(POLL_SECONDS)
 
 

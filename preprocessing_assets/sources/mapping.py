@@ -55,14 +55,16 @@ class _Reading:
         self.spool.add(rows)
 
 
-def map_batch(db: Database, archive: Archive, settings: Settings, batch: str) -> None:
+def map_batch(
+    db: Database, archive: Archive, settings: Settings, batch: str, before_storing: Callable[[], None] | None = None
+) -> None:
     """Map each revision that today's readers and settings have not mapped."""
     current = _mapping_stamp(db, settings)
     for revision in batches.revisions(db, batch):
         if not revision.mapped:
             _identify_outdated(db, archive, settings, current)
         if revision.mapped != current:
-            _map_revision(db, archive, settings, revision, current)
+            _map_revision(db, archive, settings, revision, current, before_storing)
     archived = batches.find(db, batch).copied
     if archived and not _has_records(db, batch):
         for first in db.all(sa.select(T_Reject).where(T_Reject.c.batch == batch, T_Reject.c.current).limit(1)):
@@ -115,7 +117,14 @@ def _mapping_stamp(db: Database, settings: Settings) -> str:
     return stamp(MAPPING_VERSION, settings.fields, zones, captions, db.packet_limit)
 
 
-def _map_revision(db: Database, archive: Archive, settings: Settings, revision: Row, mapped: str) -> None:
+def _map_revision(
+    db: Database,
+    archive: Archive,
+    settings: Settings,
+    revision: Row,
+    mapped: str,
+    before_storing: Callable[[], None] | None = None,
+) -> None:
     history = archived_files(db, revision.batch)
     files = [file for file in history if file.revision == revision.revision]
     changed = [file for file in files if file.changed and file.file != MANIFEST]
@@ -129,6 +138,8 @@ def _map_revision(db: Database, archive: Archive, settings: Settings, revision: 
             found = (_row(db, archive, revision, root, item) if isinstance(item, Source) else item for item in items)
             for chunk in progress(chunks(found, CHUNK), "Reading"):
                 reading.add(chunk)
+            if before_storing:
+                before_storing()
             for file in changed:
                 _finish_file(db, root, file, reading)
         rejects = [reject for reject in reading.rejects if reject.file not in reading.refused]

@@ -20,7 +20,7 @@ from preprocessing_assets.sensor import JOB
 from preprocessing_assets.sources import documents
 from resources.errors import UnavailableError, UserError
 from resources.mysql.schema import T_Attempt, T_Bind_Change, T_Event_Change, T_Round
-from tests.driving import SAMPLE, export, only, retry_at_once, take_in, write_batch
+from tests.driving import SAMPLE, events_by_id, export, only, retry_at_once, take_in, write_batch
 from tests.eventalign.newsroom import FIRE, FLOOD, STRIKE
 from tests.resources.workers import faults
 
@@ -159,6 +159,14 @@ def test_small_batches_share_a_run_and_give_the_events_of_one_run_each(make_home
     for folder in folders:
         take_in(apart, folder)
     assert [export(together, table) for table in TABLES] == [export(apart, table) for table in TABLES]
+
+
+def test_a_source_that_a_later_batch_of_its_run_rewrites_ends_with_that_batchs_event(home, tmp_path):
+    rewritten = FIRE[0] | {"id": (name := "18000000000000017")}
+    parts = [[*FLOOD[1:], FLOOD[0] | {"id": name}], [rewritten, *FIRE[1:]]]
+    runs.ingest(home, [write_batch(tmp_path / f"b{number}", news=part) for number, part in enumerate(parts)])
+    events = events_by_id(home)
+    assert events[name] == events[FIRE[1]["id"]] != events[FLOOD[1]["id"]]
 
 
 def test_each_batch_of_a_shared_run_keeps_its_own_partition_and_failure(home, tmp_path):
