@@ -165,6 +165,8 @@ def report(workload: str, results: dict[str, Result]) -> bool:
     differing = {table: [len(result.rows[table] ^ embedded.rows[table]) for result in each] for table in COMPARED}
     for table, counts in differing.items():
         line(f"differing rows of {len(embedded.rows[table])} {table}", [*counts])
+        for row in sorted(set().union(*(result.rows[table] ^ embedded.rows[table] for result in each)))[:4]:
+            print(f"  {row}")
     line("damage in the audit", [len(result.damage) for result in each])
     serial = 1 - sum(one.steps[step] for step in SHAREABLE) / one.steps.total()
     print(

@@ -12,6 +12,7 @@ import numpy as np
 from resources.models.text import WordModel
 
 NETWORK = Path(__file__).with_name("data") / "distilled.npz"
+BLOCK = 512  # tokens that are made at once, so that the arrays stay in the processor's cache
 COMMON_TOKENS = 300  # the token of this rank counts half. Commoner ones, such as "ed" and "ing", count less
 
 
@@ -21,7 +22,8 @@ class TokenVectors:
     def __init__(self, model: WordModel) -> None:
         self._model = model
         with np.load(NETWORK) as stored:
-            self._network = {name: weights.astype(np.float32) for name, weights in stored.items()}
+            # In single precision, a vector's last digits would depend on which tokens it was made together with.
+            self._network = {name: weights.astype(np.float64) for name, weights in stored.items()}
         centre = self._network["centre"]
         self._is_its_model = centre.shape == model.centre.shape and np.allclose(centre, model.centre, atol=1e-4)
         # It takes memory only where it is written. NumPy would ask for huge pages, which a few rows would all touch.
@@ -31,7 +33,9 @@ class TokenVectors:
 
     def __getitem__(self, tokens: np.ndarray) -> np.ndarray:
         new = tokens[~self._made[tokens]]
-        self._vectors[new] = self._make(new)
+        for start in range(0, len(new), BLOCK):
+            block = new[start : start + BLOCK]
+            self._vectors[block] = self._make(block)
         self._made[new] = True
         return self._vectors[tokens]
 

@@ -6,8 +6,10 @@ from milvus_lite import MilvusLite
 
 from alignment_assets.events import aligning
 from alignment_assets.fingerprint.words import words
+from alignment_assets.vectors.distilled import TokenVectors
 from alignment_assets.vectors.topics import SPACE, topic_vectors, topics_are_current
 from eventalign.maintenance.audit import audit
+from resources.models.text import word_model
 from resources.mysql.schema import T_Source, T_Store, T_Vector_Space
 from resources.settings import load_settings
 from tests.alignment_assets.stories import BRIDGE, BRIDGE_IN_CHINESE, BRIDGE_POST, CHESS, MINE, post
@@ -25,6 +27,15 @@ def stored_vectors(home):
 
 def embedded(*texts):
     return topic_vectors(load_settings().text_model, map(words, texts))
+
+
+def test_a_tokens_vector_does_not_depend_on_what_the_process_has_met_before():
+    model = word_model(load_settings().text_model)
+    tokens = np.random.default_rng(0).permutation(model.tokens)[:600]
+    in_parts = TokenVectors(model)
+    for part in np.array_split(tokens[::-1], 37):
+        in_parts[part]
+    assert np.array_equal(in_parts[tokens], TokenVectors(model)[tokens])
 
 
 def test_alignment_compares_the_vectors_that_milvus_has(home, tmp_path, monkeypatch):
