@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 
+CORES = os.process_cpu_count() or 1
+PARALLEL = min(CORES, 4)  # threads or worker processes that share one job
 # A batch is millions of small objects with few cycles. Looking for them as often as usual takes a fifth of the time.
 _RARELY = (2_000_000, 20, 20)
 

@@ -1,10 +1,22 @@
-"""Using all cores for NumPy and SciPy, which let other threads run while they compute."""
+"""Threads. They use all cores for NumPy and SciPy, which let other threads run while they compute."""
 
-import os
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+from threading import Lock
 
-THREADS = min(os.process_cpu_count() or 1, 4)
+from resources.process import PARALLEL
+
+
+def load_once[Key, Loaded](load: Callable[[Key], Loaded]) -> Callable[[Key], Loaded]:
+    """Like `functools.cache`, but a second thread waits for the first one's result rather than load its own."""
+    cached, lock = cache(load), Lock()
+
+    def locked(key: Key) -> Loaded:
+        with lock:
+            return cached(key)
+
+    return locked
 
 
 def in_thread[**Arguments, Result](
@@ -23,10 +35,10 @@ def for_each_block(function: Callable[[slice], object], rows: int, size: int) ->
     blocks = [slice(start, start + size) for start in range(0, rows, size)]
 
     def work(share: int) -> None:
-        for block in blocks[share::THREADS]:
+        for block in blocks[share::PARALLEL]:
             function(block)
 
-    others = [in_thread(work, share) for share in range(1, min(THREADS, len(blocks)))]
+    others = [in_thread(work, share) for share in range(1, min(PARALLEL, len(blocks)))]
     work(0)
     for other in others:
         other.result()

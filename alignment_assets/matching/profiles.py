@@ -6,7 +6,8 @@ import numpy as np
 from scipy import sparse
 from sparse_dot_topn import sp_matmul_topn
 
-from resources.threads import THREADS, for_each_block
+from resources.process import PARALLEL
+from resources.threads import for_each_block
 
 # Each measure is a cosine over the same terms, under its own weights.
 MEASURES = ("words", "topic", "lead", "names", "actors", "places", "days", "same days", "same weeks")
@@ -165,7 +166,7 @@ def top_products(left: sparse.csr_array, right: sparse.csr_array, count: int) ->
     """The matrix product, keeping the largest cells of each row."""
     if not (left.nnz and right.nnz):
         return sparse.csr_array((left.shape[0], right.shape[1]), dtype=np.float32)
-    threads = THREADS if left.nnz > MIN_CELLS_FOR_THREADS else 1
+    threads = PARALLEL if left.nnz > MIN_CELLS_FOR_THREADS else 1
     product = sp_matmul_topn(sparse.csr_matrix(left), sparse.csr_matrix(right), top_n=count, n_threads=threads)
     return sparse.csr_array(product)
 

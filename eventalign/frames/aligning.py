@@ -1,7 +1,6 @@
 """`align`: rows in, and the same rows out with their events."""
 
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import chain, tee
 from typing import Literal, Unpack, overload
@@ -25,6 +24,7 @@ from resources.mysql.database import chunks
 from resources.process import as_a_library
 from resources.progress import progress
 from resources.settings import Settings, load_variables
+from resources.threads import in_thread
 
 
 @overload
@@ -75,13 +75,12 @@ def _analysed(sources: Iterable[Source], expected: int, settings: Settings) -> l
     if expected < MIN_SOURCES_FOR_WORKERS:
         return list(chain.from_iterable(progress(map(analyse, texts), "Reading", expected)))
     found = workers.in_order(lambda chunk: workers.run(3600, analyse, chunk), texts)
-    with ThreadPoolExecutor(1) as thread:
-        loading = thread.submit(topic_vectors, settings.text_model, [["word"]])
-        try:
-            analyses = list(chain.from_iterable(progress(found, "Reading", expected)))
-        finally:
-            workers.stop_idle_workers()
-        loading.result()
+    loading = in_thread(topic_vectors, settings.text_model, [["word"]])
+    try:
+        analyses = list(chain.from_iterable(progress(found, "Reading", expected)))
+    finally:
+        workers.stop_idle_workers()
+    loading.result()
     return analyses
 
 

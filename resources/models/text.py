@@ -5,10 +5,10 @@ import struct
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
-from threading import Lock, Thread
+from threading import Thread
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,6 +17,7 @@ from sentencepiece import SentencePieceProcessor
 from tokenizers import Tokenizer
 
 from resources.errors import UnavailableError, UserError
+from resources.threads import load_once
 
 if TYPE_CHECKING:
     from resources.models.transformer import Transformer
@@ -26,8 +27,6 @@ DTYPES = {"F32": np.float32, "F16": np.float16}
 XLM_R_START, XLM_R_END = 0, 2
 XLM_R_PIECES = 250_000
 XLM_R_UNKNOWN = 3  # SentencePiece numbers this token 0. Its other numbers are one less than the model's
-
-_loading = Lock()
 
 
 @dataclass(frozen=True)
@@ -133,14 +132,9 @@ class WordModel:
         return np.clip((surprise - 4) / 12, 0.02, 1).astype(np.float32)
 
 
+@load_once
 def word_model(name: str) -> WordModel:
-    """The model in a folder or on the hub, loaded once however many threads ask."""
-    with _loading:
-        return _load(name)
-
-
-@cache
-def _load(name: str) -> WordModel:
+    """The model in a folder or on the hub."""
     return WordModel(model_folder(name))
 
 

@@ -6,9 +6,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
 from pathlib import Path
-from threading import Lock
 
 import numpy as np
 from semantic_text_splitter import TextSplitter
@@ -17,13 +15,13 @@ from resources.errors import UserError
 from resources.files import file_lock
 from resources.models.text import WordModel, model_folder, word_model
 from resources.stamps import stamp
+from resources.threads import load_once
 
 EXPORT_VERSION = 2
 MAX_TOKENS = 512  # a longer passage has too many topics for one vector
 CPU_TOKENS, GPU_TOKENS = 512, 32_768  # tokens in a batch. On a CPU, a small batch fits in the cache
 
 type Forward = Callable[[np.ndarray, np.ndarray], np.ndarray]  # token ids and their mask, to vectors
-_loading = Lock()
 
 
 class Transformer:
@@ -53,13 +51,7 @@ class Transformer:
         return stacked / np.maximum(np.linalg.norm(stacked, axis=1, keepdims=True), 1e-9)
 
 
-def transformer(name: str) -> Transformer:
-    """The model in a folder or on the hub, loaded once however many threads ask."""
-    with _loading:
-        return _load(name)
-
-
-_load = cache(Transformer)
+transformer = load_once(Transformer)  # by its folder or hub name
 
 
 def _batches(lengths: Sequence[int], tokens: int) -> Iterator[list[int]]:

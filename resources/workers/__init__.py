@@ -21,15 +21,13 @@ from typing import Any
 import psutil
 
 from resources.errors import UnavailableError, UserError
-from resources.process import collect_garbage_rarely
+from resources.process import CORES, PARALLEL, collect_garbage_rarely
 from resources.workers.failures import classify
 
-_CORES = os.process_cpu_count() or 1
-WORKERS = min(_CORES, 4)
 MAX_MEMORY = 4 << 30
 IDLE_SECONDS = 60
 # ONNX Runtime's threads spin while they wait, so workers that each took every core would starve one another.
-_ONNX = {"ORT_INTRA_OP_NUM_THREADS": str(_CORES // WORKERS), "ORT_DISABLE_TELEMETRY": "1"}
+_ONNX = {"ORT_INTRA_OP_NUM_THREADS": str(CORES // PARALLEL), "ORT_DISABLE_TELEMETRY": "1"}
 
 
 class _Worker:
@@ -88,7 +86,7 @@ class _Worker:
 
 # Taking a worker out is one dictionary operation, so threads need no lock.
 _idle: dict[_Worker, threading.Timer] = {}
-_slots = threading.Semaphore(WORKERS)
+_slots = threading.Semaphore(PARALLEL)
 
 
 def run[Result](seconds: float, function: Callable[..., Result], *arguments: Any) -> Result:
@@ -111,10 +109,10 @@ def run[Result](seconds: float, function: Callable[..., Result], *arguments: Any
 def in_order[Item, Result](function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Like `map`, for a function that waits on workers: a few items are in hand at once."""
     pending: deque[AsyncResult[Result]] = deque()
-    with ThreadPool(WORKERS) as threads:  # daemon threads, so Ctrl-C does not wait for a parse
+    with ThreadPool(PARALLEL) as threads:  # daemon threads, so Ctrl-C does not wait for a parse
         for item in items:
             pending.append(threads.apply_async(function, [item]))
-            if len(pending) > 2 * WORKERS:
+            if len(pending) > 2 * PARALLEL:
                 yield pending.popleft().get()
         while pending:
             yield pending.popleft().get()
@@ -146,7 +144,7 @@ def _retire(worker: _Worker) -> None:
 
 def _forget_workers() -> None:
     global _slots
-    _slots = threading.Semaphore(WORKERS)
+    _slots = threading.Semaphore(PARALLEL)
     while _idle:
         _idle.popitem()[0].forget()
 
