@@ -32,7 +32,8 @@ from eventalign.maintenance.reindex import disown_vectors, fill_gaps, reindex
 from eventalign.orchestration.runs import ingest
 from eventalign.search.background import catch_up
 from eventalign.search.indexing import count_waiting
-from eventalign.search.keywords import ANALYZER, refresh_keywords
+from eventalign.search.keywords.fields import ANALYZER
+from eventalign.search.keywords.index import refresh_keywords
 from eventalign.search.passages import cut
 from eventalign.search.search import Query, search, warm_up
 from preprocessing_assets.sources.readers import read_batch

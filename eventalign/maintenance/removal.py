@@ -7,7 +7,7 @@ from eventalign.maintenance.withdrawal import PURGING, REMOVED, remove_batch
 from eventalign.papers.catalogue import update_catalogue
 from eventalign.papers.keywords import erase_index, refresh_index
 from eventalign.search import collections
-from eventalign.search.keywords import erase_keywords
+from eventalign.search.keywords.index import erase_keywords
 from preprocessing_assets.batches import write_status
 from resources.home import Home
 from resources.mysql.database import execute_in

@@ -9,18 +9,15 @@ import tantivy
 from tantivy import FieldType, Occur, Query
 
 from alignment_assets.fingerprint.words import words
-from eventalign.search.keywords import (
-    MAX_TERMS,
+from eventalign.search.keywords import MAX_TERMS
+from eventalign.search.keywords.fields import field_values, schema, spaced, terms
+from eventalign.search.keywords.index import (
     VERSION,
     as_integer,
     empty_index,
-    field_values,
     indexed_versions,
     open_index,
-    schema,
-    spaced,
     stored_versions,
-    terms,
 )
 from resources.files import file_lock
 from resources.mysql.database import Database, Row, chunks, rows_in

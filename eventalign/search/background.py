@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from eventalign.orchestration.instance import open_instance
 from eventalign.search.indexing import WAITS, count_waiting, index_slice, is_ingesting
-from eventalign.search.keywords import refresh_keywords
+from eventalign.search.keywords.index import refresh_keywords
 from eventalign.search.meaning import preload_vectors
 from eventalign.search.reporting import Reporter
 from eventalign.search.search import warm_up

@@ -10,7 +10,8 @@ import sqlalchemy as sa
 from alignment_assets.briefs.titles import title_of
 from eventalign.search.collections import filename_in, title_as
 from eventalign.search.filters import conditions, mentioning
-from eventalign.search.keywords import Keywords, has_phrase
+from eventalign.search.keywords import Keywords
+from eventalign.search.keywords.fields import has_phrase
 from eventalign.search.meaning import Found, Meaning, count_unindexed, preload_vectors
 from eventalign.search.meaning.nonsense import NONSENSE, lowest_cosine
 from eventalign.search.meaning.pictures import count_waiting_pictures, nearest_pictures

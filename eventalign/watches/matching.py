@@ -9,7 +9,7 @@ from alignment_assets.fingerprint.entities.spelling import spelling
 from alignment_assets.fingerprint.lexicon import FUNCTION_WORDS, word_lists
 from alignment_assets.fingerprint.model import Entity
 from alignment_assets.fingerprint.words import HAN, words
-from eventalign.search.keywords import terms
+from eventalign.search.keywords.fields import terms
 from eventalign.search.syntax import AnyOf, Node, Words, leaves, parse
 from eventalign.watches.translating import translate
 from resources.models.text import TextModel

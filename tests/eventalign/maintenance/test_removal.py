@@ -14,7 +14,8 @@ from eventalign.maintenance.reports import save_report
 from eventalign.orchestration import runs
 from eventalign.papers.queries import PaperQuery, find_papers
 from eventalign.search.collections import NotFoundError, create_collection, upload
-from eventalign.search.keywords import Keywords, refresh_keywords
+from eventalign.search.keywords import Keywords
+from eventalign.search.keywords.index import refresh_keywords
 from preprocessing_assets import batches
 from resources.errors import UnavailableError
 from resources.mysql.schema import T_Alias

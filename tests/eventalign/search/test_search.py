@@ -18,6 +18,7 @@ from eventalign.orchestration.instance import open_instance
 from eventalign.search import keywords, meaning
 from eventalign.search import search as searching
 from eventalign.search.collections import create_collection
+from eventalign.search.keywords import index
 from eventalign.search.search import Query, search, warm_up
 from eventalign.status import batch_statuses
 from eventalign.web.app import create_app
@@ -337,14 +338,14 @@ def test_a_new_batch_is_indexed_without_comparing_the_earlier_sources(home, tmp_
         sizes.append(len(versions := stored_versions(*arguments)))
         return versions
 
-    stored_versions, sizes = keywords.stored_versions, []
-    monkeypatch.setattr(keywords, "stored_versions", compared)
+    stored_versions, sizes = index.stored_versions, []
+    monkeypatch.setattr(index, "stored_versions", compared)
     first = [article("Zoo", "A quagga escaped."), article("Farm", "A goat escaped."), article("Pond", "Rain")]
     for name, news in {"first": first, "second": [article("Zoo", "An okapi escaped.")]}.items():
         folder = write_batch(tmp_path / name, news=news)
         back_up(home.db, home.archive, batches.accept(home.db, folder, scan(folder).signature, "round"))
         map_batch(home.db, home.archive, home.settings, name)
-        keywords.refresh_keywords(home)
+        index.refresh_keywords(home)
     assert sizes == [3, 1]
     found = {word: len(keywords.Keywords(home, word).best(5, None)) for word in ("quagga", "okapi", "escaped")}
     assert found == {"quagga": 0, "okapi": 1, "escaped": 2}

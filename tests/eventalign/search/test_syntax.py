@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from eventalign.search.keywords import has_phrase
+from eventalign.search.keywords.fields import has_phrase
 from eventalign.search.syntax import AllOf, AnyOf, Expression, Words, parse
 from resources.errors import UserError
 
