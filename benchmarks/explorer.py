@@ -26,7 +26,7 @@ import numpy as np
 from synthetic import viral, write_batch
 
 from eventalign.web.routes.watches import SEEN_COOKIE
-from resources.settings import load_settings
+from resources.settings import Settings, load_settings
 
 COMMAND = Path(sys.executable).with_name("eventalign")
 type Times = dict[str, list[float]]  # milliseconds, by the kind of request
@@ -64,13 +64,17 @@ def addresses(client: httpx.Client) -> dict[str, str]:
     story = first("stories?limit=1").get("story_id")
     found = {
         "a static file": "/static/icon.svg",
-        "events, with what is new": "/",
+        "events": "/",
         "events, a later page": "/?offset=500",
         "events, largest": "/?order=size",
         "events, growing": "/?order=growth",
         "events, of the last day": f"/?since={day}",
+        "events, of all years": "/?since=1900-01-01",
+        "events, largest of all years": "/?since=1900-01-01&order=size",
         "events, by type": "/?source_type=news",
+        "events, by a rare type": "/?source_type=document",
         "events, by language": "/?language=zh",
+        "events, by a rare language": "/?language=th",
         "events, by place": f"/?place={place}",
         "events, by mention": f"/?mention={place}",
         "the largest event": f"/events/{event['event_id']}",
@@ -140,13 +144,16 @@ def arrival(client: httpx.Client, folder: Path, receive: Path) -> float:
     return time.perf_counter() - start
 
 
+def keeps_data_elsewhere(stores: Settings) -> bool:
+    places = stores.archive_url, stores.receive_dir, stores.wash_path
+    inside = all(str(place).startswith(str(stores.home)) for place in places)
+    return bool(stores.database_url or stores.milvus_uri or not inside)
+
+
 def measure(home: Path, scratch: Path, options: argparse.Namespace) -> None:
     os.environ["EVENTALIGN_HOME"] = str(home)
     stores = load_settings()
-    inside = all(
-        str(place).startswith(str(home)) for place in (stores.archive_url, stores.receive_dir, stores.wash_path)
-    )
-    if not options.in_place and (stores.database_url or stores.milvus_uri or not inside):
+    if not options.in_place and keeps_data_elsewhere(stores):
         sys.exit("This home keeps data outside its folder, which the benchmark would write to. See --in-place.")
     batch, start = write_batch(scratch / "viral", viral(options.viral)), time.perf_counter()
     with served() as client:
