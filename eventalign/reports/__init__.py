@@ -14,9 +14,9 @@ import sqlalchemy as sa
 from markdown_it import MarkdownIt
 
 from alignment_assets.briefs.coverage import cite, in_time
-from alignment_assets.briefs.model import Brief, Citation, Language, Source
+from alignment_assets.briefs.model import Citation, Language, Source
 from alignment_assets.briefs.storage.filling import fill_headings
-from alignment_assets.briefs.storage.reading import TEXTS, read_briefs, read_sources
+from alignment_assets.briefs.storage.reading import TEXTS, briefs_from, read_sources
 from alignment_assets.briefs.titles import title_of
 from alignment_assets.entities.lookup import names_in
 from alignment_assets.events.exports import resolve_event
@@ -73,8 +73,9 @@ def story_report(home: Home, story_id: str, form: Format, language: Language) ->
 
 
 def _report(connection: sa.Connection, events: list[Row], form: Format, language: Language, zone: ZoneInfo) -> str:
-    briefs: list[Brief] = read_briefs(connection, events)
-    sources = {source.source_id: source for of_one in read_sources(connection, events).values() for source in of_one}
+    members = read_sources(connection, events)
+    briefs = briefs_from(connection, events, members)
+    sources = {source.source_id: source for of_one in members.values() for source in of_one}
     largest = max(events, key=lambda event: event.size)
 
     def time(instant: datetime) -> str:

@@ -37,7 +37,11 @@ def read_brief(connection: sa.Connection, event: Row) -> Brief:
 
 
 def read_briefs(connection: sa.Connection, events: Sequence[Row]) -> list[Brief]:
-    members = read_sources(connection, events)
+    return briefs_from(connection, events, read_sources(connection, events))
+
+
+def briefs_from(connection: sa.Connection, events: Sequence[Row], members: dict[str, list[Source]]) -> list[Brief]:
+    """The same, for a caller that has `read_sources` already."""
     to_read = {s.source_id: s for event in events for s in worth_reading(members[event.event_id], event.core_id)}
     for source_id, text in rows_in(connection, TEXTS, Stored.source_id, to_read):
         to_read[source_id].text = text
