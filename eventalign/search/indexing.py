@@ -30,6 +30,13 @@ Passage, Split = T_Passage.c, T_Split.c
 _UNSPLIT = ~sa.exists().where(Split.source_id == T_Source.c.source_id)
 _DONE = sa.select(sa.func.count(Split.embedded))
 WAITS = ~sa.exists().where(Split.source_id == T_Source.c.source_id, Split.embedded.is_not(None))
+# The same, for a pass over all sources. It reads indexes, and only the rows of those that wait.
+AMONG_WAITING = T_Source.c.source_id.in_(
+    sa.union_all(
+        sa.select(T_Source.c.source_id).where(_UNSPLIT).correlate(None),
+        sa.select(Split.source_id).where(Split.embedded.is_(None)),
+    )
+)
 
 
 def count_waiting(db: Database) -> int:
@@ -49,9 +56,7 @@ def waiting(db: Database) -> dict[str, int]:
     if count_waiting(db) > db.scalar(_DONE):
         done = sa.select(Split.source_id).where(Split.embedded.is_not(None))
         return by_batch() - by_batch(T_Source.c.source_id.in_(done))
-    unsplit = sa.select(T_Source.c.source_id).where(_UNSPLIT).correlate(None)
-    unembedded = sa.select(Split.source_id).where(Split.embedded.is_(None))
-    return by_batch(T_Source.c.source_id.in_(unsplit.union_all(unembedded)))
+    return by_batch(AMONG_WAITING)
 
 
 def is_ingesting(db: Database) -> bool:

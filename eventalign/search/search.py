@@ -106,15 +106,22 @@ def count_waiting(home: Home, kind: Kind) -> int:
 def _passing(home: Home, query: Query, keywords: Keywords) -> set[int] | None:
     """The numbers of the sources that the filters and operators allow, or None for all."""
     expression = keywords.expression
-    # A name that is excluded is excluded in each of its spellings, or a hit in the other language would bring it back.
-    unnamed = (Source.source_id.not_in(mentioning(home, name)) for name in expression.excluded)
-    allowed = [set(_numbers(home, filters))] if (filters := [*conditions(home, query), *unnamed]) else []
+    allowed = [set(_numbers(home, filters))] if (filters := conditions(home, query)) else []
     if expression.required and query.kind != "pictures":  # for pictures, the words tell what is seen
         allowed.append(keywords.sources_with(AllOf(expression.required)))
     if query.besides_section:
         allowed.append(keywords.sources_with_section(query.besides_section))
-    unwanted = (keywords.sources_with(Words(text, phrase=True)) for text in expression.excluded)
-    return set.intersection(*allowed).difference(*unwanted) if allowed else None
+    if not allowed and not expression.excluded:
+        return None
+    # A number that no source has does no harm, so all are listed without reading the sources.
+    passing, *others = allowed or [set(range(1, (home.db.scalar(sa.select(sa.func.max(Source.number))) or 0) + 1))]
+    for other in others:
+        passing &= other
+    for text in expression.excluded:
+        passing -= keywords.sources_with(Words(text, phrase=True))
+        # A name is excluded in each of its spellings, or a hit in the other language would bring it back.
+        passing.difference_update(_numbers(home, [Source.source_id.in_(mentioning(home, text))]))
+    return passing
 
 
 def _numbers(home: Home, filters: list[sa.ColumnElement[bool]]) -> list[int]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from milvus_lite import Collection, CollectionSchema, DataType, FieldSchema, MilvusLite
 
-from resources.milvus.shards import Matrix, Neighbour
+from resources.milvus.shards import Matrix, Neighbour, packed
 
 
 class EmbeddedShards:
@@ -59,8 +59,9 @@ class EmbeddedShards:
     def present(self, shard: str, ids: Sequence[int]) -> list[int]:
         return [row["id"] for row in self._loaded(shard).get(ids, output_fields=["id"])]
 
-    def read(self, shard: str, ids: Sequence[int]) -> list[tuple[int, list[float]]]:
-        return [(row["id"], row["vector"]) for row in self._loaded(shard).get(ids, output_fields=["id", "vector"])]
+    def read(self, shard: str, ids: Sequence[int]) -> list[tuple[int, str]]:
+        rows = self._loaded(shard).get(ids, output_fields=["id", "vector"])
+        return [(row["id"], packed(row["vector"])) for row in rows]
 
     def search(self, shard: str, queries: Matrix, limit: int, only: str, fresh: bool) -> list[list[Neighbour]]:
         answers = self._loaded(shard).search(queries, limit, "IP", expr=only, output_fields=[])

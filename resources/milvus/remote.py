@@ -9,7 +9,7 @@ from grpc import RpcError, StatusCode
 from pymilvus import DataType, MilvusClient, MilvusException
 
 from resources.errors import UserError
-from resources.milvus.shards import Matrix, MilvusError, Neighbour
+from resources.milvus.shards import Matrix, MilvusError, Neighbour, packed
 from resources.mysql.database import chunks
 
 HNSW = {"index_type": "HNSW", "metric_type": "IP", "params": {"M": 16, "efConstruction": 200}}
@@ -67,8 +67,8 @@ class RemoteShards:
     def present(self, shard: str, ids: Sequence[int]) -> list[int]:
         return [row["id"] for row in self._rows(shard, ids, "id")]
 
-    def read(self, shard: str, ids: Sequence[int]) -> list[tuple[int, list[float]]]:
-        return [(row["id"], row["vector"]) for row in self._rows(shard, ids, "vector")]
+    def read(self, shard: str, ids: Sequence[int]) -> list[tuple[int, str]]:
+        return [(row["id"], packed(row["vector"])) for row in self._rows(shard, ids, "vector")]
 
     def search(self, shard: str, queries: Matrix, limit: int, only: str, fresh: bool) -> list[list[Neighbour]]:
         with self._asking():

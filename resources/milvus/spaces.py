@@ -6,14 +6,14 @@ import numpy as np
 import sqlalchemy as sa
 
 from resources.mysql.columns import metadata
-from resources.mysql.database import Database, rows_in
+from resources.mysql.database import Database, Query, rows_in
 
 SPACES = {table.info["space"]: table for table in metadata.tables.values() if table.info["space"]}
 
 
-def all_ids(db: Database, space: str) -> list[int]:
-    """The ids of the space's rows, whether or not they have a vector yet."""
-    return [number for (number,) in db.all(sa.select(*SPACES[space].primary_key))]
+def list_ids(db: Database, space: str, only: Query | None) -> list[int]:
+    """These ids, or those of all of the space's rows, whether or not they have a vector yet."""
+    return sorted(number for (number,) in db.all(sa.select(*SPACES[space].primary_key) if only is None else only))
 
 
 def has_copies_in_sql(space: str) -> bool:

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+from base64 import b64decode
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -18,8 +19,8 @@ from resources.milvus.lite import discard_lite, prepare_lite, reach_lite
 from resources.milvus.memory import MemoryCopy, note_changes
 from resources.milvus.neighbours import nearest
 from resources.milvus.shards import Matrix, MilvusError, Neighbour, Shards
-from resources.milvus.spaces import all_ids, copies_in_sql, has_copies_in_sql
-from resources.mysql.database import Database, chunks, execute_in, replace
+from resources.milvus.spaces import copies_in_sql, has_copies_in_sql, list_ids
+from resources.mysql.database import Database, Query, chunks, execute_in, replace
 from resources.mysql.schema import T_Stale_Vector, T_Store, T_Vector_Space
 from resources.settings import Settings
 
@@ -128,19 +129,23 @@ class Vectors:
             shards = self._shards_of(self._prefix(space, model), [*among[::SHARD], among[-1]])
             return nearest([partial(search, shard) for shard, _ in shards], queries, limit)
 
-    def keep_in_memory(self, space: str) -> bool:
-        """With Lite, take one step towards a copy for the searches that are not `fresh`. True if more steps remain."""
+    def keep_in_memory(self, space: str, ids: Query | None = None) -> bool:
+        """With Lite, take one step towards a copy for the searches that are not `fresh`. True if more steps remain.
+
+        A new copy gets these ids, or else all, and whatever is written later.
+        """
         if self._settings.milvus_uri or not (prefix := self._stored_prefix(space)):
             return False
         if space not in self._copies or self._copies[space][0] != prefix:
-            copy = MemoryCopy(self._journal(prefix), partial(all_ids, self._db, space), partial(self._read, space))
+            listed = partial(list_ids, self._db, space, ids)
+            copy = MemoryCopy(self._journal(prefix), listed, partial(self._read, space))
             self._copies[space] = prefix, copy
         return self._copies[space][1].catch_up()
 
     def follow_writes(self, space: str) -> None:
-        """If the space has a copy in memory, read one step of what has changed. That waits for a busy Lite."""
-        if space in self._copies:
-            self.keep_in_memory(space)
+        """If the space has a copy in memory, read what has changed. That waits for a busy Lite."""
+        while space in self._copies and self.keep_in_memory(space):
+            pass
 
     def _read(self, space: str, ids: Sequence[int]) -> dict[int, np.ndarray]:
         """SQL's copies come first, since they are ten times quicker to read than Lite's."""
@@ -148,7 +153,8 @@ class Vectors:
         if rest := [number for number in ids if number not in found]:
             with self._milvus() as milvus:
                 for shard, some in self._shards_of(self._prefix(space), rest):
-                    found.update((number, np.array(vector, np.float32)) for number, vector in milvus.read(shard, some))
+                    for number, vector in milvus.read(shard, some):
+                        found[number] = np.frombuffer(b64decode(vector), np.float32)
         return found
 
     def ids(self, space: str, among: Iterable[int] | None = None) -> set[int]:

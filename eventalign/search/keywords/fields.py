@@ -53,8 +53,8 @@ def spaced(text: str) -> str:
     """Chinese goes in as characters and their pairs, which match wherever a segmenter would put the word breaks."""
     if text.isascii():  # a table is quicker than a pattern
         return text.lower().translate(_SEPARATORS)
-    text = HAN.sub(_characters_and_pairs, simplified(unicodedata.normalize("NFKC", text)))
-    return " ".join(_WORD.findall(text.lower()))
+    text = simplified(unicodedata.normalize("NFKC", text)).lower()
+    return HAN.sub(_characters_and_pairs, " ".join(_WORD.findall(text)))
 
 
 def _characters_and_pairs(run: re.Match[str]) -> str:

@@ -26,6 +26,7 @@ from resources.mysql.search_schema import T_Passage, T_Split
 RELATED_TOPIC = 0.25  # the lowest cosine at which a topic vector alone makes a hit
 TRUST_IN_TOPICS = 0.5  # topic vectors are often wrong, and must not outvote keywords
 FEWEST_HITS = 1000  # Milvus is asked for at least this many, so that texts in the other language are among them
+FEW_WAITING = 0.05  # below this share of sources, reading their vectors is quicker than having Lite search all
 FAVOURED = 100  # this many spans in the other language get a higher score; see `_favour`
 
 Number, Passage = T_Source.c.number, T_Passage.c
@@ -55,7 +56,12 @@ class Space:
 
 def preload_vectors(home: Home) -> bool:
     """Spare later searches one step of loading, and return whether more steps remain."""
-    return home.vectors.keep_in_memory(indexing.SPACE) or home.vectors.keep_in_memory(topics.SPACE)
+    return home.vectors.keep_in_memory(indexing.SPACE) or _preload_topics(home)
+
+
+def _preload_topics(home: Home) -> bool:
+    """Only the sources that wait are searched by their topics, so the others' vectors can stay in Milvus."""
+    return home.vectors.keep_in_memory(topics.SPACE, sa.select(Number).where(indexing.AMONG_WAITING))
 
 
 def count_unindexed(db: Database) -> int:
@@ -118,6 +124,8 @@ class Meaning:
             yield Space(indexing.SPACE, self._vector, Passage.id, rows, UNRELATED)
         if not self._by_section and topics.topics_are_current(db) and count_unindexed(db):
             if not self._ingesting:  # an ingest keeps Milvus busy, and its own sources need not be found yet
+                if count_unindexed(db) < FEW_WAITING * db.scalar(sa.select(sa.func.max(Number))):
+                    _preload_topics(self._home)
                 self._home.vectors.follow_writes(topics.SPACE)
             rows = sa.select(Number.label("id"), Number, sa.literal(0), sa.literal(0), language, indexing.WAITS)
             (vector,) = topics.topic_vectors(self._home.text_model.name, [words(query.text)])
@@ -127,7 +135,8 @@ class Meaning:
         among = self._among
         for limit, ids in self._attempts(space, depth):
             cosines = self._search(space, limit, ids, 0 if space.id is Number else self._lowest)
-            rows = [row for row in self._rows(space.rows, space.id, cosines) if among is None or row[1] in among]
+            passing = among.intersection(cosines) if among is not None and space.id is Number else cosines
+            rows = [row for row in self._rows(space.rows, space.id, passing) if among is None or row[1] in among]
             if len(cosines) < limit or len({row[1] for row in rows} if whole_sources else rows) >= depth:
                 break
         if space.id is Number:

@@ -5,20 +5,7 @@ import pytest
 from eventalign.search.background import catch_up
 from eventalign.search.collections import get_document, upload
 from eventalign.search.search import Query, search
-from resources.milvus.lite import reach_lite
 from tests.driving import materialise
-
-
-@pytest.fixture(scope="session")
-def lite_uri(tmp_path_factory):
-    with reach_lite(tmp_path_factory.mktemp("lite") / "milvus") as uri:
-        yield uri
-
-
-@pytest.fixture(autouse=True)
-def _shared_lite(_own_environment, lite_uri, monkeypatch):
-    """Starting Milvus Lite for each home would take most of these tests' time."""
-    monkeypatch.setenv("EVENTALIGN_MILVUS_URI", lite_uri)
 
 
 @pytest.fixture(scope="session")

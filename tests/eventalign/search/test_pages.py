@@ -42,7 +42,7 @@ SECTIONS = {"1 Grain": "barley", "2 Fruit": "quinces", "3 Fish": "turbot", "4 St
 
 
 @pytest.fixture(scope="module")
-def desk(tmp_path_factory, lite_uri):
+def desk(tmp_path_factory):
     folder = tmp_path_factory.mktemp("desk")
     others = [f"{who} {what} this week." for who, what in product(SUBJECTS.split("|"), DEEDS.split("|"))]
     news = [{"id": n, "text": text} for n, text in enumerate(others)]
@@ -53,7 +53,7 @@ def desk(tmp_path_factory, lite_uri):
     pages.append({heading: f"The estate sells {word} at the weekly market. " * 6 for heading, word in SECTIONS.items()})
     (folder / "wire/documents").mkdir()
     (folder / "wire/documents/estate.pdf").write_bytes(two_columns(pages))
-    with open_home(Settings(home=folder / "home", milvus_uri=lite_uri, upload_mb=1)) as home:
+    with open_home(Settings(home=folder / "home", upload_mb=1)) as home:
         take_in(home, folder / "wire")
         yield home
 

@@ -18,7 +18,7 @@ from eventalign.orchestration.instance import open_instance
 from eventalign.search import keywords, meaning
 from eventalign.search import search as searching
 from eventalign.search.collections import create_collection
-from eventalign.search.keywords import index
+from eventalign.search.keywords import index as keyword_index
 from eventalign.search.search import Query, search, warm_up
 from eventalign.status import batch_statuses
 from eventalign.web.app import create_app
@@ -29,7 +29,6 @@ from preprocessing_assets.sources.mapping import map_batch
 from resources.errors import UnavailableError, UserError
 from resources.files import file_lock
 from resources.home import open_home
-from resources.milvus.lite import reach_lite
 from resources.models.image import DEFAULT_QUERY_MODEL
 from resources.mysql.schema import T_Picture, T_Source
 from resources.settings import Settings
@@ -209,12 +208,10 @@ def test_a_long_source_hides_no_other_from_meaning(library, titles, monkeypatch)
 
 
 @pytest.mark.parametrize("kind", ["sources", "passages"])
-def test_lite_itself_gives_what_its_copy_in_memory_does(library, kind):
+def test_lite_itself_gives_what_its_copy_in_memory_does(library, kind, monkeypatch):
     query = Query("a storm in Madrid hit the cup final", kind, limit=3)
-    with (
-        reach_lite(library.settings.home / "milvus") as uri,
-        open_home(library.settings.model_copy(update={"milvus_uri": uri})) as without_copy,
-    ):
+    with open_home(library.settings) as without_copy:
+        monkeypatch.setattr(without_copy.vectors, "keep_in_memory", lambda *_: False)
         direct = search(without_copy, query)
     copied = search(library, query)
     assert [hit.snippet for hit in direct] == [hit.snippet for hit in copied]
@@ -301,7 +298,7 @@ def test_search_follows_updates_and_removals(
 ):
     if on_mysql:
         monkeypatch.setenv("EVENTALIGN_DATABASE_URL", new_database(request.getfixturevalue("mysql")))
-    home = make_home() if on_mysql else make_home(milvus_uri=None)  # with a Lite of its own, it has a copy in memory
+    home = make_home()
 
     def found(text):
         if indexed:
@@ -322,6 +319,22 @@ def test_search_follows_updates_and_removals(
     assert titles(home, "quagga") == []
 
 
+def test_only_the_topics_of_waiting_sources_are_read(home, tmp_path, titles, index, monkeypatch):
+    take_in(home, write_batch(tmp_path / "first", news=[article("Rates", *NEWS["Rates"])]))
+    index(home)
+    read, asked = home.vectors._read, []
+    monkeypatch.setattr(home.vectors, "_read", lambda space, ids: asked.append((space, ids)) or read(space, ids))
+    monkeypatch.setattr(meaning, "FEW_WAITING", 0.6)
+    monkeypatch.setattr("resources.milvus.memory.STEP", 1)
+    take_in(home, write_batch(tmp_path / "second", news=[article("Quake", *NEWS["Quake"])]))
+    assert titles(home, "地震摧毁房屋")[0] == "Quake"
+    assert [ids for space, ids in asked if space == "topics"] == [[2]]
+    take_in(home, write_batch(tmp_path / "third", news=[article(name, *NEWS[name]) for name in ("Final", "山火")]))
+    assert titles(home, "足球决赛")[0] == "Final"
+    assert titles(home, "forest fire")[0] == "山火"
+    assert [ids for space, ids in asked if space == "topics"] == [[2], [3], [4]]
+
+
 def test_the_keyword_index_is_rebuilt_when_deleted_or_of_another_database(make_home, tmp_path, titles):
     one, other = make_home("one"), make_home("other")
     for home, animal in ((one, "quagga"), (other, "okapi")):
@@ -338,14 +351,14 @@ def test_a_new_batch_is_indexed_without_comparing_the_earlier_sources(home, tmp_
         sizes.append(len(versions := stored_versions(*arguments)))
         return versions
 
-    stored_versions, sizes = index.stored_versions, []
-    monkeypatch.setattr(index, "stored_versions", compared)
+    stored_versions, sizes = keyword_index.stored_versions, []
+    monkeypatch.setattr(keyword_index, "stored_versions", compared)
     first = [article("Zoo", "A quagga escaped."), article("Farm", "A goat escaped."), article("Pond", "Rain")]
     for name, news in {"first": first, "second": [article("Zoo", "An okapi escaped.")]}.items():
         folder = write_batch(tmp_path / name, news=news)
         back_up(home.db, home.archive, batches.accept(home.db, folder, scan(folder).signature, "round"))
         map_batch(home.db, home.archive, home.settings, name)
-        index.refresh_keywords(home)
+        keyword_index.refresh_keywords(home)
     assert sizes == [3, 1]
     found = {word: len(keywords.Keywords(home, word).best(5, None)) for word in ("quagga", "okapi", "escaped")}
     assert found == {"quagga": 0, "okapi": 1, "escaped": 2}

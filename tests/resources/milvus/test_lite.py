@@ -1,5 +1,7 @@
 """Milvus Lite's process, which serves one folder after another."""
 
+from base64 import b64decode
+
 import numpy as np
 import psutil
 import pytest
@@ -54,4 +56,4 @@ def test_vectors_come_back_exactly_and_a_second_write_replaces_the_first(home):
         home.vectors.close()
     (shard,) = home.vectors.connect().names()
     stored = dict(home.vectors.connect().read(shard, list(range(60))))
-    assert np.array_equal(np.array(list(stored.values()), np.float32), second)
+    assert np.array_equal([np.frombuffer(b64decode(text), np.float32) for text in stored.values()], second)
