@@ -45,7 +45,7 @@ def warm_up(home: Home) -> None:
     """Load the indexes and the models that they need, which takes seconds."""
     while preload_vectors(home):
         pass
-    search(home, Query("天气 weather", place="Q2"))
+    search(home, Query("天气 weather", place="Q30"))  # a country, so that each place's is looked up
     if home.db.all(sa.select(T_Picture.c.id).where(T_Picture.c.vector.is_not(None)).limit(1)):
         try:
             search(home, Query("weather", "pictures"))

@@ -253,7 +253,7 @@ T_Event = table(
     column("heading_version", Integer, null=True, index=True),
     # These have all that the totals and the list of latest events test, so that neither reads a row which fails.
     Index("ix_T_Event_totals", "place_key", "event_id", "size", "start", "end"),
-    Index("ix_T_Event_latest", "end", "event_id", "size", "start"),
+    Index("ix_T_Event_latest", "end", "event_id", "size", "start", postgresql_ops={"end": "NULLS FIRST"}),
 )
 
 # One row per title that a person set.

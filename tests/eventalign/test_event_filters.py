@@ -133,6 +133,16 @@ def test_lists_and_totals_are_those_found_by_hand(filled, limit, monkeypatch):
         assert overview(filled, filters)[:2] == (len(event_ids), sources), filters
 
 
+@pytest.mark.parametrize("filled", ["postgresql"], indirect=True)
+def test_postgresql_has_an_index_in_the_order_of_the_latest_events(filled):
+    query = ordered(filled, EventFilters(), 5).limit(5)
+    with filled.db.read() as connection:
+        connection.exec_driver_sql("SET LOCAL enable_sort = off")  # or it would sort so few rows anyway
+        statement = query.compile(connection, compile_kwargs={"literal_binds": True})
+        plan = connection.exec_driver_sql(f"EXPLAIN {statement}").scalars().all()
+    assert any('Presorted Key: "end"' in line for line in plan), plan
+
+
 @pytest.mark.parametrize("few", [0, 1000])
 def test_what_is_new_counts_the_sources_that_joined_since(filled, few, monkeypatch):
     monkeypatch.setattr(news, "FEW_CHANGES", few)
@@ -165,6 +175,7 @@ def test_an_upgrade_gives_bindings_the_copies_that_alignment_writes(filled):
         settings.set_main_option("script_location", str(migrations.FOLDER))
         command.stamp(settings, "0013")
         command.upgrade(settings, "0014")
+        command.stamp(settings, "head")
     assert sorted(filled.db.all(COPIES)) == written
 
 
