@@ -127,9 +127,11 @@ def ordered(home: Home, filters: EventFilters, needed: int) -> Query:
     elif filters.order == "size":
         if in_period:
             query = query.where(T_Event.c.size >= _least_size(home, query, needed))
+        else:
+            query = _highest(home, query, T_Event.c.size, needed)
         query = query.order_by(*(size.desc() for size in sizes))
     else:
-        query = query.order_by(latest_first(home))
+        query = _highest(home, query, T_Event.c.end, needed).order_by(latest_first(home))
     return query.order_by(T_Event.c.event_id)
 
 
@@ -196,6 +198,16 @@ def _is_rare(home: Home, of_kind: Condition) -> bool:
 
 def _count_members(conditions: list[Condition]) -> sa.ColumnElement[int]:
     return sa.select(sa.func.count()).where(Bind.event_id == T_Event.c.event_id, *conditions).scalar_subquery()
+
+
+def _highest(home: Home, query: Query, column: sa.Column[Any], needed: int) -> Query:
+    """On MySQL, leave out events that come too low in this column to be needed.
+
+    It would sort them all, since it uses no index for an order that falls in one column and rises in the next.
+    """
+    values = query.with_only_columns(column).order_by(column.desc()).offset(needed - 1).limit(1)
+    lowest = home.db.scalar(values) if home.db.kind == "mysql" else None
+    return query if lowest is None else query.where(column >= lowest)
 
 
 def _least_size(home: Home, query: Query, needed: int) -> int:

@@ -52,7 +52,7 @@ def _count(home: Home, filters: EventFilters) -> Overview:
         rows = rows_in(connection, sa.select(event.event_id, event.place), event.event_id, counts)
     scenes = [
         Scene(at["key"], at["name_en"], at["name_zh"], at["latitude"], at["longitude"], event_id, counts[event_id])
-        for event_id, at in rows
+        for event_id, at in sorted(rows, key=lambda row: row.event_id)
         if at["latitude"] is not None
     ]
     return Overview(sum(row.events for row in places), int(sum(row.sources for row in places)), scenes)
