@@ -111,7 +111,7 @@ def _write_bindings(
     when: str,
 ) -> set[str | None]:
     """Write the bindings that are not pinned, and return the events that changed."""
-    rows, changes = [], []
+    rows, items, changes = [], [], []
     changed: set[str | None] = set()
     for item, binding in decided:
         differs = item.pinned is None or (binding.event_id, binding.role) != (item.event_id, item.role)
@@ -120,10 +120,11 @@ def _write_bindings(
         if item.pinned or (item.event_id in recalled.sampled and not differs and item.source_id not in recalled.fresh):
             continue
         rows.append(binding)
+        items.append(item)
         if differs:
             cause = f"{_cause(item, binding, successors)} {when}"[:255]
             changes.append(BindingChange(item.source_id, item.event_id, binding.event_id, binding.role, cause))
-    writing.write_bindings(connection, rows, changes)
+    writing.write_bindings(connection, rows, changes, items)
     return changed
 
 

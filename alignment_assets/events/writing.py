@@ -20,7 +20,7 @@ from alignment_assets.matching.profiles import MEASURES, centrality, strongest
 from alignment_assets.matching.terms import Description, describe
 from resources.models.text import TextModel
 from resources.mysql.columns import now
-from resources.mysql.database import execute_in, insert, replace, rows_in
+from resources.mysql.database import Row, execute_in, insert, replace, rows_in
 from resources.mysql.schema import (
     T_Bind_Change,
     T_Derived,
@@ -33,12 +33,9 @@ from resources.mysql.schema import (
 
 RECALL_KEYS = 6  # later batches find an event by this many of its strongest words, and as many names
 Bind = T_Event_Bind.c
-COPIES = (  # the columns of a binding that alignment does not decide
-    sa.select(*T_Source.c["source_id", "published_at", "source_type"], T_Derived.c.language, Bind.joined_at)
-    .outerjoin_from(T_Source, T_Derived, T_Derived.c.source_id == T_Source.c.source_id)
-    .outerjoin(T_Event_Bind, Bind.source_id == T_Source.c.source_id)
+COPIES = sa.select(*T_Source.c["source_id", "published_at", "source_type"], T_Derived.c.language).outerjoin_from(
+    T_Source, T_Derived, T_Derived.c.source_id == T_Source.c.source_id
 )
-COPIED = COPIES.selected_columns.keys()
 
 
 def existing_events(connection: sa.Connection, event_ids: Iterable[str]) -> set[str]:
@@ -50,23 +47,31 @@ def open_events(connection: sa.Connection, event_ids: Iterable[str]) -> list[str
     return sorted(row[0] for row in rows_in(connection, query, T_Event.c.event_id, event_ids))
 
 
-def write_bindings(connection: sa.Connection, bindings: Iterable[Binding], changes: Sequence[BindingChange]) -> None:
+def write_bindings(
+    connection: sa.Connection, bindings: Iterable[Binding], changes: Sequence[BindingChange], items: Sequence[Item] = ()
+) -> None:
+    """A caller that has the bindings' items gives them, which spares reading their sources."""
     at = now()
-    rows = {binding.source_id: dict.fromkeys(COPIED) | binding._asdict() for binding in bindings}
-    for copies in rows_in(connection, COPIES, T_Source.c.source_id, sorted(rows)):
-        rows[copies[0]].update(zip(COPIED, copies, strict=True))
-    for change in changes:
-        if change.from_event is None:
-            rows[change.source_id]["joined_at"] = at
+    rows = {binding.source_id: binding._asdict() for binding in bindings}
+    for source in items or rows_in(connection, COPIES, T_Source.c.source_id, rows):
+        rows[source.source_id].update(_copies(source), joined_at=at)
+    staying = rows.keys() - {change.source_id for change in changes if change.from_event is None}
+    for source_id, joined_at in rows_in(
+        connection, sa.select(*Bind["source_id", "joined_at"]), Bind.source_id, staying
+    ):
+        rows[source_id]["joined_at"] = joined_at
     replace(connection, Bind.source_id, list(rows.values()))
     insert(connection, T_Bind_Change, (change._asdict() | {"at": at} for change in changes))
 
 
 def renew_binding(connection: sa.Connection, item: Item) -> None:
     """Bring a pinned binding in line with its source, which has changed."""
-    renewal = T_Event_Bind.update().filter_by(source_id=item.source_id).values(stamp=item.stamp)
-    for copies in connection.execute(COPIES.where(T_Source.c.source_id == item.source_id)).all():
-        connection.execute(renewal.values(copies._asdict()))
+    renewal = T_Event_Bind.update().values(stamp=item.stamp, **_copies(item))
+    connection.execute(renewal.filter_by(source_id=item.source_id))
+
+
+def _copies(source: Item | Row) -> dict[str, object]:
+    return {"published_at": source.published_at, "source_type": source.source_type, "language": source.language}
 
 
 def mark_cores(connection: sa.Connection, events: Iterable[Event]) -> None:

@@ -188,4 +188,7 @@ def test_filters_follow_an_edit_of_a_pinned_source(home, tmp_path):
     take_in(home, write_batch(tmp_path / "second", news=[edited]))
     assert overview(home, EventFilters(language="zh"))[:2] == (1, 1)
     assert overview(home, EventFilters(language="en")).sources == len(FIRE) - 1
-    assert home.db.scalar(sa.select(sa.func.max(T_Event_Bind.c.published_at))) == datetime(2024, 3, 21, 8, tzinfo=UTC)
+    times = sa.select(T_Event_Bind.c.published_at, T_Source.c.published_at)
+    assert all(
+        copy == time for copy, time in home.db.all(times.where(T_Event_Bind.c.source_id == T_Source.c.source_id))
+    )
