@@ -1,6 +1,7 @@
 """Fixtures that every test may use: homes on SQLite and MySQL, and the command line."""
 
 import os
+import shutil
 import sqlite3
 import sys
 from contextlib import ExitStack, closing
@@ -8,6 +9,7 @@ from contextvars import copy_context
 from functools import partial
 from pathlib import Path
 
+import dagster as dg
 import pytest
 import sqlalchemy as sa
 
@@ -59,6 +61,24 @@ def _migrated_once(tmp_path_factory):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(database, "upgrade", copy_and_upgrade)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _dagster_created_once(tmp_path_factory):
+    """Likewise, Dagster's SQLite files start as copies of those that it has made once."""
+    local_temp, template = dg.DagsterInstance.local_temp, tmp_path_factory.mktemp("dagster")
+
+    def copy_and_open(folder=None, overrides=None):
+        config = folder and Path(folder, "dagster.yaml")
+        if config and config.exists() and "mysql" not in config.read_text() and not Path(folder, "history").exists():
+            if not any(template.iterdir()):
+                local_temp(str(template)).dispose()
+            shutil.copytree(template, folder, dirs_exist_ok=True)
+        return local_temp(folder, overrides)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(dg.DagsterInstance, "local_temp", copy_and_open)
         yield
 
 

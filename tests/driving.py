@@ -6,6 +6,7 @@ import subprocess
 import sys
 from functools import cache
 from pathlib import Path
+from unittest.mock import patch
 from uuid import uuid4
 
 import dagster as dg
@@ -57,14 +58,19 @@ def take_in(home, folder):
 def materialise(home, batch, *assets):
     """Run these assets, or else the ingest job's, on a batch."""
     resources = open_resources(home)
-    (instance := _instance()).wipe()
+    instance = _instance()
+    for run_id in instance.get_run_ids():  # the job's snapshot stays, since storing it again is slow
+        instance.run_storage.delete_run(run_id)
+    instance.event_log_storage.wipe()
     options = {"run_config": QUIET, "instance": instance, "partition_key": sync_partitions(instance, home.db)[batch]}
-    try:
-        if assets:
-            return dg.materialize(build_definitions().assets, selection=assets, resources=resources, **options)
-        return ingest_job().execute_in_process(resources=resources, **options)
-    except dg.Failure as failure:
-        raise failure.__cause__ or failure from None
+    # Dagster looks the partition up some eighty times in a run.
+    with patch.object(instance, "has_dynamic_partition", cache(instance.has_dynamic_partition)):
+        try:
+            if assets:
+                return dg.materialize(build_definitions().assets, selection=assets, resources=resources, **options)
+            return ingest_job().execute_in_process(resources=resources, **options)
+        except dg.Failure as failure:
+            raise failure.__cause__ or failure from None
 
 
 def retry_at_once(set_attribute=setattr):
