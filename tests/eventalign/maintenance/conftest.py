@@ -10,7 +10,6 @@ from alignment_assets.events import corrections
 from eventalign.maintenance.withdrawal import remove_batch
 from preprocessing_assets.wash import iterator
 from resources.home import open_home
-from resources.milvus.lite import reach_lite
 from resources.models.image import DEFAULT_MODEL
 from resources.mysql.schema import T_Picture, T_Source
 from resources.settings import load_settings
@@ -43,9 +42,11 @@ def lived_in(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def milvus_uri(tmp_path_factory):
-    """A server for homes to share, since starting Milvus Lite for each takes longer than most tests."""
-    with reach_lite(tmp_path_factory.mktemp("milvus") / "milvus") as uri:
-        yield uri
+    """A Milvus Lite that speaks as a server does, for homes to share."""
+    from milvus_lite import server_manager_instance
+
+    yield server_manager_instance.start_and_get_uri(folder := str(tmp_path_factory.mktemp("milvus") / "milvus"))
+    server_manager_instance.release_server(folder)
 
 
 @pytest.fixture

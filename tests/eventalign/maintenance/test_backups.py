@@ -11,10 +11,10 @@ from eventalign.maintenance import backups, table_copy
 from eventalign.maintenance.audit import audit
 from eventalign.maintenance.backups import list_backups, make_backup
 from eventalign.maintenance.backups.restore import restore
+from eventalign.maintenance.reindex import reindex
 from eventalign.maintenance.withdrawal import remove_batch
 from preprocessing_assets.wash import iterator
 from resources.errors import UserError
-from resources.milvus.lite import reach_lite
 from resources.mysql.schema import T_Revision
 from tests.driving import take_in, write_batch
 from tests.eventalign.maintenance.records import OTHERS, everything
@@ -134,10 +134,10 @@ def test_an_interrupted_restore_is_finished_by_the_same_command(home, make_home,
     assert audit(make_home("new")).status == "passed"
 
 
-def test_a_restore_leaves_the_original_s_vectors_on_a_shared_server(home, make_home, tmp_path):
-    with reach_lite(home.settings.home / "milvus") as uri:
-        os.environ["EVENTALIGN_MILVUS_URI"] = uri
-        restore(make_backup(home)[0], tmp_path / "drill")
-        for name in ("home", "drill"):
-            with closing((each := make_home(name)).vectors):
-                assert audit(each).status == "passed"
+@pytest.mark.usefixtures("shared_milvus")
+def test_a_restore_leaves_the_original_s_vectors_on_a_shared_server(make_home, tmp_path):
+    reindex(original := make_home())
+    restore(make_backup(original)[0], tmp_path / "drill")
+    for name in ("home", "drill"):
+        with closing((each := make_home(name)).vectors):
+            assert audit(each).status == "passed"

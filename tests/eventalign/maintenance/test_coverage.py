@@ -13,8 +13,8 @@ FILE = "news-a/records.bcp"
 
 
 @pytest.fixture
-def home(make_home, milvus_uri):
-    return make_home(timezone="Asia/Shanghai", milvus_uri=milvus_uri)
+def home(make_home):
+    return make_home(timezone="Asia/Shanghai")
 
 
 def declare(folder, mode, files):

@@ -10,7 +10,6 @@ from eventalign.maintenance.backups.restore import restore
 from eventalign.maintenance.reindex import reindex
 from eventalign.search.search import Query, search
 from resources.errors import UserError
-from resources.milvus.lite import reach_lite
 from resources.models.image import DEFAULT_MODEL
 from resources.mysql.schema import T_Picture, T_Source, T_Vector_Space
 from tests.driving import take_in
@@ -27,16 +26,10 @@ def _former_model_is_cached(clip, tmp_path, monkeypatch):
     monkeypatch.setattr(hub, "try_to_load_from_cache", lambda name, file: look_up(name, file, caches.get(name)))
 
 
-@pytest.fixture(scope="module")
-def lite_uri(tmp_path_factory):
-    with reach_lite(tmp_path_factory.mktemp("lite") / "milvus") as uri:
-        yield uri
-
-
 @pytest.fixture
-def old_home(make_home, tmp_path, lite_uri, monkeypatch):
+def old_home(make_home, tmp_path, milvus_uri, monkeypatch):
     """Makes a home with one picture and a backup, as they were: only the backup's config.yaml names the model."""
-    monkeypatch.setenv("EVENTALIGN_MILVUS_URI", lite_uri)  # a Lite for each home would take seconds to start
+    monkeypatch.setenv("EVENTALIGN_MILVUS_URI", milvus_uri)
 
     def make(model_was_there):
         ingesting = make_home(image_model=FORMER_IMAGE_MODEL if model_was_there else str(tmp_path / "absent"))

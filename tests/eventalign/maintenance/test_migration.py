@@ -143,11 +143,8 @@ def test_no_password_is_shown_or_kept(home, postgresql):
     assert not [file for file in home.settings.home.rglob("*") if file.is_file() and b"Sesame77" in file.read_bytes()]
 
 
-def test_the_sample_gives_the_same_on_postgresql(postgresql, make_home, milvus_uri):
-    homes = (
-        make_home("here", milvus_uri=milvus_uri),
-        make_home("there", database_url=new_database(postgresql), milvus_uri=milvus_uri),
-    )
+def test_the_sample_gives_the_same_on_postgresql(postgresql, make_home):
+    homes = make_home("here"), make_home("there", database_url=new_database(postgresql))
     for home in homes:
         take_in(home, SAMPLE)
     assert everything(homes[0]) == everything(homes[1])
