@@ -98,19 +98,19 @@ class _Server:
             return orjson.dumps([None, str(error) or repr(error)])
 
 
-class _WithoutPandas:
-    """An import hook. PyArrow imports pandas whenever it is installed, which costs Lite 0.3 s and 30 MB for nothing."""
+class _WithoutExtras:
+    """An import hook. PyArrow would import pandas, and Lite faiss, which takes 0.4 s. We use neither."""
 
     @staticmethod
     def find_spec(name: str, *_: object, **__: object) -> None:
-        if name == "pandas":
+        if name in ("pandas", "faiss"):
             raise ModuleNotFoundError(name)
 
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # only the owner stops the server
     collect_garbage_rarely()
-    sys.meta_path.insert(0, _WithoutPandas())
+    sys.meta_path.insert(0, _WithoutExtras())
     # In a thread, so that an owner who needs no server need not wait.
     loading = ThreadPoolExecutor(1).submit(import_module, "resources.milvus.embedded")
     server = _Server()
