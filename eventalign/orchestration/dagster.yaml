@@ -16,7 +16,7 @@ run_coordinator:
   module: dagster.core.run_coordinator
   class: QueuedRunCoordinator
   config:
-    dequeue_interval_seconds: 1
+    dequeue_interval_seconds: 2 # at 1, looking at an empty queue takes 0.7% of a core
 retention:
   schedule:
     purge_after_days:
