@@ -1,5 +1,7 @@
 """Columns and wider indexes with which events are filtered and counted without reading their sources."""
 
+from typing import Any
+
 import sqlalchemy as sa
 from alembic import op
 from sqlalchemy.dialects import mysql
@@ -8,7 +10,12 @@ revision = "0014"
 down_revision = "0013"
 
 TIME = sa.DateTime().with_variant(mysql.DATETIME(fsp=6), "mysql")
-COLUMNS = {"published_at": TIME, "source_type": sa.String(16), "language": sa.String(16), "joined_at": TIME}
+COLUMNS: dict[str, Any] = {
+    "published_at": TIME,
+    "source_type": sa.String(16),
+    "language": sa.String(16),
+    "joined_at": TIME,
+}
 EVENT = ["event_id", "size", "start"]
 INDEXES = [  # the table, the index that goes, and the name and columns of the one that takes its place
     ("T_Event_Bind", "ix_T_Event_Bind_event_id", "ix_T_Event_Bind_members", ["event_id", *COLUMNS, "role"]),
