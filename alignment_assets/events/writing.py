@@ -19,7 +19,7 @@ from alignment_assets.matching.items import Item
 from alignment_assets.matching.profiles import MEASURES, centrality, strongest
 from alignment_assets.matching.terms import Description, describe
 from resources.models.text import TextModel
-from resources.mysql.columns import now
+from resources.mysql.columns import Id, Time, now
 from resources.mysql.database import Row, execute_in, insert, replace, rows_in
 from resources.mysql.schema import (
     T_Bind_Change,
@@ -106,26 +106,25 @@ def write_events(
 def _weeks(event: Event, members: Sequence[Item]) -> dict[str, int | None]:
     """An undated event goes by the arrival of its sources."""
     arrivals = (item.arrived_at for item in members if item.arrived_at)
-    times = [event.start, event.end] if event.end else sorted(arrivals) or [None]
+    times: Sequence[datetime | None] = [event.start, event.end] if event.end else [*sorted(arrivals)] or [None]
     return {"first_week": week_of(times[0]), "last_week": week_of(times[-1])}
 
 
 def retire_events(connection: sa.Connection, successors: Mapping[str, str | None], cause: str) -> None:
     """Close events, handing any sources that they still have to their successors."""
-    for event_id, successor in successors.items():
-        change = (
-            Bind.source_id,
-            sa.literal(now(), T_Bind_Change.c.at.type),
-            Bind.event_id,
-            sa.literal(successor, Bind.event_id.type),
-        )
-        changes = sa.select(*change, Bind.role, sa.literal(cause)).where(Bind.event_id == event_id)
-        columns = ["source_id", "at", "from_event", "to_event", "role", "cause"]
-        connection.execute(T_Bind_Change.insert().from_select(columns, changes))
-        connection.execute(T_Event_Bind.update().where(Bind.event_id == event_id).values(event_id=successor))
-        closed: dict[str, object] = {"merged_into": successor, "size": 0, "stale": False, "core_id": None}
-        closed |= BLANK | {"title": "", "places": [], "entities": []}  # its sources may have been deleted
-        connection.execute(T_Event.update().where(T_Event.c.event_id == event_id).values(closed))
+    if not successors:
+        return
+    old, new = sa.bindparam("old", type_=Id), sa.bindparam("new", type_=Id)
+    change = Bind.source_id, sa.literal(now(), Time), Bind.event_id, new, Bind.role, sa.literal(cause)
+    columns = ["source_id", "at", "from_event", "to_event", "role", "cause"]
+    closed: dict[str, object] = {"merged_into": new, "size": 0, "stale": False, "core_id": None}
+    closed |= BLANK | {"title": "", "places": [], "entities": []}  # its sources may have been deleted
+    for statement in (
+        T_Bind_Change.insert().from_select(columns, sa.select(*change).where(Bind.event_id == old)),
+        T_Event_Bind.update().where(Bind.event_id == old).values(event_id=new),
+        T_Event.update().where(T_Event.c.event_id == old).values(closed),
+    ):
+        connection.execute(statement, [{"old": event_id, "new": to} for event_id, to in successors.items()])
     execute_in(connection, T_Event_Key.delete(), T_Event_Key.c.event_id, list(successors))
     log_changes(
         connection, {event_id: "merged" if successor else "removed" for event_id, successor in successors.items()}
