@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from alignment_assets.fingerprint.derive import is_derived
 from alignment_assets.fingerprint.model import Entity
 from alignment_assets.vectors.embedding import embed, topic_words
-from resources.milvus.vectors import Vectors
+from resources.milvus.vectors import UPSERT, Vectors
 from resources.models.text import TextModel, word_model
 from resources.mysql.database import Database, Query, Row, chunks, execute_in, rows_in
 from resources.mysql.schema import T_Derived, T_Source, T_Store
@@ -67,7 +67,7 @@ def _embed_and_store(db: Database, vectors: Vectors, model: str, numbers: list[i
 
     with ThreadPoolExecutor(1) as milvus:
         storing = milvus.submit(vectors.reach)
-        for chunk in progress(chunks(numbers), "Embedding", len(numbers)):
+        for chunk in progress(chunks(numbers, UPSERT), "Embedding", len(numbers)):
             with db.read() as connection:
                 rows = rows_in(connection, query, T_Source.c.number, chunk)
             texts = (topic_words(row.words, map(Entity.from_json, row.entities), row.relation) for row in rows)
