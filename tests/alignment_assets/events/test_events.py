@@ -1,6 +1,7 @@
 """Events, as batches arrive."""
 
 import random
+from dataclasses import replace
 from datetime import date, datetime
 
 import docx
@@ -86,17 +87,38 @@ def _years_before(story, years):
     return story | {"id": f"{years} years before", "published_at": f"{int(time[:4]) - years}{time[4:]}"}
 
 
+def _take_in_by_year(home, batch):
+    """Each year's sources become one event, whatever the scorer thinks."""
+
+    def by_year(items, model, score, _):
+        years = {item.source_id: str(item.published_at.year) for item in items}
+        return align(items, model, lambda pairs: 0 * score(pairs), years)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(aligning, "align", by_year)
+        take_in(home, batch)
+
+
 @pytest.mark.parametrize("limit", ["MAX_OWNERS", "MATCHES"])
-def test_a_late_report_finds_the_event_of_its_time_among_look_alikes(any_home, tmp_path, monkeypatch, limit):
-    look_alikes = [_years_before(BRIDGE[2], years) for years in range(2, 20, 3)]
-    with monkeypatch.context() as patch:
-        patch.setattr(aligning, "align", lambda items, *rest: align(items, rest[0], lambda p: 0 * rest[1](p)))
-        take_in(any_home, write_batch(tmp_path / "one", news=[BRIDGE[0], *look_alikes, *MINE]))
+def test_a_late_report_finds_the_event_of_its_time_among_look_alikes(home, tmp_path, monkeypatch, limit):
+    look_alikes = [_years_before(BRIDGE[years % 2 * 2], years) for years in range(2, 20, 3)]
+    _take_in_by_year(home, write_batch(tmp_path / "one", news=[BRIDGE[0], *look_alikes]))
     monkeypatch.setattr(recall, "RECENT_SOURCES", 0)
     monkeypatch.setattr(searching, "MAX_TOPIC_SEARCHES", 0)
     monkeypatch.setattr(keys, limit, 1)
-    take_in(any_home, write_batch(tmp_path / "two", news=[BRIDGE[2]]))
-    assert ["bridge-1", "bridge-3"] in groups(any_home)
+    take_in(home, write_batch(tmp_path / "two", news=[BRIDGE[2]]))
+    assert ["bridge-1", "bridge-3"] in groups(home)
+
+
+def test_a_large_event_that_matches_better_leaves_a_small_one_its_room(home, tmp_path, monkeypatch):
+    large = [_years_before(BRIDGE[2], 3) | {"id": f"large-{n}"} for n in range(100)]
+    _take_in_by_year(home, write_batch(tmp_path / "one", news=[_years_before(BRIDGE[0], 6), *large]))
+    monkeypatch.setattr(recall, "RECENT_SOURCES", 0)
+    monkeypatch.setattr(recall, "MAX_RECALLED", -1)  # so that there is room for one event
+    with home.db.read() as connection:
+        stored = load_items(connection, connection.scalars(sa.select(T_Derived.c.source_id)).all())
+        fresh = replace(stored[-1], source_id="new", event_id=None, published_at=None, arrived_at=None)
+        assert recall.recall_for(connection, None, home.text_model, [fresh]).items == [stored[0], fresh]
 
 
 @pytest.mark.parametrize("unused", [(searching, "MAX_TOPIC_SEARCHES"), (keys, "MATCHES")])
