@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from alignment_assets.matching.items import Item
 from alignment_assets.matching.terms import name_terms
+from resources.mysql.columns import now
 from resources.mysql.database import rows_in
 from resources.mysql.schema import T_Event_Key
 
@@ -31,8 +32,8 @@ def keys_of(item: Item) -> set[int]:
     return set(map(word_key, item.words.split(maxsplit=SEARCHED_WORDS)[:SEARCHED_WORDS] + name_terms(item)))
 
 
-def week_of(time: datetime | None) -> int | None:
-    return time.astimezone(UTC).toordinal() // 7 if time else None
+def week_of(time: datetime) -> int:
+    return time.astimezone(UTC).toordinal() // 7
 
 
 def match_events(connection: sa.Connection, items: Sequence[Item]) -> list[Matches]:
@@ -40,13 +41,14 @@ def match_events(connection: sa.Connection, items: Sequence[Item]) -> list[Match
 
     So an event of the same time outranks its look-alikes, and a word that is common over the years still finds it.
     """
-    keys, weeks = list(map(keys_of, items)), [week_of(item.published_at or item.arrived_at) for item in items]
-    of_week = defaultdict[int | None, set[int]](set)
+    keys = list(map(keys_of, items))
+    weeks = [week_of(item.published_at or item.arrived_at or now()) for item in items]
+    of_week = defaultdict[int, set[int]](set)
     for week, own in zip(weeks, keys, strict=True):
         of_week[week] |= own
     ever = owners_of(connection, Key.event_id, set().union(*of_week.values()))
-    then = {week: owners_of(connection, Key.event_id, own, _around(week)) for week, own in of_week.items() if week}
-    return [matches(own, [ever, then[week]] if week else [ever]) for week, own in zip(weeks, keys, strict=True)]
+    then = {week: owners_of(connection, Key.event_id, own, _around(week)) for week, own in of_week.items()}
+    return [matches(own, [ever, then[week]]) for week, own in zip(weeks, keys, strict=True)]
 
 
 def _around(week: int) -> sa.ColumnElement[bool]:

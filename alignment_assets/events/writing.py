@@ -103,11 +103,10 @@ def write_events(
     log_changes(connection, {event_id: "updated" if event_id in known else "created" for event_id in ids})
 
 
-def _weeks(event: Event, members: Sequence[Item]) -> dict[str, int | None]:
+def _weeks(event: Event, members: Sequence[Item]) -> dict[str, int]:
     """An undated event goes by the arrival of its sources."""
-    arrivals = (item.arrived_at for item in members if item.arrived_at)
-    times: Sequence[datetime | None] = [event.start, event.end] if event.end else [*sorted(arrivals)] or [None]
-    return {"first_week": week_of(times[0]), "last_week": week_of(times[-1])}
+    times = [event.start, event.end] if event.start and event.end else [item.arrived_at or now() for item in members]
+    return {"first_week": week_of(min(times)), "last_week": week_of(max(times))}
 
 
 def retire_events(connection: sa.Connection, successors: Mapping[str, str | None], cause: str) -> None:

@@ -75,7 +75,9 @@ def test_everything_is_there(said, make_home):
     spans = sa.select(*T_Event.c["start", "end"], *T_Event_Key.c["first_week", "last_week"])
     spans = home.db.all(spans.join(T_Event_Key, T_Event_Key.c.event_id == T_Event.c.event_id))
     assert any(row.last_week for row in spans)
-    assert [row[2:] for row in spans] == [(week_of(row.start), week_of(row.end)) for row in spans]
+    assert [row[2:] for row in spans] == [
+        (row.start and week_of(row.start), row.end and week_of(row.end)) for row in spans
+    ]
     assert batches.find(home.db, "gone").state == "removed"
     with runs.open_round(home) as this_round:
         assert len(this_round.instance.get_runs()) == 4

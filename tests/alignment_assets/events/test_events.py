@@ -117,7 +117,7 @@ def test_a_large_event_that_matches_better_leaves_a_small_one_its_room(home, tmp
     monkeypatch.setattr(recall, "MAX_RECALLED", -1)  # so that there is room for one event
     with home.db.read() as connection:
         stored = load_items(connection, connection.scalars(sa.select(T_Derived.c.source_id)).all())
-        fresh = replace(stored[-1], source_id="new", event_id=None, published_at=None, arrived_at=None)
+        fresh = replace(stored[-1], source_id="new", event_id=None, published_at=None)
         assert recall.recall_for(connection, None, home.text_model, [fresh]).items == [stored[0], fresh]
 
 
