@@ -42,6 +42,16 @@ _MAY_BE_CHINESE = {
     "cp950": re.compile(rb"[\x80-\xff]{2}|[\xa1\xa4-\xc6][@-~]"),
 }
 _TELLING_CHARACTERS = 8  # different ones. With fewer, chardet often takes Chinese for another script.
+_KANA = re.compile("[ぁ-ヿ]{2}")
+_SIGNS = frozenset("ªµº")  # which Unicode counts as small letters
+_BETWEEN_WORDS = re.compile(
+    rf"""[\x00-@\[-`{{-\x7f{_WINDOWS_MARKS.decode("cp1252")}]  # punctuation, digits and spaces
+    | (?<=\d)[°¼½¾](?![^\x00-\x7f])                             # 25°C
+    | (?<=[a-zA-Z])´(?=[a-z])                                   # it´s
+    | (?<![^\x00-@])[¡¿«](?=[a-zA-Z]{{3}})                      # ¡Hola
+    """,
+    re.X,
+)
 _VALUE_END = re.compile(rb'\n|",')  # of a line, a JSON string or a quoted cell; never part of a longer character
 
 
@@ -158,12 +168,27 @@ def _unless_chinese(sample: bytes, named: str) -> str:
     chinese, reading = [text for text in readings if "\ufffd" not in text], bare.decode(named, "replace")
     if "\ufffd" not in bare.decode("gb2312", "replace"):  # Big5 text seldom fits it, and chardet can mix the two up
         del chinese[1:]
-    if not chinese or reading in chinese:
+    if not chinese or reading in chinese or _reads_as_words(sample, named):
         return named
     if sum(not character.isascii() for character in set(chinese[0])) >= _TELLING_CHARACTERS:
         return _detect(bare[:_BLOCK])[0]
     choices = " or ".join(repr(text[:12]) for text in (*chinese, reading))
     raise UserError(f"too few characters tell the encoding: they may be {choices}. Save the file as UTF-8")
+
+
+def _reads_as_words(sample: bytes, encoding: str) -> bool:
+    """Whether all that is not ASCII looks like Größe, Киев or フェリー. Misread Chinese looks like ±±¾© or ХЕИэ."""
+    text = sample.decode(encoding, "replace")
+    if encoding == "cp932":  # not EUC-JP, whose kana have the bytes of common characters in Big5
+        return bool(_KANA.search(text))
+    return all(map(_is_word, filterfalse(str.isascii, _BETWEEN_WORDS.split(text))))
+
+
+def _is_word(word: str) -> bool:
+    plain = sum(map(str.isascii, word))
+    is_cased = word.islower() or word.istitle() or (word.isupper() and plain > 3)
+    is_long = len(word) + plain > 3  # a shorter word may come about by chance
+    return word.isalpha() and _SIGNS.isdisjoint(word) and is_cased and is_long
 
 
 def _legacy_encoding(sample: bytes, named: str) -> str:

@@ -63,11 +63,30 @@ def test_windows_punctuation_is_not_taken_for_accented_letters(tmp_path, text):
 
 
 @pytest.mark.parametrize(("file", "separator"), [("twitter/a.csv", ","), ("twitter/a.txt", "\t")])
-@pytest.mark.parametrize(("encoding", "name"), [("gbk", "北京"), ("gbk", "蘇魯"), ("gbk", "好"), ("big5", "好")])
+@pytest.mark.parametrize(
+    ("encoding", "name"), [("gbk", "北京"), ("gbk", "蘇魯"), ("gbk", "好"), ("gbk", "三点"), ("big5", "好")]
+)
 def test_too_few_chinese_characters_to_tell_the_encoding_are_a_reject(read, file, separator, encoding, name):
     table = f"id,text,author\n1,The ferry is late again this morning says the harbour office,{name}\n"
     (reject,) = read({file: table.replace(",", separator).encode(encoding)})
     assert name in reject.reason and reject.reason.endswith("Save the file as UTF-8")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "word"),
+    [
+        *(("cp1252", word) for word in ("Conceição", "INFORMAÇÃO", "Grüße", "Ángel", "José’s", "“Éire”", "café…")),
+        *(("cp1252", word) for word in ("25°C", "it´s", "¡Hola", "“…and", "a\xa0–\xa0b")),
+        ("cp1250", "Příbram"),
+        ("cp1251", "Москва"),
+        ("cp1254", "Işık"),
+        ("cp932", "フェリー欠航"),
+    ],
+)
+def test_a_lone_foreign_word_whose_bytes_could_be_chinese_is_read(tmp_path, encoding, word):
+    table = f"id,text,author\n1,The ferry is late again this morning near {word} says the harbour office,desk\n"
+    (tmp_path / "a.csv").write_bytes(table.encode(encoding))
+    assert read_text(tmp_path / "a.csv") == table
 
 
 @pytest.mark.parametrize("encoding", ["gbk", "big5"])
