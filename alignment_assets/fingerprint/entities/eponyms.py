@@ -4,11 +4,13 @@ import re
 
 from alignment_assets.fingerprint.entities.gazetteer import Entry, Mention
 from alignment_assets.fingerprint.entities.spelling import key_of
-from alignment_assets.fingerprint.lexicon import word_lists
+from alignment_assets.fingerprint.lexicon import FUNCTION_WORDS, word_lists
 from alignment_assets.fingerprint.model import Kind
 
 _STORMS = {"飓风": "Hurricane", "台风": "Typhoon", "气旋": "Cyclone", "风暴": "Storm"}
 _STORM = re.compile(rf"({'|'.join([*_STORMS, *_STORMS.values()])})[ “「\"]?$", re.I)
+_WORD_BEFORE = re.compile(r"\b([A-Z][A-Za-z]*) $")
+_BEFORE_A_NAME = FUNCTION_WORDS["en"] - {"a", "the"} | {"tropical", "subtropical", "winter", "severe", "cyclonic"}
 # The words that end the names of clubs, and the usual mascots. Those that may be news, as Fire or Floods, are left out.
 _TEAM_WORDS = """FC AFC United Rovers Wanderers Albion Athletic Athletics Bears Bengals Blackhawks Blazers Braves
     Brewers Broncos Browns Bruins Buccaneers Bucks Bulldogs Bulls Canadiens Canucks Cardinals Cavaliers Celtics
@@ -20,7 +22,7 @@ _TEAM_WORDS = """FC AFC United Rovers Wanderers Albion Athletic Athletics Bears 
 # In a headline the next word has a capital too, and "Chicago Twins Rescued" is about Chicago.
 _TEAM = re.compile(
     rf" (?:(?:Red|White|Blue|Maple|Trail|Golden) )?(?:{'|'.join(_TEAM_WORDS.split())})\b(?! [A-Z])"
-    "|(?:联|竞技|火箭|公牛|湖人|快船|勇士|热火|雄鹿|马刺|猛龙|老鹰|黄蜂|活塞|国王|太阳|魔术|掘金|巨人)?队(?![员伍长])"
+    "|(?:联|竞技|火箭|公牛|湖人|快船|勇士|热火|雄鹿|马刺|猛龙|老鹰|黄蜂|活塞|国王|太阳|魔术|掘金|巨人)?队(?![员伍长列])"
 )
 
 
@@ -46,7 +48,15 @@ def _storm_name(text: str, start: int, place: Entry) -> str | None:
     if place.kind != "city" or place.name.lower() not in word_lists().given_names:
         return None
     storm = _STORM.search(text, max(start - 12, 0), start)
-    return f"{_STORMS.get(storm[1], storm[1].title())} {place.name}" if storm and not storm[1].islower() else None
+    if not storm or storm[1].islower() or _is_plain_word(storm):
+        return None
+    return f"{_STORMS.get(storm[1], storm[1].title())} {place.name}"
+
+
+def _is_plain_word(storm: re.Match[str]) -> bool:
+    """Whether "Storm" has its capital only from a headline, as in "Police Storm Sydney Cafe"."""
+    before = _WORD_BEFORE.search(storm.string, max(storm.start() - 30, 0), storm.start())
+    return storm[1].lower() == "storm" and before is not None and before[1].lower() not in _BEFORE_A_NAME
 
 
 def _named(name: str, kind: Kind) -> Mention:
