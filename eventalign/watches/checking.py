@@ -36,12 +36,14 @@ _DERIVED = T_Source.join(T_Derived, T_Derived.c.source_id == T_Source.c.source_i
 _JOINED = (
     sa.select(sa.func.coalesce(sa.func.max(Change.id), 0)).where(Change.source_id == Bind.source_id).scalar_subquery()
 )
-_MEMBERS = sa.select(Bind.event_id, T_Source.c.number, Bind.source_id, T_Derived.c.language, _JOINED).select_from(
-    _DERIVED.join(T_Event_Bind, Bind.source_id == T_Source.c.source_id)
-)
+_MEMBERS = sa.select(
+    Bind.event_id, T_Source.c.number, Bind.source_id, T_Derived.c.language, _JOINED, T_Source.c.revision
+).select_from(_DERIVED.join(T_Event_Bind, Bind.source_id == T_Source.c.source_id))
 _TEXTS = sa.select(
     T_Source.c.source_id, sa.func.substr(T_Source.c.tweet_topic, 1, NAME_CHARACTERS), T_Derived.c.entities
 ).select_from(_DERIVED)
+
+type _Unmatched = dict[str, list[int]]  # by large event, the last change and revision of the sources that were read
 
 
 class _NewAlert(TypedDict):
@@ -57,6 +59,7 @@ class _Member(NamedTuple):
     source_id: str
     language: str
     joined: int  # the id of its last row in T_Bind_Change
+    revision: int  # that brought its present text
 
 
 class _Sources(NamedTuple):
@@ -119,7 +122,7 @@ class _Test:
     watch: Row
     first_match: Callable[[Sequence[str]], str | None]
     passing: set[str] | None  # the sources that pass its place and entity, if it has either
-    unmatched: dict[str, int]  # its column of that name, which the check brings up to date
+    unmatched: _Unmatched  # its column of that name, which the check brings up to date
 
     def passes_filters(self, sources: _Sources) -> bool:
         return (
@@ -152,7 +155,7 @@ def check_watches(home: Home) -> int:
 
 
 def _new_alerts(
-    home: Home, connection: sa.Connection, watches: Sequence[Row], unmatched: dict[int, dict[str, int]]
+    home: Home, connection: sa.Connection, watches: Sequence[Row], unmatched: dict[int, _Unmatched]
 ) -> Iterator[_NewAlert]:
     arrived = sa.select(Bind.event_id, Bind.source_id).join(T_Bind_Change, Change.source_id == Bind.source_id)
     arrived = arrived.where(Change.id > min(watch.checked for watch in watches), Change.from_event.is_(None))
@@ -198,15 +201,16 @@ def _matching_source(test: _Test, event: _Event) -> str | None:
     """A source that matches, if the event passes the filters.
 
     Reading all of a large event at every batch would take too long. So once none of its sources has matched, only
-    those that have joined it since are read, whether they arrived or were moved.
+    those that have since arrived, been moved to it or been edited are read.
     """
     if not test.passes_filters(event.now):
         return None
     if (found := test.first_match(event.sample)) or len(event.sample) == len(event.members):
         return found
-    since = test.unmatched.get(event.event_id, -1)
-    if not (found := test.first_match([member.source_id for member in event.members if member.joined > since])):
-        test.unmatched[event.event_id] = max(member.joined for member in event.members)
+    joined, revision = test.unmatched.get(event.event_id, [-1, -1])
+    unread = [member for member in event.members if member.joined > joined or member.revision > revision]
+    if not (found := test.first_match([member.source_id for member in unread])):
+        test.unmatched[event.event_id] = [max(m.joined for m in event.members), max(m.revision for m in event.members)]
     return found
 
 

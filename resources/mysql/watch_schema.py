@@ -16,7 +16,7 @@ T_Watch = table(
     column("created_at", Time),
     column("last_old_source", BigInteger),  # sources up to this number were there before the watch
     column("checked", BigInteger),  # the last id of T_Bind_Change that has been looked at
-    column("unmatched", JSON, null=True),  # large event -> the id of T_Bind_Change up to which no source matched
+    column("unmatched", JSON, null=True),  # large event -> the change and revision up to which no source matched
 )
 
 T_Alert = table(

@@ -133,6 +133,17 @@ def test_a_match_that_a_merge_puts_among_a_large_events_later_sources_counts(hom
     assert reasons(home) == [(watch.name, "match", "languages")]
 
 
+def test_an_edit_to_one_of_a_large_events_later_sources_counts(home, tmp_path, monkeypatch):
+    monkeypatch.setattr(checking, "FIRST_SOURCES", 1)
+    watch = create_watch(home, NewWatch(query="sandbags"))
+    (late,) = more(FLOOD, "rising", 1)
+    take_in(home, write_batch(tmp_path / "first", news=[*FLOOD, late]))
+    take_in(home, write_batch(tmp_path / "second", news=more(FLOOD, "higher", 1)))
+    edited = late | {"text": f"{late['text']} Bring sandbags."}
+    take_in(home, write_batch(tmp_path / "third", news=[edited, *more(FLOOD, "falling", 1)]))
+    assert reasons(home) == [(watch.name, "match")]
+
+
 def test_a_failed_delivery_is_shown_and_retried_and_tells_no_secret(unsent, hook, monkeypatch, caplog):
     caplog.set_level(logging.DEBUG)
     hook.serve(f"/{SECRET}", status=502)
