@@ -18,6 +18,7 @@ from preprocessing_assets.sources.kept_ids import KeptIds
 from preprocessing_assets.sources.local_ids import LocalIds
 from preprocessing_assets.sources.paper_records import PAPER_READER, STORED, files_of, store_papers
 from preprocessing_assets.sources.readers import READER_VERSION, read_batch, read_records
+from preprocessing_assets.sources.readers.formats.spreadsheets import may_be_no_record
 from preprocessing_assets.sources.readers.paper_files import count_papers, holds_papers
 from preprocessing_assets.sources.records import ID_LENGTH, Reject, Source, SourceContent, SourceRow, unquoted
 from preprocessing_assets.sources.spool import Spool
@@ -43,6 +44,7 @@ class _Reading:
 
     spool: Spool
     records: Counter[str] = field(default_factory=Counter)  # by file, rejects included
+    doubtful: Counter[str] = field(default_factory=Counter)  # those of them that a manifest need not count
     rejects: list[Reject] = field(default_factory=list)
     refused: dict[str, str] = field(default_factory=dict)  # file -> why none of it is used
     papers: Counter[str] = field(default_factory=Counter)  # new, updated and duplicates
@@ -51,6 +53,7 @@ class _Reading:
         rejects = [item for item in items if isinstance(item, Reject)]
         rows = [item for item in items if not isinstance(item, Reject)]
         self.records.update([row["file"] for row in rows] + [reject.file for reject in rejects])
+        self.doubtful.update(reject.file for reject in rejects if may_be_no_record(reject.reason))
         self.rejects += rejects
         self.spool.add(rows)
 
@@ -224,7 +227,8 @@ def _finish_file(db: Database, root: Path, file: Row, reading: _Reading) -> None
         except UserError as error:
             fault = str(error)
     count = reading.records[name]
-    if not fault and count and (declared := file.declared.get("records")) not in (None, count):
+    declared = file.declared.get("records")
+    if not fault and count and declared is not None and not count - reading.doubtful[name] <= declared <= count:
         fault = f"it has {count} records, but {MANIFEST} declares {declared}"
     if fault:
         reading.refused[name] = fault

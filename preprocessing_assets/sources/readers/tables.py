@@ -16,6 +16,7 @@ from resources.errors import UserError
 
 MAX_CHARACTERS = 50_000_000  # of a table that is read whole
 HEADER_WITHIN = 50  # lines; a title or notes may stand above it
+ABOVE_HEADER = "this row looks like a record, but stands above the header"
 _SEPARATORS = ",;\t|，；^~¦\x01\x1f"
 _NO_SEPARATOR = "\x1e"  # for a table of one column
 _STATED_SEPARATOR = re.compile(r'"?sep=([^"\s]|\t)', re.I)  # Excel's first line
@@ -108,7 +109,7 @@ def rows_above(header: list[str], rows: Iterable[tuple[int, list[str]]]) -> Tabl
     width = sum(map(bool, header))
     for line, cells in rows:
         if sum(map(bool, cells)) >= width and (width > 2 or "".join(cells[:1]).isdecimal()):
-            yield line, "this row looks like a record, but stands above the header"
+            yield line, ABOVE_HEADER
 
 
 def _cells_of(line: str, separator: str) -> list[str]:

@@ -114,6 +114,14 @@ def test_a_file_that_differs_from_the_manifest_puts_nothing_in_until_that_is_men
     assert export(home, "rejects") == []
 
 
+@pytest.mark.parametrize(("declared", "stored"), [(1, 0), (2, 2), (3, 2)])
+def test_a_manifest_need_not_count_a_row_of_totals(home, tmp_path, declared, stored):
+    folder = write_batch(tmp_path / "b", news=news(a="one"))
+    (folder / "news-a/a.csv").write_text("id,text,likes\n1,Pier shut,5\n2,Pier open,7\nTotal,,12\n")
+    (folder / "manifest.json").write_text(json.dumps({"files": {"news-a/a.csv": {"records": declared}}}))
+    assert deliver(home, folder) == [stored + 2, stored + 1, 0, 0, 1]
+
+
 def test_a_broken_manifest_names_the_place(home, tmp_path):
     folder = write_batch(tmp_path / "b", news=news(a="one"))
     (folder / "manifest.json").write_text('{"files": {"a": {"size": "big"}}}')

@@ -15,6 +15,7 @@ from preprocessing_assets.sources.readers.formats.entries import Entries, Entry
 from preprocessing_assets.sources.readers.formats.paragraphs import element_text, parse_html
 from preprocessing_assets.sources.readers.formats.workbooks import Sheet, read_sheets
 from preprocessing_assets.sources.readers.tables import (
+    ABOVE_HEADER,
     HEADER_WITHIN,
     MAX_CHARACTERS,
     Table,
@@ -60,6 +61,11 @@ def is_table(path: Path) -> bool:
     return any(_header_score(set(), line.split("\t")) > 1 for line in lines)
 
 
+def may_be_no_record(reason: str) -> bool:
+    """Whether a reject is of totals, notes or a title, which whoever counted the table's records may have left out."""
+    return reason.endswith((_TOTALS, _NO_RECORDS, ABOVE_HEADER))
+
+
 def read_spreadsheet(path: Path, origin: Origin) -> Entries:
     """The content decides how, since programs save text and HTML as .xls, and people rename workbooks to .csv."""
     mapped = {name for names in origin.fields.values() for name in names}
@@ -87,7 +93,8 @@ def _read_sheets(sheets: list[Sheet], mapped: set[str]) -> Entries:
     for sheet in sheets:
         name = sheet.name if len(sheets) > 1 else ""
         if sheet.name not in wanted:
-            yield from [Entry(None, _NO_RECORDS, name)] * bool(sheet.rows)
+            if sheet.rows:
+                yield Entry(None, _NO_RECORDS, name)
             continue
         try:
             if (header := _find_header(sheet, mapped)) is None:
