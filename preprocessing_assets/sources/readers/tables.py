@@ -100,8 +100,16 @@ def csv_table(lines: Iterable[str], header_score: Callable[[list[str]], int]) ->
         return None
     number, separator = found
     table = _rows(chain(start[number:], rest), number + 1, separator)
-    above = enumerate((_cells_of(line, separator) for line in start[:number]), 1)
-    return chain(islice(table, 1), rows_above(_cells_of(start[number], separator), above), table)
+    header = start[number]
+    # A title has a space after each comma. A record has that only if the header does.
+    is_spaced = _is_spaced(header, separator)
+    lines_above = (pair for pair in enumerate(start[:number], 1) if is_spaced or not _is_spaced(pair[1], separator))
+    above = ((line, _cells_of(text, separator)) for line, text in lines_above)
+    return chain(islice(table, 1), rows_above(_cells_of(header, separator), above), table)
+
+
+def _is_spaced(line: str, separator: str) -> bool:
+    return line.count(f"{separator} ") == line.count(separator) > 0
 
 
 def rows_above(header: list[str], rows: Iterable[tuple[int, list[str]]]) -> Table:

@@ -182,6 +182,11 @@ def test_a_record_above_the_header_is_a_reject(read):
         assert (reject.line, source.line) == (3, 5) and "above the header" in reject.reason
 
 
+def test_a_title_with_commas_is_no_record(read):
+    table = "Ferry posts, Port Ellen, March 2024\nid,text,author\n8,Open,desk\n"
+    assert brief(read({"twitter/a.csv": table})) == [(3, "Open")]
+
+
 def test_a_record_that_reads_like_a_total_is_kept(read):
     reviews = "text,stars\nAverage,3\nLovely crossing,5\nTotal,8\n"
     *sources, doubtful = read({"website/a.csv": reviews})
