@@ -75,8 +75,10 @@ def store_sources(connection: sa.Connection, revision: int, rows: list[SourceRow
     updated = [source_id for source_id in written if source_id in stored]
     if updated:
         execute_in(connection, T_Source.delete(), T_Source.c.source_id, updated)
-        for table in (T_Media, T_Picture, T_Passage, T_Split):
+        for table in (T_Media, T_Picture):  # they name files in the archive of one batch
             delete_rows(connection, table, updated)
+        for table in (T_Passage, T_Split):
+            delete_rows(connection, table, [i for i in updated if stored[i].content != written[i]["content"]])
         insert(connection, T_Source, ({**written[i], "number": stored[i].number} for i in updated))
     insert(connection, T_Source, (row for source_id, row in written.items() if source_id not in stored))
     paths = {source_id: row["media"] for source_id, row in written.items() if row["media"]}

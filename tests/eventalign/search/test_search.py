@@ -335,6 +335,16 @@ def test_only_the_topics_of_waiting_sources_are_read(home, tmp_path, titles, ind
     assert [ids for space, ids in asked if space == "topics"] == [[2], [3], [4]]
 
 
+def test_a_source_stays_indexed_when_a_duplicate_takes_over(home, tmp_path, titles, index):
+    for name in ("first", "again"):
+        take_in(home, write_batch(tmp_path / name, news=[article("Quake", *NEWS["Quake"])]))
+    index(home)
+    warm_up(home)
+    remove_batch(home, "first")
+    assert titles(home, "地震摧毁房屋") == ["Quake"]
+    assert meaning.count_unindexed(home.db) == 0
+
+
 def test_the_keyword_index_is_rebuilt_when_deleted_or_of_another_database(make_home, tmp_path, titles):
     one, other = make_home("one"), make_home("other")
     for home, animal in ((one, "quagga"), (other, "okapi")):
