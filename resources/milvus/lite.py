@@ -77,6 +77,7 @@ def _serve(folder: Path, address: Path, guests: Path) -> Iterator[None]:
             raise UnavailableError(
                 f"Milvus Lite did not start; see {log_of(folder)}. `eventalign reindex` rebuilds it."
             )
+        _hide_from_readers(address)
         address.write_text(answer)
     except BaseException:
         _end(server)
@@ -91,6 +92,13 @@ def _serve(folder: Path, address: Path, guests: Path) -> Iterator[None]:
                 address.write_text("")
         finally:
             _idle.append(server) if closed else _end(server)
+
+
+def _hide_from_readers(address: Path) -> None:
+    """The key in the address lets its holder change the vectors, so only those who may write the file may read it."""
+    writers = address.stat().st_mode & 0o222
+    with suppress(PermissionError):  # in a home that a group shares, only the user who made the file can do this
+        address.chmod(writers | writers << 1)
 
 
 def _start_server() -> Server:

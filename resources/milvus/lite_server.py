@@ -11,6 +11,7 @@ import secrets
 import signal
 import socket
 import sys
+import time
 import traceback
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -63,7 +64,7 @@ class _Server:
     def __init__(self) -> None:
         self._listener = socket.create_server(("127.0.0.1", 0))
         self._turn = Lock()  # Lite loses rows to concurrent writers, and misses rows while it writes them out
-        self._key = b""  # a new one for each folder, so that only who can read a home can reach its vectors
+        self._key = b""  # a new one for each folder, so that only a home's users can reach its vectors
         self._shards: Any = None
         Thread(target=self._accept, daemon=True).start()
 
@@ -78,8 +79,10 @@ class _Server:
 
     def _accept(self) -> None:
         while True:
-            with suppress(ConnectionError):  # the caller has gone
+            try:
                 Thread(target=self._answer, args=[self._listener.accept()[0]], daemon=True).start()
+            except OSError, RuntimeError:  # out of files or threads. If this thread ended, callers would wait for ever
+                time.sleep(0.1)
 
     def _answer(self, connection: socket.socket) -> None:
         with suppress(ConnectionError), connection, connection.makefile("rb") as request:

@@ -1,6 +1,8 @@
 """Milvus Lite's process, which serves one folder after another."""
 
 from base64 import b64decode
+from concurrent.futures import ThreadPoolExecutor, wait
+from stat import S_IMODE
 
 import numpy as np
 import psutil
@@ -47,6 +49,29 @@ def test_a_call_needs_the_key_of_the_home(home):
     assert LiteClient(f"{key}:{port}").names() == []
     with pytest.raises(UnavailableError):
         LiteClient(f"{key[::-1]}:{port}").names()
+
+
+@pytest.mark.parametrize(("before", "after"), [(0o644, 0o600), (0o664, 0o660)])
+def test_only_who_may_write_to_the_home_can_read_the_key(home, before, after):
+    (address := home.settings.home / ".milvus.owner").touch()
+    address.chmod(before)
+    home.vectors.reach()
+    assert S_IMODE(address.stat().st_mode) == after
+
+
+@pytest.mark.skipif(not hasattr(psutil.Process, "rlimit"), reason="it changes the limit of another process")
+def test_it_answers_again_after_running_out_of_files(home):
+    home.vectors.reach()
+    server, client = server_of(home), home.vectors.connect()
+    limits = server.rlimit(psutil.RLIMIT_NOFILE)
+    server.rlimit(psutil.RLIMIT_NOFILE, (1, limits[1]))
+    answer = ThreadPoolExecutor(1).submit(lambda: [client.exists("any") for _ in range(2)])
+    wait([answer], 0.2)
+    server.rlimit(psutil.RLIMIT_NOFILE, limits)
+    try:
+        assert answer.result(5) == [False, False]
+    finally:
+        server.kill()
 
 
 def test_vectors_come_back_exactly_and_a_second_write_replaces_the_first(home):
