@@ -36,7 +36,7 @@ def name_of(db: Database, folder: Path) -> str:
     return f"{name[:-1]}\\x20" if name.endswith(" ") and db.kind == "mysql" else name
 
 
-def is_batch(path: Path) -> bool:
+def is_batch(path: Path | os.DirEntry[str]) -> bool:
     return path.is_dir() and not path.is_symlink() and not path.name.startswith(".") and not is_clutter(path.name)
 
 

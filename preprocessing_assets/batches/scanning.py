@@ -114,20 +114,20 @@ def _writes(db: Database) -> int:
 
 
 def _current_survey(db: Database, settings: Settings, writes: int) -> _Survey:
-    """Going through every batch grows over the months, so it is done only after a write or a change to the folder."""
-    with os.scandir(settings.receive_dir) as entries:
-        state = writes, {entry.name: entry.is_dir(follow_symlinks=False) for entry in entries}
+    """A survey takes longer as batches pile up, so one is made only after a write or a change to the folder."""
+    entries = list(os.scandir(settings.receive_dir))  # one listing for both uses, or a change between them is missed
+    state = writes, {entry.path: entry.is_dir(follow_symlinks=False) for entry in entries}
     last, survey = _surveys.get(db, (None, None))
     if not survey or last != state:
-        survey = _survey(db, settings.receive_dir)
+        survey = _survey(db, [Path(entry) for entry in entries if batches.is_batch(entry)])
         batches.write_status(db, settings)
         _surveys[db] = state, survey
     return survey
 
 
-def _survey(db: Database, receive: Path) -> _Survey:
+def _survey(db: Database, paths: list[Path]) -> _Survey:
     states = {batch: state for batch, state in db.all(sa.select(*T_Batch.c["batch", "state"]))}
-    folders = {batches.name_of(db, path): path for path in receive.iterdir() if batches.is_batch(path)}
+    folders = {batches.name_of(db, path): path for path in paths}
     unsettled = [name for name in {*folders, *states} if states.get(name, "watching") == "watching"]
     settled: list[list[str]] = [[] for _ in range(len(folders) // RECHECKS + 1)]
     for name in folders.keys() & states.keys():

@@ -96,6 +96,21 @@ def test_an_idle_scan_goes_through_no_history_but_misses_no_change(home, monkeyp
     assert scans(home) == [[], [], ["b", "c"]]
 
 
+def test_a_batch_that_was_moved_away_during_a_scan_is_found_once_it_is_back(home, tmp_path, monkeypatch):
+    folder, is_batch = write_batch(home.settings.receive_dir / "b", news=NEWS), batches.is_batch
+
+    def after_moving(path):
+        if folder.exists():
+            folder.rename(tmp_path / "b")
+        return is_batch(path)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(batches, "is_batch", after_moving)
+        assert scans(home, 1) == [[]]
+    (tmp_path / "b").rename(folder)
+    assert scans(home) == [[], [], ["b"]]
+
+
 def test_a_batch_that_changes_after_it_was_found_stable_is_not_archived(home):
     folder = write_batch(home.settings.receive_dir / "b", news=NEWS)
     scans(home)
