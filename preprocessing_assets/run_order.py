@@ -5,7 +5,9 @@ from contextlib import contextmanager
 
 import dagster as dg
 
-from preprocessing_assets.sensor import SENSOR_TAG, UNFINISHED
+from preprocessing_assets.batches.partitions import possible_keys
+from preprocessing_assets.batches.sharing import is_in_run
+from preprocessing_assets.sensor import UNFINISHED
 from preprocessing_assets.steps import ROUND_TAG
 from resources.mysql.database import Database
 
@@ -24,17 +26,22 @@ def is_reading(db: Database, run: dg.DagsterRun) -> bool:
 @contextmanager
 def reading_side_by_side(
     instance: dg.DagsterInstance, db: Database, run: dg.DagsterRun
-) -> Iterator[Callable[[], None]]:
-    """Yields the function to call before storing, which waits until the earlier runs have stored what they read.
+) -> Iterator[Callable[[str], None]]:
+    """Yields the function to call before storing a batch, which waits until earlier runs have stored what they read.
 
     The order of storing numbers the sources, and decides which record keeps an id that several have.
-    The wait is for a lock, since a run that is not on a worker may need this one's worker.
+    Only runs that are on a worker now are waited for: any other might need this run's worker.
     """
 
-    def wait_for_turn() -> None:
-        # A run that a person launched may have a batch of an earlier run, which would then wait for it in turn.
-        if ROUND_TAG in run.tags or SENSOR_TAG.items() <= run.tags.items():
-            for earlier in earlier_runs(instance, run):
+    def is_wanted_elsewhere(batch: str) -> bool:
+        others = (other for other in instance.get_runs(UNFINISHED) if other.run_id != run.run_id)
+        keys = possible_keys(batch)
+        return any(any(is_in_run(other, batch, key) for key in keys) and is_reading(db, other) for other in others)
+
+    def wait_for_turn(batch: str) -> None:
+        for earlier in earlier_runs(instance, run):
+            # We hold the batch's lock. If another run needs it, as one of a second command may, waiting could deadlock.
+            if not is_wanted_elsewhere(batch):
                 with db.lock(_reading_lock(earlier)):
                     pass
 

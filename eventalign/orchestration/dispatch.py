@@ -17,7 +17,6 @@ from dagster_celery import celery_executor
 from redis import RedisError
 
 from eventalign.orchestration import broker
-from preprocessing_assets.batches import READY
 from preprocessing_assets.run_order import earlier_runs, is_reading
 from preprocessing_assets.sensor import JOB, UNFINISHED
 from resources.home import open_database
@@ -88,15 +87,16 @@ signals.before_task_publish.connect(_before_sending)
 
 
 def _fingerprinting_waits_for(db: Database, settings: Settings) -> set[str]:
-    """The assets of earlier runs. Mostly there are none, and batches are fingerprinted side by side."""
-    ready = sa.select(T_Batch.c.batch).where(T_Batch.c.state.in_(READY))
-    unaligned = sa.select(T_Revision.c.revision).where(~T_Revision.c.aligned, T_Revision.c.batch.in_(ready))
+    """What earlier runs must materialise first. Mostly that is nothing, and batches are fingerprinted side by side."""
+    sound = sa.select(T_Batch.c.batch).where(T_Batch.c.state != "failed")  # a failed one stays unaligned
+    unaligned = sa.select(T_Revision.c.revision).where(~T_Revision.c.aligned, T_Revision.c.batch.in_(sound))
     source_id = T_Delivery.c.source_id
     under_way = sa.select(source_id).where(T_Delivery.c.revision.in_(unaligned)).limit(1)
     if db.all(under_way.group_by(source_id).having(sa.func.count() > 1)):
         return {"events"}  # two runs have the same source, and each would overwrite the other's fingerprint and vector
     wiki_pages = under_way.join(T_Source, T_Source.c.source_id == source_id).where(T_Source.c.source_type == "wiki")
-    return {"t_derived"} if settings.wikidata_contact or db.all(wiki_pages) else set()  # either teaches aliases
+    # Wikidata and wiki pages teach aliases, which change the fingerprints of later batches.
+    return {"t_derived"} if settings.wikidata_contact or db.all(wiki_pages) else set()
 
 
 def _wait_for_earlier_runs(instance: dg.DagsterInstance, db: Database, run_id: str, assets: set[str]) -> None:

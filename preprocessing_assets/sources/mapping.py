@@ -59,7 +59,7 @@ class _Reading:
 
 
 def map_batch(
-    db: Database, archive: Archive, settings: Settings, batch: str, before_storing: Callable[[], None] | None = None
+    db: Database, archive: Archive, settings: Settings, batch: str, before_storing: Callable[[str], None] | None = None
 ) -> None:
     """Map each revision that today's readers and settings have not mapped."""
     current = _mapping_stamp(db, settings)
@@ -126,7 +126,7 @@ def _map_revision(
     settings: Settings,
     revision: Row,
     mapped: str,
-    before_storing: Callable[[], None] | None = None,
+    before_storing: Callable[[str], None] | None = None,
 ) -> None:
     history = archived_files(db, revision.batch)
     files = [file for file in history if file.revision == revision.revision]
@@ -142,7 +142,7 @@ def _map_revision(
             for chunk in progress(chunks(found, CHUNK), "Reading"):
                 reading.add(chunk)
             if before_storing:
-                before_storing()
+                before_storing(revision.batch)
             for file in changed:
                 _finish_file(db, root, file, reading)
         rejects = [reject for reject in reading.rejects if reject.file not in reading.refused]
