@@ -12,12 +12,12 @@ import random
 import resource
 import shutil
 import subprocess
-import time
 from collections import defaultdict
 from contextlib import suppress
 from itertools import batched, islice
 from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import psutil
@@ -108,15 +108,23 @@ def probe(work: Path, inputs: Plan, _: int) -> None:
     """Each home gets the late reports, and then three batches of 1,000 new records. They go into a copy of it."""
     everything = inputs.early + inputs.filler
     mixture = random.Random(0).sample(everything, 1000)
+    with TemporaryDirectory(dir=work) as temporary:
+        folder, sizes = Path(temporary), sorted(int(home.name.removeprefix("home-")) for home in work.glob("home-*"))
+        homes = {size: shutil.copytree(work / f"home-{size}", folder / f"home-{size}") for size in sizes}
+        late = write_batch(folder / "late", islice(copies(inputs.late), len(inputs.late)))
+        placed, runs = {}, defaultdict(list)
+        for size, home in homes.items():
+            run(home, "ingest", late)
+            placed[size] = _share_placed(home, inputs.fellows)
+        os.sync()  # or the copies would be written to disk while an ingest is timed
+        for turn in range(3):  # the homes take turns, since the machine's speed drifts
+            batch = write_batch(folder / f"new-{turn}", islice(copies(mixture, 50 + turn), 1000))
+            for size, home in homes.items():
+                runs[size].append(run(home, "ingest", batch))
     print("sources  late reports placed  seconds for 1,000  GiB of memory")
-    for size in sorted(int(home.name.removeprefix("home-")) for home in work.glob("home-*")):
-        home = shutil.copytree(work / f"home-{size}", work / f"probe-{time.time_ns()}" / "home")
-        run(home, "ingest", write_batch(home.with_name("late"), islice(copies(inputs.late), len(inputs.late))))
-        placed = _share_placed(home, inputs.fellows)
-        batches = (write_batch(home.with_name(f"new-{n}"), islice(copies(mixture, 50 + n), 1000)) for n in range(3))
-        seconds, memory = zip(*(run(home, "ingest", batch) for batch in batches), strict=True)
-        print(f"{size:9,}{placed:19.3f}{median(seconds):19.1f}{max(memory):15.1f}", flush=True)
-        shutil.rmtree(home.parent)
+    for size in sizes:
+        seconds, memory = zip(*runs[size], strict=True)
+        print(f"{size:9,}{placed[size]:19.3f}{median(seconds):19.1f}{max(memory):15.1f}")
 
 
 def _share_placed(home: Path, fellows: dict[str, list[str]]) -> float:

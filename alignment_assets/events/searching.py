@@ -11,7 +11,7 @@ from alignment_assets.matching.items import Item
 from alignment_assets.matching.terms import topics_of
 from alignment_assets.vectors.topics import SPACE, TOPICS_VERSION
 from resources.errors import UserError
-from resources.milvus.vectors import Vectors
+from resources.milvus.vectors import SHARD, Vectors
 from resources.models.text import TextModel
 from resources.mysql.database import Row, rows_in
 from resources.mysql.schema import T_Event_Bind, T_Source, T_Store
@@ -21,7 +21,7 @@ MIN_TOPIC_COSINE = 0.45
 LONG_APART = timedelta(days=30)
 MIN_COSINE_LONG_APART = 0.7  # over the years, every topic has come up before
 MAX_TOPIC_SEARCHES = 250  # of a larger batch, those sources search whose words and names found least
-TOPIC_MEMORY = 100_000  # the latest sources are searched by topic, so that the cost stops growing
+TOPIC_SHARDS = 2  # only the newest are searched, so that the cost stops growing
 
 BOUND_NUMBERS = sa.select(T_Source.c.number).join(T_Event_Bind, T_Event_Bind.c.source_id == T_Source.c.source_id)
 
@@ -54,7 +54,7 @@ def _search_by_topic(
         raise UserError("The topic vectors are being rebuilt. If that has stopped, run `eventalign reindex`.")
     # Milvus also has the sources that still wait to be aligned. Most have later numbers, and the rest are dropped here.
     last = connection.scalar(BOUND_NUMBERS.order_by(T_Source.c.number.desc()).limit(1)) or 0
-    numbers = range(max(0, last - TOPIC_MEMORY), last + 1)
+    numbers = range(max(0, last // SHARD + 1 - TOPIC_SHARDS) * SHARD, last + 1)
     nearest = vectors.nearest(SPACE, text_model.name, topics_of(fresh, text_model.words), 3 * SOURCES_BY_TOPIC, numbers)
     query = BOUND_NUMBERS.add_columns(*T_Event_Bind.c["event_id", "source_id"], T_Source.c.published_at)
     rows = rows_in(connection, query, T_Source.c.number, sorted({number for near in nearest for number, _ in near}))
