@@ -54,7 +54,8 @@ def test_ingest_is_killed_while_it_creates_the_home_and_at_random(variables, pla
     for words in "ix_T_Source_batch", "CREATE TABLE run_tags", "CREATE TABLE job_ticks":
         Command(variables, "ingest", *folders, before=partial(die_before, words)).finish(expect=-signal.SIGKILL)
     moments = random.Random(1)
-    assert all(kill_ingest(variables, folders, moments.uniform(0.2, 0.6) * seconds) for _ in range(2))
+    assert kill_ingest(variables, folders, moments.uniform(0.2, 0.6) * seconds)
+    kill_ingest(variables, folders, moments.uniform(0.2, 0.6) * seconds)  # it has less left to do, and may end first
     recover(variables, folders, expected)
 
 
