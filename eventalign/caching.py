@@ -4,10 +4,7 @@ from collections.abc import Callable, Hashable
 from typing import Any
 from weakref import WeakKeyDictionary
 
-import sqlalchemy as sa
-
 from resources.mysql.database import Database
-from resources.mysql.schema import T_Store
 
 MAX_ANSWERS = 100
 _kept: WeakKeyDictionary[Database, tuple[int, dict[Hashable, Any]]] = WeakKeyDictionary()  # with the count of writes
@@ -15,7 +12,7 @@ _kept: WeakKeyDictionary[Database, tuple[int, dict[Hashable, Any]]] = WeakKeyDic
 
 def until_next_write[T](db: Database, key: Hashable, compute: Callable[[], T]) -> T:
     """What `compute` gave for this key, unless any process has written to the database since."""
-    writes = db.scalar(sa.select(T_Store.c.writes))
+    writes = db.count_writes()
     kept_at, answers = _kept.get(db, (None, {}))
     if kept_at != writes or len(answers) > MAX_ANSWERS:
         _kept[db] = writes, (answers := {})

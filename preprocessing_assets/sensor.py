@@ -8,7 +8,6 @@ from itertools import islice
 from uuid import uuid4
 
 import dagster as dg
-import sqlalchemy as sa
 
 from preprocessing_assets import batches
 from preprocessing_assets.batches.partitions import sync_partitions
@@ -17,7 +16,6 @@ from preprocessing_assets.batches.sharing import is_in_run, run_tags, share_runs
 from preprocessing_assets.steps import RETRIES, ROUND_TAG, TERMINATED
 from resources.home import open_database
 from resources.mysql.database import Database, Row
-from resources.mysql.schema import T_Store
 from resources.settings import Settings, load_settings
 
 JOB = "ingest_batch"
@@ -54,7 +52,7 @@ def batch_sensor(context: dg.SensorEvaluationContext) -> dg.SensorResult:
         watch(db, settings, uuid4().hex)
         # The cursor keeps the count of writes at the last idle tick. A batch only becomes ready through a write, so
         # until the next one there is nothing to ask Dagster.
-        state = f"{db.scalar(sa.select(T_Store.c.writes))} {int(time.time()) // RECHECK_SECONDS}"
+        state = f"{db.count_writes()} {int(time.time()) // RECHECK_SECONDS}"
         if context.cursor != state:
             instance = context.instance
             keys = sync_partitions(instance, db)

@@ -17,7 +17,7 @@ from eventalign.search.search import warm_up
 from preprocessing_assets.steps import RETRIES
 from resources.errors import describe
 from resources.home import Home
-from resources.mysql.schema import T_Source, T_Store
+from resources.mysql.schema import T_Source
 from resources.mysql.search_schema import T_Document
 
 IDLE_SECONDS = 0.5
@@ -67,7 +67,7 @@ def _index_in_gaps(home: Home, reporter: Reporter, in_use: Callable[[], bool], s
 
     last_slice, finished_at = time.monotonic(), None
     while not stop.is_set():
-        writes = home.db.scalar(sa.select(T_Store.c.writes))
+        writes = home.db.count_writes()
         overdue = time.monotonic() - last_slice > MAX_WAIT_SECONDS
         if writes == finished_at:  # all was indexed, and nothing has been written since
             last_slice = time.monotonic()

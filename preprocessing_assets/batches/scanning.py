@@ -18,7 +18,7 @@ from preprocessing_assets.sources.readers.files import batch_files
 from resources.errors import UserError
 from resources.mysql.columns import now
 from resources.mysql.database import Database, Row, rows_in
-from resources.mysql.schema import T_Batch, T_Store
+from resources.mysql.schema import T_Batch
 from resources.settings import Settings
 from resources.stamps import stamp
 
@@ -75,7 +75,7 @@ _surveys: WeakKeyDictionary[Database, tuple[object, _Survey]] = WeakKeyDictionar
 def watch(db: Database, settings: Settings, round_key: str, *, everything: bool = False) -> list[str]:
     """Scan the receive folder once, and return the batches that have just become stable."""
     settings.receive_dir.mkdir(parents=True, exist_ok=True)
-    survey = _current_survey(db, settings, writes := _writes(db))
+    survey = _current_survey(db, settings, writes := db.count_writes())
     settled = chain(*survey.settled) if everything else survey.settled[int(time.time() / 5) % len(survey.settled)]
     names = sorted([*survey.unsettled, *settled])
     with db.read() as connection:
@@ -104,13 +104,9 @@ def watch(db: Database, settings: Settings, round_key: str, *, everything: bool 
                 stable.append(name)
             else:
                 batches.update(db, name, **values)
-    if _writes(db) != writes or not (settings.home / batches.STATUS_FILE).exists():
+    if db.count_writes() != writes or not (settings.home / batches.STATUS_FILE).exists():
         batches.write_status(db, settings)
     return stable
-
-
-def _writes(db: Database) -> int:
-    return db.scalar(sa.select(T_Store.c.writes))
 
 
 def _current_survey(db: Database, settings: Settings, writes: int) -> _Survey:

@@ -120,6 +120,10 @@ class Database:
             yield connection
             self._require_locks()
 
+    def count_writes(self) -> int:
+        """How many write transactions any process has committed. While it stays the same, nothing has changed."""
+        return self.scalar(sa.select(T_Store.c.writes))
+
     def _require_locks(self) -> None:
         """Fail if a connection that held one of this thread's locks has closed: another process may have the lock."""
         for holder, thread in list(self._locks.items()):
