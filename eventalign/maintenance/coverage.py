@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from eventalign.papers.coverage import VenueRow, by_venue
 from preprocessing_assets.batches.manifest import MANIFEST
 from preprocessing_assets.sources.readers.files import source_folders
+from preprocessing_assets.sources.readers.formats.spreadsheets import DOUBTFUL, TOTALS
 from preprocessing_assets.sources.readers.paper_files import holds_papers
 from resources.home import Home
 from resources.mysql.columns import iso
@@ -92,7 +93,7 @@ def _by_type_and_batch(connection: sa.Connection) -> tuple[list[TypeRow], list[B
             source_type = type_of.get((file.revision, file.file)) or _type_by_folder(file.file)
             source_type = "paper" if holds_papers(file.file) else source_type
             batches_of[source_type].add(file.batch)
-            figures = {"read": file.records, "rejects": file.rejects or 0}
+            figures = {"read": file.records, "rejects": file.rejects}
             figures |= {"declared": file.declared["records"]} if "records" in file.declared else {}
             by_type[source_type].update(figures)
             by_batch[file.batch].update(figures)
@@ -124,11 +125,17 @@ def _sources_by_batch(connection: sa.Connection) -> Tallies:
 
 
 def _files(connection: sa.Connection) -> Sequence[Row]:
-    """Every file of every revision, oldest first, with its number of rejects."""
+    """Every file of every revision, oldest first, with how many of its rejects are of each kind."""
+
+    def ending(*reasons: str) -> sa.Function[int]:
+        return sa.func.count(sa.case((sa.or_(*map(T_Reject.c.reason.endswith, reasons)), 1)))
+
     place = T_Reject.c["revision", "file"]
-    rejects = sa.select(*place, sa.func.count().label("rejects")).group_by(*place).subquery()
+    counts = {"rejects": sa.func.count(), "doubtful": ending(*DOUBTFUL), "totals": ending(TOTALS)}
+    rejects = sa.select(*place, *(count.label(name) for name, count in counts.items())).group_by(*place).subquery()
     same = (rejects.c.revision == T_File.c.revision) & (rejects.c.file == T_File.c.file)
-    query = sa.select(T_File, Revision.batch, Revision.mode, rejects.c.rejects).select_from(T_File)
+    numbers = (sa.func.coalesce(rejects.c[name], 0).label(name) for name in counts)
+    query = sa.select(T_File, Revision.batch, Revision.mode, *numbers).select_from(T_File)
     query = query.join(T_Revision, Revision.revision == T_File.c.revision).outerjoin(rejects, same)
     return connection.execute(query.order_by(T_File.c.id)).all()
 
@@ -143,11 +150,21 @@ def _verdict(state: str, files: list[Row]) -> str:
         return "incomplete"
     last_read = {file.file: file for file in files if file.changed}
     latest = [last_read[f.file] for f in files if f.revision == files[-1].revision and f.file != MANIFEST]
-    if any(file.fault or file.declared.get("records", file.records) != file.records for file in latest):
+    if any(file.fault or not _is_as_declared(file) for file in latest):
         return "incomplete"
     if files[-1].mode != "snapshot":
         return files[-1].mode or "undeclared"
-    return "incomplete" if any(f.rejects or (f.records and not f.declared) for f in latest) else "complete"
+    return "incomplete" if any(_lost_records(f) or (f.records and not f.declared) for f in latest) else "complete"
+
+
+def _is_as_declared(file: Row) -> bool:
+    return bool(file.records - file.doubtful <= file.declared.get("records", file.records) <= file.records)
+
+
+def _lost_records(file: Row) -> bool:
+    """A row of totals is no record. Nor are notes and titles, if the manifest's count leaves them out."""
+    are_left_out = file.declared.get("records") == file.records - file.doubtful
+    return bool(file.rejects > (file.doubtful if are_left_out else file.totals))
 
 
 def _weakest(verdicts: set[str]) -> str:

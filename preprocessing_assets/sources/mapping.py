@@ -18,7 +18,7 @@ from preprocessing_assets.sources.kept_ids import KeptIds
 from preprocessing_assets.sources.local_ids import LocalIds
 from preprocessing_assets.sources.paper_records import PAPER_READER, STORED, files_of, store_papers
 from preprocessing_assets.sources.readers import READER_VERSION, read_batch, read_records
-from preprocessing_assets.sources.readers.formats.spreadsheets import may_be_no_record
+from preprocessing_assets.sources.readers.formats.spreadsheets import DOUBTFUL
 from preprocessing_assets.sources.readers.paper_files import count_papers, holds_papers
 from preprocessing_assets.sources.records import ID_LENGTH, Reject, Source, SourceContent, SourceRow, unquoted
 from preprocessing_assets.sources.spool import Spool
@@ -53,7 +53,7 @@ class _Reading:
         rejects = [item for item in items if isinstance(item, Reject)]
         rows = [item for item in items if not isinstance(item, Reject)]
         self.records.update([row["file"] for row in rows] + [reject.file for reject in rejects])
-        self.doubtful.update(reject.file for reject in rejects if may_be_no_record(reject.reason))
+        self.doubtful.update(reject.file for reject in rejects if reject.reason.endswith(DOUBTFUL))
         self.rejects += rejects
         self.spool.add(rows)
 

@@ -61,6 +61,25 @@ def test_only_a_whole_snapshot_is_complete(home, tmp_path, mode, files, more, ve
     assert found["batch"][0]["coverage"] == found["source_type"][0]["coverage"] == verdict
 
 
+def test_totals_and_titles_are_no_lost_records(home, tmp_path):
+    table, totals, title = "id,text,likes\n1,Pier shut,5\n2,Pier open,7\n", "Total,,12\n", "Piers,March,final\n"
+    batches = {
+        "totals": ("snapshot", table + totals, 2, "complete"),
+        "counted-totals": ("snapshot", table + totals, 3, "complete"),
+        "increment": ("increment", table + totals, 2, "increment"),
+        "title": ("snapshot", title + table + totals, 2, "complete"),
+        "record-above-header": ("snapshot", "3,Pier sold,1\n" + table, 3, "incomplete"),
+        "broken-row": ("snapshot", table + "3,Pier,sold,today,1\n" + totals, 3, "incomplete"),
+    }
+    for name, (mode, content, declared, _) in batches.items():
+        (tmp_path / name / "news").mkdir(parents=True)
+        (tmp_path / name / "news/a.csv").write_text(content)
+        take_in(home, declare(tmp_path / name, mode, {"news/a.csv": declared}))
+    found = coverage(home, ["batch"])["batch"]
+    assert {row["batch"]: row["coverage"] for row in found} == {name: case[-1] for name, case in batches.items()}
+    assert all(row["rejects"] for row in found)
+
+
 def test_an_increment_after_a_snapshot_is_not_complete(home, tmp_path):
     take_in(home, declare(write_batch(tmp_path / "a", news=FLOOD), "snapshot", {FILE: 2}))
     take_in(home, declare(write_batch(tmp_path / "a", news=OTHERS), "increment", {FILE: 2}))

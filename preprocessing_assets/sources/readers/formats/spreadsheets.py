@@ -31,7 +31,9 @@ _NO_HEADER = (
     "or map their names under `fields` in config.yaml"
 )
 _NO_RECORDS = "it seems to hold notes or totals: it has few long texts, and no column for an id, title, text or URL"
-_TOTALS = "this seems to be a row of totals. If it is a record, give it an id or a time"
+TOTALS = "this seems to be a row of totals. If it is a record, give it an id or a time"
+# How the rejects of totals, notes and titles end. Whoever counted the table's records may have left these out.
+DOUBTFUL = (TOTALS, _NO_RECORDS, ABOVE_HEADER)
 _NOT_A_NAME = re.compile(r"\d[\d/.:-]{4}|https?://|.{100}", re.S)
 _NULLS = frozenset(("NA", "NaN", "NULL", "\\N"))  # as R, pandas and databases write an empty cell
 _KEPT_AS_TEXT = re.compile(r"""="([^"]*)"|'(\d+)""")  # how an id is kept from a spreadsheet's rounding
@@ -59,11 +61,6 @@ def is_table(path: Path) -> bool:
     except UserError:
         return True  # so that the reader rejects it with this cause
     return any(_header_score(set(), line.split("\t")) > 1 for line in lines)
-
-
-def may_be_no_record(reason: str) -> bool:
-    """Whether a reject is of totals, notes or a title, which whoever counted the table's records may have left out."""
-    return reason.endswith((_TOTALS, _NO_RECORDS, ABOVE_HEADER))
 
 
 def read_spreadsheet(path: Path, origin: Origin) -> Entries:
@@ -156,7 +153,7 @@ def _records(table: Table, mapped: set[str]) -> Entries:
             continue
         record = {name: _value(name, cell) for name, cell in row.items() if cell not in _NULLS}
         if record:
-            yield Entry(line, _TOTALS if _is_total(record, keys) else empty | record)
+            yield Entry(line, TOTALS if _is_total(record, keys) else empty | record)
 
 
 def _is_total(row: dict[str, Any], keys: set[str]) -> bool:
