@@ -64,9 +64,10 @@ def test_windows_punctuation_is_not_taken_for_accented_letters(tmp_path, text):
 
 @pytest.mark.parametrize(("file", "separator"), [("twitter/a.csv", ","), ("twitter/a.txt", "\t")])
 @pytest.mark.parametrize(
-    ("encoding", "name"), [("gbk", "北京"), ("gbk", "蘇魯"), ("gbk", "好"), ("gbk", "三点"), ("big5", "好")]
+    ("encoding", "name"),
+    [("gbk", "北京"), ("gbk", "好"), ("gbk", "發現"), ("big5", "好"), ("big5", "台北"), ("cp1252", "±x")],
 )
-def test_too_few_chinese_characters_to_tell_the_encoding_are_a_reject(read, file, separator, encoding, name):
+def test_too_few_characters_to_tell_the_encoding_are_a_reject(read, file, separator, encoding, name):
     table = f"id,text,author\n1,The ferry is late again this morning says the harbour office,{name}\n"
     (reject,) = read({file: table.replace(",", separator).encode(encoding)})
     assert name in reject.reason and reject.reason.endswith("Save the file as UTF-8")
@@ -77,16 +78,24 @@ def test_too_few_chinese_characters_to_tell_the_encoding_are_a_reject(read, file
     [
         *(("cp1252", word) for word in ("Conceição", "INFORMAÇÃO", "Grüße", "Ángel", "José’s", "“Éire”", "café…")),
         *(("cp1252", word) for word in ("25°C", "it´s", "¡Hola", "“…and", "a\xa0–\xa0b")),
-        ("cp1250", "Příbram"),
+        *(("gbk", word) for word in ("蘇魯", "三点", "很難產", "煮飯", "2024年3月5日")),
+        *(("big5", word) for word in ("辜仲諒", "渡輪停航", "之後未能及時反應")),
+        *(("mac_roman", word) for word in ("“Today”", "she’s", "Canada–United", "¿Cómo")),
         ("cp1251", "Москва"),
         ("cp1254", "Işık"),
         ("cp932", "フェリー欠航"),
     ],
 )
-def test_a_lone_foreign_word_whose_bytes_could_be_chinese_is_read(tmp_path, encoding, word):
+def test_a_lone_word_is_read_if_only_one_reading_makes_sense(tmp_path, encoding, word):
     table = f"id,text,author\n1,The ferry is late again this morning near {word} says the harbour office,desk\n"
     (tmp_path / "a.csv").write_bytes(table.encode(encoding))
     assert read_text(tmp_path / "a.csv") == table
+
+
+def test_a_word_that_makes_sense_in_two_code_pages_is_a_reject(read):
+    table = "id,text,author\n1,The ferry is late again this morning near Příbram says the harbour office,desk\n"
+    (reject,) = read({"twitter/a.csv": table.encode("cp1250")})
+    assert "'Pøíbram' or 'Příbram'" in reject.reason
 
 
 @pytest.mark.parametrize("encoding", ["gbk", "big5"])
