@@ -23,6 +23,7 @@ SAMPLES = 15
 LOWEST_FIT = 0.6
 CLEAR_LEAD = 0.2  # in fit. Between closer readings, only chardet can choose
 TELLING_BYTES = 10  # different ones. With fewer, chardet often takes one script for another
+_WORD = re.compile(rb"[a-zA-Z]{,8}[\x80-\xff][@-\xff]*")
 _VALUE_END = re.compile(rb'\n|",')  # of a line, a JSON string or a quoted cell; never part of a longer character
 
 
@@ -33,7 +34,8 @@ def encoding_of(stream: io.BufferedReader) -> str:
         return whole
     blocks = chain([start + stream.readline(BLOCK)], iter(lambda: stream.read(BLOCK) + stream.readline(BLOCK), b""))
     values = (value for block in blocks if not block.isascii() for value in _VALUE_END.split(block))
-    if not (samples := list(islice(filterfalse(bytes.isascii, values), SAMPLES))):
+    # With a NUL, chardet would take a sample for binary.
+    if not (samples := [value.replace(b"\0", b"") for value in islice(filterfalse(bytes.isascii, values), SAMPLES)]):
         return whole
     # Each sample has a vote, since chardet rules an encoding out for one bad byte.
     votes = list(map(_detect, samples))
@@ -68,6 +70,8 @@ def _checked(named: str, samples: list[bytes]) -> str:
     fits = {name: fmean(_fit(each.decode(name, "replace")) for each in samples) for name in names}
     if (best := max((western, named, *MAC_AND_DOS), key=fits.__getitem__)) in MAC_AND_DOS:
         western = named = best
+    elif named in CHINESE:  # chardet can mix the two up
+        named = max((named, *CHINESE), key=fits.__getitem__)
     readings = {name: sample.decode(name, "replace") for name in (*CHINESE, western, named)}
     enough = max(LOWEST_FIT, max(fits.values()) - CLEAR_LEAD)
     likely = [name for name in readings if fits[name] >= enough]
@@ -75,8 +79,8 @@ def _checked(named: str, samples: list[bytes]) -> str:
         return likely[0]
     if named in likely and sum(byte > 127 for byte in set(sample)) >= TELLING_BYTES:
         return named
-    words = (re.search(r"[a-zA-Z]{,8}[^\x00-\x7f][^\x00-@]{,8}", readings[name]) for name in likely or readings)
-    choices = " or ".join(dict.fromkeys(repr(word[0]) for word in words if word))
+    words = ({word.decode(name, "replace")[:20]: name for name in likely or readings} for word in _WORD.findall(sample))
+    choices = " or ".join(map(repr, max(words, key=len)))
     raise UserError(f"its encoding is in doubt: the same bytes may be {choices}. Save the file as UTF-8")
 
 

@@ -78,7 +78,10 @@ def test_too_few_characters_to_tell_the_encoding_are_a_reject(read, file, separa
     [
         *(("cp1252", word) for word in ("Conceição", "INFORMAÇÃO", "Grüße", "Ángel", "José’s", "“Éire”", "café…")),
         *(("cp1252", word) for word in ("25°C", "it´s", "¡Hola", "“…and", "a\xa0–\xa0b")),
-        *(("gbk", word) for word in ("蘇魯", "三点", "很難產", "煮飯", "2024年3月5日")),
+        *(
+            ("gbk", word)
+            for word in ("蘇魯", "三点", "很難產", "煮飯", "镰播骏惊镰播骏惊王明", "港口因大雾关闭\0", "2024年3月5日")
+        ),
         *(("big5", word) for word in ("辜仲諒", "渡輪停航", "之後未能及時反應")),
         *(("mac_roman", word) for word in ("“Today”", "she’s", "Canada–United", "¿Cómo")),
         ("cp1251", "Москва"),
