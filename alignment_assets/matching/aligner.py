@@ -36,12 +36,19 @@ class Alignment:
 
 
 def align(
-    items: Sequence[Item], model: WordModel, score: Score, must_link: Mapping[str, str] | None = None
+    items: Sequence[Item],
+    model: WordModel,
+    score: Score,
+    must_link: Mapping[str, str] | None = None,
+    description: Description | None = None,
 ) -> Alignment:
-    """Cluster items, given oldest first. `must_link` maps source ids to groups, whose members stay together."""
+    """Cluster items, given oldest first. `must_link` maps source ids to groups, whose members stay together.
+
+    To try another scorer on the same items and links, give the `description` of their earlier alignment.
+    """
     must_link = must_link or {}
     follows = find_parents(items, must_link)
-    description = describe(items, model, follows)
+    description = description or describe(items, model, follows)
     sources = description.profiles
 
     # Replies say too little to shape an event, so events form without them.

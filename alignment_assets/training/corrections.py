@@ -17,10 +17,11 @@ import sqlalchemy as sa
 
 from alignment_assets.events.corrections import IN_FORCE
 from alignment_assets.events.recall import recall
+from alignment_assets.matching.aligner import align
 from alignment_assets.matching.items import Item
 from alignment_assets.matching.scorer import Scorer
-from alignment_assets.training.labelled import b_cubed, found_events
-from resources.models.text import TextModel
+from alignment_assets.training.labelled import b_cubed, labels_and_events
+from resources.models.text import TextModel, word_model
 from resources.mysql.database import Database, rows_in
 from resources.mysql.schema import T_Correction, T_Event_Bind
 from resources.settings import Settings
@@ -111,7 +112,12 @@ def shifted(scorer: Scorer, shift: float) -> Scorer:
 def align_with_shifts(items: Sequence[Item], scorer: Scorer, settings: Settings) -> dict[float, Events]:
     """The events that each shift finds, as if nobody had corrected any."""
     free = [replace(item, event_id=None, role=None, pinned=None, label=item.source_id) for item in items]
-    return {shift: dict(found_events(free, shifted(scorer, shift), settings)) for shift in SHIFTS}
+    found: dict[float, Events] = {}
+    description = None
+    for shift in SHIFTS:
+        alignment = align(free, word_model(settings.text_model), shifted(scorer, shift), description=description)
+        found[shift], description = dict(labels_and_events(alignment)), alignment.description
+    return found
 
 
 def choose_shift(corrections: Sequence[Correction], corrected: Events, found: Mapping[float, Events]) -> ChosenShift:

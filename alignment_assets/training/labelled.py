@@ -11,7 +11,7 @@ from typing import NamedTuple
 from alignment_assets.events import bindings
 from alignment_assets.events.unstored import item_of
 from alignment_assets.fingerprint.analysis import Text, analyse
-from alignment_assets.matching.aligner import align
+from alignment_assets.matching.aligner import Alignment, align
 from alignment_assets.matching.clustering import Score
 from alignment_assets.matching.items import Item
 from preprocessing_assets.sources.pictures import decode_hashes
@@ -123,8 +123,13 @@ def evaluate_items(items: Sequence[Item], score: Score, settings: Settings) -> B
 
 def found_events(items: Sequence[Item], score: Score, settings: Settings) -> list[tuple[Hashable, Hashable]]:
     """Each labelled source's true event, and the one that aligning finds for it."""
+    return labels_and_events(align(items, word_model(settings.text_model), score))
+
+
+def labels_and_events(alignment: Alignment) -> list[tuple[Hashable, Hashable]]:
+    items = alignment.items
     found: list[Hashable] = [item.source_id for item in items]  # an unbound source stands alone
-    for cluster, rows in align(items, word_model(settings.text_model), score).rows_by_cluster().items():
+    for cluster, rows in alignment.rows_by_cluster().items():
         if not bindings.why_no_event([items[row] for row in rows]):
             for row in rows:
                 found[row] = cluster
