@@ -41,7 +41,8 @@ def reading_side_by_side(
     def wait_for_turn(batch: str) -> None:
         for earlier in earlier_runs(instance, run):
             # We hold the batch's lock. If another run needs it, as one of a second command may, waiting could deadlock.
-            if not is_wanted_elsewhere(batch):
+            # Runs start and end while we wait, so this is asked anew before each wait.
+            if is_reading(db, earlier) and not is_wanted_elsewhere(batch):
                 with db.lock(_reading_lock(earlier)):
                     pass
 

@@ -3,16 +3,17 @@
 from bisect import bisect_right
 from dataclasses import dataclass
 from datetime import datetime
-from functools import lru_cache
+from functools import partial
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from eventalign.caching import until_next_write
 from eventalign.watches.alerts import ALERTS, Alert, read_alerts
 from eventalign.watches.digests import Digest, digests
 from eventalign.watches.saved import LAST_CHANGE
 from resources.mysql.database import Condition, Database, Query
-from resources.mysql.schema import T_Bind_Change, T_Event_Bind, T_Store
+from resources.mysql.schema import T_Bind_Change, T_Event_Bind
 from resources.mysql.watch_schema import T_Alert
 
 SHOWN = 3  # of each kind
@@ -43,8 +44,8 @@ def news_since(db: Database, since: datetime) -> News:
     with db.read() as connection:
         last_seen = _last_change_at(connection, since)
         alerts = connection.scalar(sa.select(sa.func.count()).where(T_Alert.c.at > since))
-        writes = connection.scalar(sa.select(T_Store.c.writes))
-    return _news(db, last_seen, alerts, writes)
+    # The briefs of large events are slow to make.
+    return until_next_write(db, ("news", last_seen, alerts), partial(_news, db, last_seen, alerts))
 
 
 def _last_change_at(connection: sa.Connection, time: datetime) -> int:
@@ -56,9 +57,7 @@ def _last_change_at(connection: sa.Connection, time: datetime) -> int:
     return bisect_right(range(1, (connection.scalar(LAST_CHANGE) or 0) + 1), time, key=time_from)
 
 
-@lru_cache(maxsize=32)
-def _news(db: Database, last_seen: int, alerts: int, writes: int) -> News:
-    """The briefs of large events are slow to make, so the answer is kept until `writes` changes."""
+def _news(db: Database, last_seen: int, alerts: int) -> News:
     with db.read() as connection:
         rows = connection.execute(_largest_gains(connection, last_seen)).all()
         events = digests(connection, [row.event_id for row in rows])

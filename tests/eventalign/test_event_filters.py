@@ -147,7 +147,7 @@ def test_postgresql_has_an_index_in_the_order_of_the_latest_events(filled):
 def test_what_is_new_counts_the_sources_that_joined_since(filled, few, monkeypatch):
     monkeypatch.setattr(news, "FEW_CHANGES", few)
     monkeypatch.setattr(news, "digests", lambda _, event_ids: {event_id: event_id for event_id in event_ids})
-    news._news.cache_clear()
+    caching._kept.clear()
     times = filled.db.all(sa.select(T_Bind_Change.c.at).distinct().order_by(T_Bind_Change.c.at))
     for seen, (since,) in enumerate([(START,), *times]):
         gains = Counter(source.event_id for source in SOURCES if source.revision > seen)
