@@ -19,6 +19,7 @@ from eventalign.orchestration.instance import open_instance
 from eventalign.orchestration.processes import HOME_WORKER, process_group
 from eventalign.orchestration.services import Services
 from eventalign.search.background import keep_indexed
+from eventalign.search.via_serve import offering_search
 from eventalign.web.app import create_app
 from eventalign.web.guard import is_loopback
 from eventalign.web.sessions import needs_token
@@ -73,6 +74,7 @@ def serve(home: Home, host: str, port: int, dagster_port: int) -> None:
             _listen("127.0.0.1", dagster_port, "--dagster-port") as ui_listener,
             _listen(host, port, "--host or --port") as listener,
             _dagster(home, ui_listener) as dagster,
+            offering_search(home, listener),
         ):
             dagster_url = f"http://127.0.0.1:{dagster_port}"
             explorer, stop = Explorer(home, dagster, dagster_url), Event()

@@ -57,11 +57,18 @@ def search(home: Home, /, words: str, as_json: bool, **options: Any) -> None:
     flood OR 洪水     Only hits that have one of these
     -Hamburg          No hits that have this word
     """
-    from eventalign.search.search import Query, count_waiting, search
+    from eventalign.search.query import Query
+    from eventalign.search.via_serve import ask_serve
 
-    hits = search(home, Query(words, **options))
-    if waiting := count_waiting(home, options["kind"]):
-        click.echo(f"{waiting:,} {WAIT_FOR['pictures' if options['kind'] == 'pictures' else 'sources']}", err=True)
+    query = Query(words, **options)
+    if answer := ask_serve(home, query):
+        hits, waiting = answer.items, answer.waiting
+    else:
+        from eventalign.search.search import count_waiting, search
+
+        hits, waiting = search(home, query), count_waiting(home, query.kind)
+    if waiting:
+        click.echo(f"{waiting:,} {WAIT_FOR['pictures' if query.kind == 'pictures' else 'sources']}", err=True)
     if as_json:
         print_json(hits)
         return
