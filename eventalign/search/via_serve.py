@@ -42,7 +42,7 @@ def ask_serve(home: Home, query: Query) -> Answer | None:
     fields |= {name: value.isoformat() for name, value in fields.items() if isinstance(value, datetime)}
     fields["q"] = fields.pop("text")
     token = home.settings.read_token or home.settings.write_token
-    headers = {"Authorization": f"Bearer {token.get_secret_value().strip()}".encode()} if token else {}
+    headers = {b"Authorization": f"Bearer {token.get_secret_value().strip()}".encode()} if token else {}
     try:  # with no time limit, since `serve` may still be loading what the caller would have to load too
         response = httpx.get(f"{address}/api/search", params=fields, headers=headers, timeout=None, trust_env=False)
     except httpx.TransportError, httpx.InvalidURL:  # it is stopping, or the query is too long for an address

@@ -43,7 +43,7 @@ class News:
 def news_since(db: Database, since: datetime) -> News:
     with db.read() as connection:
         last_seen = _last_change_at(connection, since)
-        alerts = connection.scalar(sa.select(sa.func.count()).where(T_Alert.c.at > since))
+        alerts = connection.scalars(sa.select(sa.func.count()).where(T_Alert.c.at > since)).one()
     # The briefs of large events are slow to make.
     return until_next_write(db, ("news", last_seen, alerts), partial(_news, db, last_seen, alerts))
 

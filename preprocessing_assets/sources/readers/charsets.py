@@ -80,7 +80,8 @@ def _checked(named: str, samples: list[bytes]) -> str:
     if named in likely and sum(byte > 127 for byte in set(sample)) >= TELLING_BYTES:
         return named
     words = ({word.decode(name, "replace")[:20]: name for name in likely or readings} for word in _WORD.findall(sample))
-    choices = " or ".join(map(repr, max(words, key=len)))
+    most_doubtful = max(words, key=len)
+    choices = " or ".join(map(repr, most_doubtful))
     raise UserError(f"its encoding is in doubt: the same bytes may be {choices}. Save the file as UTF-8")
 
 
