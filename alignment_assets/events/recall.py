@@ -131,8 +131,10 @@ def similar_hashes(connection: sa.Connection, hashes: Collection[str]) -> list[s
 
 def descendants(connection: sa.Connection, ids: Iterable[str], only: sa.ColumnElement[bool]) -> dict[str, str | None]:
     found: dict[str, str | None] = {}
-    while rows := rows_in(connection, BOUND.where(only), T_Source.c.parent_source_id, sorted(ids)):
-        generation = {source_id: event_id for source_id, event_id in rows if source_id not in found}
+    # As a WHERE clause, `only` would make SQLite read all sources that pass it, such as every unbound one.
+    replies = BOUND.add_columns(sa.case((only, 1)))
+    while rows := rows_in(connection, replies, T_Source.c.parent_source_id, sorted(ids)):
+        generation = {source_id: event_id for source_id, event_id, passes in rows if passes and source_id not in found}
         found |= generation
         ids = generation
     return found
