@@ -20,6 +20,7 @@ from preprocessing_assets.assets import big_wash_json
 from preprocessing_assets.steps import (
     PER_BATCH,
     Metadata,
+    add_metadata,
     batches_of,
     finish_batches,
     for_each_batch,
@@ -128,9 +129,9 @@ def events_and_bindings(
         missing["binding"] += roles.pop("missing", 0)
         return {"events": _events_metadata(mysql, batch), "bindings": {"aligned": aligned, **roles}}
 
-    for key, of_assets in for_each_batch(context, mysql, align).items():
-        for asset, metadata in of_assets.items():
-            context.add_asset_metadata(metadata, asset, key)
+    of_keys = for_each_batch(context, mysql, align)
+    for asset in ("events", "bindings"):
+        add_metadata(context, {key: of_assets[asset] for key, of_assets in of_keys.items()}, asset)
     yield dg.MaterializeResult(asset_key="events")
     yield dg.MaterializeResult(
         asset_key="bindings",

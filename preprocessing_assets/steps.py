@@ -91,8 +91,13 @@ def materialise(
     context: dg.AssetExecutionContext, db: Database, work: Callable[[str], Metadata], *, ingesting: bool = True
 ) -> None:
     """`for_each_batch`, for a step with one asset."""
-    for key, metadata in for_each_batch(context, db, work, ingesting=ingesting).items():
-        context.add_asset_metadata(metadata, partition_key=key)
+    add_metadata(context, for_each_batch(context, db, work, ingesting=ingesting))
+
+
+def add_metadata(context: dg.AssetExecutionContext, of_keys: Mapping[str, Metadata], asset: str | None = None) -> None:
+    """A lone partition is not named, since Dagster would check its key with two queries."""
+    for key, metadata in of_keys.items():
+        context.add_asset_metadata(metadata, asset, key if len(of_keys) > 1 else None)
 
 
 def fail_batches(context: dg.AssetExecutionContext, db: Database, reasons: Mapping[str, str]) -> None:

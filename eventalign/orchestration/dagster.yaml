@@ -6,6 +6,7 @@ freshness: # no asset has a policy of either kind, so their daemons would only u
   enabled: false
 auto_materialize:
   enabled: false
+  use_sensors: false
 concurrency:
   runs:
     max_concurrent_runs: 3
