@@ -36,13 +36,13 @@ def align_sources(
         recalled = recall(connection, vectors, text_model, ids)
     alignment = align_recalled(recalled, text_model, settings)
     with db.write() as connection:
+        for item in recalled.items:
+            if item.pinned and item.source_id in recalled.fresh:
+                writing.renew_binding(connection, item)
         if alignment:
             unsettled = unsettled_members(connection, alignment, recalled)
             event_ids = _commit(connection, alignment, recalled, when)
             align_in_transaction(connection, text_model, settings, unsettled, event_ids, when)
-        for item in recalled.items:
-            if item.pinned and item.source_id in recalled.fresh:
-                writing.renew_binding(connection, item)
 
 
 def align_in_transaction(

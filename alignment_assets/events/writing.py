@@ -132,12 +132,11 @@ def retire_events(connection: sa.Connection, successors: Mapping[str, str | None
 
 def recount(connection: sa.Connection, event: Event) -> Event:
     """The event with the size and time span of all of its sources, rather than of a sample."""
-    time: sa.ColumnElement[datetime] = T_Source.c.published_at
+    time: sa.ColumnElement[datetime] = Bind.published_at
     if event.start and event.end:
         latest = min(event.end + MAX_STRAY_TIME, max(event.end, now() + MAX_CLOCK_ERROR))
         time = sa.case((time.between(event.start - MAX_STRAY_TIME, latest), time))
-    query = sa.select(sa.func.count(), sa.func.min(time), sa.func.max(time)).select_from(T_Source)
-    query = query.join(T_Event_Bind, Bind.source_id == T_Source.c.source_id).where(Bind.event_id == event.event_id)
+    query = sa.select(sa.func.count(), sa.func.min(time), sa.func.max(time)).where(Bind.event_id == event.event_id)
     size, start, end = connection.execute(query).one()
     return event._replace(size=size, start=start, end=end)
 

@@ -16,7 +16,7 @@ from alignment_assets.events.recall import SAMPLE_SIZE, sample_of
 from alignment_assets.events.records import Event
 from alignment_assets.matching.items import Item
 from resources.mysql.database import Row, rows_in
-from resources.mysql.schema import T_Derived, T_Event, T_Event_Bind, T_Source, T_Title
+from resources.mysql.schema import T_Event, T_Event_Bind, T_Source, T_Title
 
 TEXT_LENGTH = 2000
 BLANK = dict.fromkeys(
@@ -111,12 +111,10 @@ def _with_other_languages(connection: sa.Connection, event: Event | Row, sample:
     """Add sources in a language that the sample lacks: one Chinese report among thousands gives a Chinese title."""
     if len(sample) >= event.size:
         return sample
-    query = sa.select(Bind.source_id).join(T_Derived, T_Derived.c.source_id == Bind.source_id)
-    query = (
-        query.where(Bind.event_id == event.event_id).order_by(Bind.role.desc(), Bind.source_id).limit(MAX_CANDIDATES)
-    )
+    query = sa.select(Bind.source_id).where(Bind.event_id == event.event_id)
+    query = query.order_by(Bind.role.desc(), Bind.source_id).limit(MAX_CANDIDATES)
     lacking = set(LANGUAGES) - {item.language for item in sample}
-    found = [connection.scalars(query.where(T_Derived.c.language == language)).all() for language in lacking]
+    found = [connection.scalars(query.where(Bind.language == language)).all() for language in lacking]
     return [*sample, *load_items(connection, [source_id for ids in found for source_id in ids])]
 
 
