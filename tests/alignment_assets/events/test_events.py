@@ -167,6 +167,15 @@ def test_a_late_undated_report_finds_undated_ones_that_came_with_old_news(home, 
     assert ["bridge-1", "bridge-2", "bridge-zh"] in groups(home)
 
 
+def test_a_large_events_span_follows_the_new_time_of_a_pinned_source(home, tmp_path, monkeypatch):
+    take_in(home, write_batch(tmp_path / "one", news=[*BRIDGE, MINE[0]]))
+    move(home.db, home.text_model, ["mine-1"], events_by_id(home)["bridge-1"], "a test")
+    monkeypatch.setattr(recall, "SAMPLE_SIZE", 2)
+    take_in(home, write_batch(tmp_path / "two", news=[MINE[0] | {"published_at": "2024-05-20T09:00:00Z"}]))
+    (event,) = export(home, "events")
+    assert (event["size"], event["end"]) == (4, "2024-05-20T09:00:00Z")
+
+
 def test_an_absurd_date_changes_neither_the_span_nor_the_audit(any_home, tmp_path):
     wrong = BRIDGE[0] | {"id": "wrong", "published_at": "1995-01-01T09:00:00Z"}
     take_in(any_home, write_batch(tmp_path / "b", news=[*BRIDGE, wrong]))

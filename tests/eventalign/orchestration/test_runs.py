@@ -53,6 +53,16 @@ def test_the_sample_goes_through_and_a_backfill_changes_nothing(any_home):
     assert everything(any_home) == before
 
 
+def test_dagster_starts_only_the_daemons_that_have_work(home):
+    with open_instance(home) as instance:
+        assert set(instance.get_required_daemon_types()) == {
+            "SENSOR",
+            "SCHEDULER",
+            "BACKFILL",
+            "QUEUED_RUN_COORDINATOR",
+        }
+
+
 def test_no_text_of_a_source_enters_dagsters_history(home, tmp_path):
     secret = {"id": "zanzibar-1", "title": "Zanzibar dam bursts", "text": "Zanzibar flooded.", "author": "Zanzibar"}
     broken = '{"text": "Zanzibar'
