@@ -1,4 +1,5 @@
 import gzip
+import time
 
 import pytest
 
@@ -25,7 +26,11 @@ def line(text):
     [
         *((encoding, text) for encoding in UNICODE for text in (SIMPLIFIED, "Plain")),
         *(("gb18030", text) for text in (SIMPLIFIED, TRADITIONAL, "水库开闸", "地震", "𠮷野市场重新开放")),
-        *(("big5", text) for text in (TRADITIONAL, "水庫開閘")),
+        *(
+            ("gb18030", text)
+            for text in ("加油💪💪💪❤️❤️", "★★★☆☆ 还行吧", "Ferry is late again 😂😂", "涨5元 跌3元 约8万")
+        ),
+        *(("big5", text) for text in (TRADITIONAL, "水庫開閘", "共3人 第2天")),
         *(("cp1252", text) for text in (WESTERN, "Café", "It’s £5")),
         *(("mac_roman", text) for text in (WESTERN, "We don’t know why it’s late")),
         *((encoding, text) for encoding in ("mac_roman", "cp850", "cp1252") for text in ACCENTED),
@@ -39,6 +44,10 @@ def line(text):
         ("cp1253", "Σεισμός σημειώθηκε στην πόλη"),
         ("cp1254", "Şehirde deprem oldu, yaralı yok"),
         ("cp1256", "وقع زلزال في المدينة صباح اليوم"),
+        ("cp1251", "МЧС РФ: мы не там, а он тут, и в ЦАО нет жертв"),
+        ("cp1250", "Včeraj zvečer je več hiš zajel požar, gasilci so rešili tri človeka in še vedno iščejo četrtega"),
+        ("cp1252", "Jökull gaus á Íslandi, það er búið að loka veginum"),
+        ("cp932", "コロナ感染者が３００人に、雨が降る"),
         ("cp874", "เกิดแผ่นดินไหวในเมืองเช้านี้"),
     ],
 )
@@ -54,6 +63,7 @@ def test_encodings(read, encoding, text, pack):
         "Acme™ recalls kettles",
         "We waited…and waited for the ferry",
         "The ferry\xa0is late",
+        "Home › News › World",
         "Shops—bars—banks—schools—hotels—and one café",
     ],
 )
@@ -99,6 +109,21 @@ def test_a_word_that_makes_sense_in_two_code_pages_is_a_reject(read):
     table = "id,text,author\n1,The ferry is late again this morning near Příbram says the harbour office,desk\n"
     (reject,) = read({"twitter/a.csv": table.encode("cp1250")})
     assert "'Pøíbram' or 'Příbram'" in reject.reason
+
+
+def test_western_names_amid_english_are_not_taken_for_czech(read):
+    names = ["Hélène", "Nuñez", "Niño", "Genève", "Tromsø"]
+    rows = "".join(f'{n},"The ferry is late again this morning",{name}\n' for n, name in enumerate(names))
+    (reject,) = read({"twitter/a.csv": f"id,text,author\n{rows}".encode("cp1252")})
+    assert "'Hélène' or 'Hélčne'" in reject.reason
+
+
+def test_a_long_line_is_judged_quickly(tmp_path):
+    text = "1\t" * 5000 + SIMPLIFIED * 3000
+    (tmp_path / "a.txt").write_bytes(text.encode("gbk"))
+    start = time.thread_time()
+    assert read_text(tmp_path / "a.txt") == text
+    assert time.thread_time() - start < 3
 
 
 @pytest.mark.parametrize("encoding", ["gbk", "big5"])
