@@ -64,9 +64,9 @@ def search(home: Home, /, words: str, as_json: bool, **options: Any) -> None:
     if answer := ask_serve(home, query):
         hits, waiting = answer.items, answer.waiting
     else:
-        from eventalign.search.search import count_waiting, search
+        from eventalign.search.search import count_waiting, search_page
 
-        hits, waiting = search(home, query), count_waiting(home, query.kind)
+        (hits, _), waiting = search_page(home, query), count_waiting(home, query.kind)
     if waiting:
         click.echo(f"{waiting:,} {WAIT_FOR['pictures' if query.kind == 'pictures' else 'sources']}", err=True)
     if as_json:

@@ -16,7 +16,7 @@ from eventalign.search.meaning import Found, Meaning, count_unindexed, preload_v
 from eventalign.search.meaning.nonsense import NONSENSE, lowest_cosine
 from eventalign.search.meaning.pictures import count_waiting_pictures, nearest_pictures
 from eventalign.search.passages import PART_BYTES, TEXTS, has_parts, place_of
-from eventalign.search.query import Hit, Kind, Query
+from eventalign.search.query import MAX_HITS, Hit, Kind, Query
 from eventalign.search.ranking import LOWEST_SCORE, best_passages, rank_passages, rank_sources
 from eventalign.search.syntax import AllOf, Words
 from resources.errors import UnavailableError, UserError
@@ -24,7 +24,7 @@ from resources.home import Home
 from resources.mysql.database import Row, rows_in
 from resources.mysql.schema import T_Event, T_Event_Bind, T_Picture, T_Source
 
-__all__ = ["MAX_TITLE", "Hit", "Query", "count_waiting", "search", "shortened", "warm_up"]
+__all__ = ["MAX_TITLE", "Hit", "Query", "count_waiting", "search", "search_page", "shortened", "warm_up"]
 
 DEPTH = 200  # candidates from keywords, and as many from meaning
 EVENT_DEPTHS = (1000, 5000, 25_000)  # one event can fill thousands of places
@@ -60,6 +60,12 @@ def search(home: Home, query: Query) -> list[Hit]:
     keywords = Keywords(home, query.text, query.section, query.besides_section)
     find = _find_pictures if query.kind == "pictures" else _find_texts
     return find(home, query, keywords, _passing(home, query, keywords))
+
+
+def search_page(home: Home, query: Query) -> tuple[list[Hit], bool]:
+    """The hits, and whether more follow. Asking for one more can deepen the search, and so change the hits."""
+    hits = search(home, replace(query, limit=min(query.limit + 1, MAX_HITS - query.offset)))
+    return hits[: query.limit], len(hits) > query.limit
 
 
 def _find_pictures(home: Home, query: Query, keywords: Keywords, among: set[int] | None) -> list[Hit]:

@@ -1,10 +1,12 @@
 """Letting a running `serve` answer a command's search, since it has the vectors and models loaded."""
 
+import os
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from datetime import datetime
+from importlib.metadata import version
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -14,6 +16,7 @@ from resources.files import file_lock
 from resources.home import Home
 from resources.stamps import stamp
 
+PROBE_SECONDS = 5
 _LOOPBACK = {"0.0.0.0": "127.0.0.1", "::": "::1"}  # of a server that listens on every address
 
 
@@ -28,7 +31,8 @@ def offering_search(home: Home, listener: socket.socket) -> Iterator[None]:
     host, port = listener.getsockname()[:2]
     host = _LOOPBACK.get(host, host)
     _address_file(home).write_text(f"{_setup(home)} http://{f'[{host}]' if ':' in host else host}:{port}")
-    with file_lock(_address_file(home)):
+    # uvicorn closes the listener early. The copy keeps the port ours, so that no other program gets a command's token.
+    with listener.dup(), file_lock(_address_file(home)):
         yield
 
 
@@ -43,15 +47,18 @@ def ask_serve(home: Home, query: Query) -> Answer | None:
     fields["q"] = fields.pop("text")
     token = home.settings.read_token or home.settings.write_token
     headers = {b"Authorization": f"Bearer {token.get_secret_value().strip()}".encode()} if token else {}
-    try:  # with no time limit, since `serve` may still be loading what the caller would have to load too
-        response = httpx.get(f"{address}/api/search", params=fields, headers=headers, timeout=None, trust_env=False)
+    try:
+        with httpx.Client(base_url=address, trust_env=False) as client:
+            client.head("/api/", timeout=PROBE_SECONDS)  # any answer will do. After Ctrl-Z there is none
+            # With no time limit, since `serve` may still be loading what the caller would have to load too.
+            response = client.get("/api/search", params=fields, headers=headers, timeout=None)
     except httpx.TransportError, httpx.InvalidURL:  # it is stopping, or the query is too long for an address
         return None
     return Answer.model_validate_json(response.content) if response.is_success else None
 
 
 def _address(home: Home) -> str | None:
-    if not (file := _address_file(home)).exists():
+    if not os.access(file := _address_file(home), os.R_OK | os.W_OK):  # locking opens it for writing
         return None
     with file_lock(file, wait=False, shared=True) as stopped:
         setup, _, address = file.read_text().partition(" ")
@@ -65,5 +72,6 @@ def _address_file(home: Home) -> Path:
 def _setup(home: Home) -> str:
     """What must be the same for both, or the address or the hits would be others. Variables can set each apart."""
     settings = home.settings
+    stores = str(home.db.url), settings.milvus_uri
     models = settings.text_model, settings.image_model, settings.image_query_model
-    return stamp(socket.gethostname(), str(home.db.url), settings.milvus_uri, models, settings.timezone)
+    return stamp(version("eventalign"), socket.gethostname(), stores, models, settings.timezone)

@@ -6,7 +6,7 @@ from eventalign.event_filters import Filters, Text
 from eventalign.search import collections
 from eventalign.search.collections import Document
 from eventalign.search.query import MAX_CHARACTERS, MAX_HITS, Hit, Kind, Query
-from eventalign.search.search import count_waiting, search
+from eventalign.search.search import count_waiting, search_page
 from eventalign.web.parameters import Paging
 from eventalign.web.responses import Page, page_of
 from resources.home import Home
@@ -33,10 +33,10 @@ class Hits(Page[Hit]):
 
 def find(home: Home, params: SearchParams) -> Hits:
     since, until = params.period(home.settings.timezone)
-    limit = min(params.limit + 1, MAX_HITS - params.offset)  # the last page may be a short one
+    limit = min(params.limit, MAX_HITS - params.offset)  # the last page may be a short one
     options = params.model_dump(exclude={"q", "since", "until", "limit", "format"})
-    hits = search(home, Query(params.q, since=since, until=until, limit=limit, **options))
-    page = page_of(hits[: params.limit], params, len(hits) > params.limit)
+    hits, more = search_page(home, Query(params.q, since=since, until=until, limit=limit, **options))
+    page = page_of(hits, params, more)
     return Hits(items=page.items, next_offset=page.next_offset, waiting=count_waiting(home, params.kind))
 
 
