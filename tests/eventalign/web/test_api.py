@@ -118,8 +118,8 @@ def test_search_comes_in_pages(client, ids):
 
 
 def test_the_last_page_of_a_search_is_short(client, monkeypatch):
-    monkeypatch.setattr("eventalign.web.queries.search.MAX_HITS", 3)
-    monkeypatch.setattr("eventalign.search.query.MAX_HITS", 3)
+    for module in ("web.queries.search", "search.search", "search.query"):
+        monkeypatch.setattr(f"eventalign.{module}.MAX_HITS", 3)
     last = client.get("/api/search", params={"q": "Nordkontor warehouse", "limit": 2, "offset": 2}).json()
     assert (len(last["items"]), last["next_offset"]) == (1, None)
 
