@@ -19,7 +19,7 @@ from eventalign.orchestration.instance import open_instance
 from eventalign.orchestration.processes import HOME_WORKER, process_group
 from eventalign.orchestration.services import Services
 from eventalign.search.background import keep_indexed
-from eventalign.search.via_serve import offering_search
+from eventalign.search.via_serve import http_url, offering_search
 from eventalign.web.app import create_app
 from eventalign.web.guard import is_loopback
 from eventalign.web.sessions import needs_token
@@ -81,7 +81,7 @@ def serve(home: Home, host: str, port: int, dagster_port: int) -> None:
             indexer = Thread(target=keep_indexed, args=(home, explorer.in_use, stop), daemon=True)
             indexer.start()
             try:
-                click.echo(f"Explorer: http://{f'[{host}]' if ':' in host else host}:{port}")
+                click.echo(f"Explorer: {http_url(host, port)}")
                 click.echo(f"Dagster:  {dagster_url}")
                 click.echo(f"Drop batches into {home.settings.receive_dir}. Ctrl-C stops.")
                 explorer.run([listener])

@@ -25,12 +25,15 @@ class Answer(BaseModel):
     waiting: int
 
 
+def http_url(host: str, port: int) -> str:
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
 @contextmanager
 def offering_search(home: Home, listener: socket.socket) -> Iterator[None]:
     """Tell commands where the API is. The address counts only while its file is locked, which a kill ends too."""
     host, port = listener.getsockname()[:2]
-    host = _LOOPBACK.get(host, host)
-    _address_file(home).write_text(f"{_setup(home)} http://{f'[{host}]' if ':' in host else host}:{port}")
+    _address_file(home).write_text(f"{_setup(home)} {http_url(_LOOPBACK.get(host, host), port)}")
     # uvicorn closes the listener early. The copy keeps the port ours, so that no other program gets a command's token.
     with listener.dup(), file_lock(_address_file(home)):
         yield
