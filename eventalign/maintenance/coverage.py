@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import sqlalchemy as sa
 
 from eventalign.papers.coverage import VenueRow, by_venue
-from preprocessing_assets.batches.manifest import MANIFEST
+from preprocessing_assets.batches.manifest import MANIFEST, count_agrees
 from preprocessing_assets.sources.readers.files import source_folders
 from preprocessing_assets.sources.readers.formats.spreadsheets import DOUBTFUL, TOTALS
 from preprocessing_assets.sources.readers.paper_files import holds_papers
@@ -158,7 +158,7 @@ def _verdict(state: str, files: list[Row]) -> str:
 
 
 def _is_as_declared(file: Row) -> bool:
-    return bool(file.records - file.doubtful <= file.declared.get("records", file.records) <= file.records)
+    return count_agrees(file.declared.get("records", file.records), file.records, file.doubtful)
 
 
 def _lost_records(file: Row) -> bool:

@@ -52,3 +52,8 @@ def read_manifest(folder: Path) -> Manifest | None:
     except ValidationError as invalid:
         error = invalid.errors()[0]
         raise UserError(f"{', '.join(map(str, (MANIFEST, *error['loc'])))}: {error['msg']}.") from None
+
+
+def count_agrees(declared: int, records: int, doubtful: int) -> bool:
+    """A declared count may leave out the `doubtful` records, such as a table's totals and notes."""
+    return records - doubtful <= declared <= records

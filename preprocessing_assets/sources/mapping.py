@@ -13,7 +13,7 @@ import sqlalchemy as sa
 
 from preprocessing_assets import batches
 from preprocessing_assets.batches.archiving import archived_files
-from preprocessing_assets.batches.manifest import MANIFEST
+from preprocessing_assets.batches.manifest import MANIFEST, count_agrees
 from preprocessing_assets.sources.kept_ids import KeptIds
 from preprocessing_assets.sources.local_ids import LocalIds
 from preprocessing_assets.sources.paper_records import PAPER_READER, STORED, files_of, store_papers
@@ -228,7 +228,7 @@ def _finish_file(db: Database, root: Path, file: Row, reading: _Reading) -> None
             fault = str(error)
     count = reading.records[name]
     declared = file.declared.get("records")
-    if not fault and count and declared is not None and not count - reading.doubtful[name] <= declared <= count:
+    if not fault and count and declared is not None and not count_agrees(declared, count, reading.doubtful[name]):
         fault = f"it has {count} records, but {MANIFEST} declares {declared}"
     if fault:
         reading.refused[name] = fault
